@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The little that the core needs from the kernel, or from libc in its place. */
+#ifndef SFRAME_CORE_BASE_H
+#define SFRAME_CORE_BASE_H
+
+#ifdef __KERNEL__
+#include <linux/compiler.h>
+#include <linux/limits.h>
+#include <linux/nospec.h>
+#include <linux/string.h>
+#include <linux/types.h>
+
+#define sframe_index_nospec(index, size) array_index_nospec(index, size)
+#else
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int8_t s8;
+typedef int16_t s16;
+typedef int32_t s32;
+typedef int64_t s64;
+
+#define sframe_index_nospec(index, size) (index)
+
+#define U16_MAX		UINT16_MAX
+#define U32_MAX		UINT32_MAX
+
+#ifndef __cplusplus
+#define noinline	__attribute__((__noinline__))
+#define likely(x)	__builtin_expect(!!(x), 1)
+#define unlikely(x)	__builtin_expect(!!(x), 0)
+#define barrier()	__atomic_signal_fence(__ATOMIC_SEQ_CST)
+#endif
+#endif /* __KERNEL__ */
+
+#include <sframe/codes.h>
+#include <sframe/format.h>
+
+#define SFRAME_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+struct sframe_fault {
+	enum sframe_error error;
+	u64 offset;
+};
+
+/* Returns false, so that a check can end with "return sframe_fail(...)". */
+static inline bool sframe_fail(struct sframe_fault *fault, enum sframe_error error, u64 offset)
+{
+	fault->error = error;
+	fault->offset = offset;
+	return false;
+}
+
+/* Whether @length bytes at @offset lie within @size bytes. No value can overflow it. */
+static inline bool sframe_fits(u64 offset, u64 length, u64 size)
+{
+	return offset <= size && length <= size - offset;
+}
+
+static inline u16 sframe_get16(bool swap, u16 value)
+{
+	return swap ? __builtin_bswap16(value) : value;
+}
+
+static inline u32 sframe_get32(bool swap, u32 value)
+{
+	return swap ? __builtin_bswap32(value) : value;
+}
+
+static inline u64 sframe_get64(bool swap, u64 value)
+{
+	return swap ? __builtin_bswap64(value) : value;
+}
+
+/* Folds one more word into a hash. */
+static inline u64 sframe_mix(u64 hash, u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ (hash >> 32);
+}
+
+#endif /* SFRAME_CORE_BASE_H */

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The header and the function entries. Rows are in row.c. */
+#include "decode.h"
+
+#define HEADER_POS(field) offsetof(struct sframe_header, field)
+
+static u32 entry_size(u8 version)
+{
+	if (version == SFRAME_V1)
+		return sizeof(struct sframe_fde_v1);
+	if (version == SFRAME_V2)
+		return sizeof(struct sframe_fde_v2);
+	return sizeof(struct sframe_fde_v3);
+}
+
+static u8 defined_flags(u8 version)
+{
+	u8 flags = SFRAME_F_SORTED;
+
+	if (version <= SFRAME_V2)
+		flags |= SFRAME_F_FRAME_POINTER;
+	if (version >= SFRAME_V2)
+		flags |= SFRAME_F_START_PCREL;
+	return flags;
+}
+
+static bool read_identity(struct sframe_section *section, const struct sframe_header *header,
+			  struct sframe_fault *fault)
+{
+	bool big_endian;
+
+	section->swap = header->magic != SFRAME_MAGIC;
+	if (sframe_get16(section->swap, header->magic) != SFRAME_MAGIC)
+		return sframe_fail(fault, SFRAME_ERR_MAGIC, HEADER_POS(magic));
+	if (header->version < SFRAME_V1 || header->version > SFRAME_V3)
+		return sframe_fail(fault, SFRAME_ERR_VERSION, HEADER_POS(version));
+	if (header->flags & ~defined_flags(header->version))
+		return sframe_fail(fault, SFRAME_ERR_FLAGS, HEADER_POS(flags));
+
+	big_endian = section->swap != SFRAME_HOST_IS_BIG_ENDIAN;
+	if (header->abi < SFRAME_ABI_AARCH64_BE || header->abi > SFRAME_ABI_AMD64 ||
+	    big_endian != (header->abi == SFRAME_ABI_AARCH64_BE))
+		return sframe_fail(fault, SFRAME_ERR_ABI, HEADER_POS(abi));
+	if (header->fixed_ra != (header->abi == SFRAME_ABI_AMD64 ? SFRAME_AMD64_FIXED_RA : 0))
+		return sframe_fail(fault, SFRAME_ERR_FIXED_RA, HEADER_POS(fixed_ra));
+
+	section->version = header->version;
+	section->flags = header->flags;
+	section->abi = header->abi;
+	section->fixed_fp = header->fixed_fp;
+	section->fixed_ra = header->fixed_ra;
+	return true;
+}
+
+/* Sums and products of 32-bit fields are made in 64 bits, where they cannot wrap. */
+static bool read_areas(struct sframe_section *section, const struct sframe_header *header,
+		       u64 size, struct sframe_fault *fault)
+{
+	u64 body = sizeof(*header) + header->aux_len;
+	u64 fde_pos = body + sframe_get32(section->swap, header->fde_off);
+	u64 fre_pos = body + sframe_get32(section->swap, header->fre_off);
+	u64 fde_end, fre_end;
+
+	section->num_fdes = sframe_get32(section->swap, header->num_fdes);
+	section->num_fres = sframe_get32(section->swap, header->num_fres);
+	section->fre_len = sframe_get32(section->swap, header->fre_len);
+	fde_end = fde_pos + (u64)section->num_fdes * entry_size(section->version);
+	fre_end = fre_pos + section->fre_len;
+
+	if (body > size)
+		return sframe_fail(fault, SFRAME_ERR_AUX_BOUNDS, HEADER_POS(aux_len));
+	if (fde_end > size)
+		return sframe_fail(fault, SFRAME_ERR_FDE_BOUNDS,
+				   fde_pos > size ? HEADER_POS(fde_off) : HEADER_POS(num_fdes));
+	if (fre_end > size)
+		return sframe_fail(fault, SFRAME_ERR_FRE_BOUNDS,
+				   fre_pos > size ? HEADER_POS(fre_off) : HEADER_POS(fre_len));
+	if (section->num_fdes && section->fre_len && fde_pos < fre_end && fre_pos < fde_end)
+		return sframe_fail(fault, SFRAME_ERR_AREAS_OVERLAP, HEADER_POS(fre_off));
+	if (section->num_fres > section->fre_len / SFRAME_FRE_MIN_SIZE)
+		return sframe_fail(fault, SFRAME_ERR_ROW_COUNT, HEADER_POS(num_fres));
+
+	section->fde_pos = fde_pos;
+	section->fre_pos = fre_pos;
+	section->length = fde_end > fre_end ? fde_end : fre_end;
+	return true;
+}
+
+bool sframe_read_header(struct sframe_section *section, const void *data, u64 size, u64 address,
+			struct sframe_fault *fault)
+{
+	struct sframe_header header;
+
+	*section = (struct sframe_section){ .data = data, .address = address };
+	if (size < sizeof(header))
+		return sframe_fail(fault, SFRAME_ERR_TRUNCATED, size);
+	memcpy(&header, data, sizeof(header));
+	return read_identity(section, &header, fault) &&
+	       read_areas(section, &header, size < U32_MAX ? size : U32_MAX, fault);
+}
+
+/* The fields that the versions keep in different places. */
+struct entry {
+	s64 start;
+	u32 info_pos;
+	u8 info;
+	u8 rep_size;
+};
+
+static bool read_entry_v1_v2(const struct sframe_section *section, struct sframe_function *fn,
+			     struct entry *entry, struct sframe_fault *fault)
+{
+	struct sframe_fde_v2 fde = { .rep_size = SFRAME_V1_REP_SIZE };
+	u32 data_off;
+
+	if (section->version == SFRAME_V1)
+		memcpy(&fde.v1, section->data + fn->pos, sizeof(fde.v1));
+	else
+		memcpy(&fde, section->data + fn->pos, sizeof(fde));
+	entry->start = (s32)sframe_get32(section->swap, fde.v1.start);
+	entry->info_pos = fn->pos + offsetof(struct sframe_fde_v1, info);
+	entry->info = fde.v1.info;
+	entry->rep_size = fde.rep_size;
+	fn->size = sframe_get32(section->swap, fde.v1.size);
+	fn->num_rows = sframe_get32(section->swap, fde.v1.num_fres);
+
+	data_off = sframe_get32(section->swap, fde.v1.data_off);
+	if (data_off > section->fre_len)
+		return sframe_fail(fault, SFRAME_ERR_FN_DATA_BOUNDS,
+				   fn->pos + offsetof(struct sframe_fde_v1, data_off));
+	fn->next_row_pos = section->fre_pos + data_off;
+	return true;
+}
+
+static bool read_entry_v3(const struct sframe_section *section, struct sframe_function *fn,
+			  struct entry *entry, struct sframe_fault *fault)
+{
+	struct sframe_attr_v3 attr;
+	struct sframe_fde_v3 fde;
+	u32 data_off, attr_pos;
+
+	memcpy(&fde, section->data + fn->pos, sizeof(fde));
+	entry->start = (s64)sframe_get64(section->swap, fde.start);
+	fn->size = sframe_get32(section->swap, fde.size);
+
+	data_off = sframe_get32(section->swap, fde.data_off);
+	if (!sframe_fits(data_off, sizeof(attr), section->fre_len))
+		return sframe_fail(fault, SFRAME_ERR_FN_DATA_BOUNDS,
+				   fn->pos + offsetof(struct sframe_fde_v3, data_off));
+	attr_pos = section->fre_pos + data_off;
+	memcpy(&attr, section->data + attr_pos, sizeof(attr));
+	entry->info_pos = attr_pos + offsetof(struct sframe_attr_v3, info);
+	entry->info = attr.info;
+	entry->rep_size = attr.rep_size;
+	fn->num_rows = sframe_get16(section->swap, attr.num_fres);
+	fn->next_row_pos = attr_pos + sizeof(attr);
+	fn->signal = attr.info & SFRAME_FDE_SIGNAL;
+
+	fn->type = attr.info2 & SFRAME_FDE_TYPE_MASK;
+	if (fn->type > SFRAME_FDE_FLEXIBLE &&
+	    !(fn->type == SFRAME_FDE_EXTENDED && section->allow_extended))
+		return sframe_fail(fault, SFRAME_ERR_FN_TYPE,
+				   attr_pos + offsetof(struct sframe_attr_v3, info2));
+	return true;
+}
+
+bool sframe_read_function(const struct sframe_section *section, u32 index,
+			  struct sframe_function *fn, struct sframe_fault *fault)
+{
+	struct entry entry = {};
+	bool ok;
+
+	*fn = (struct sframe_function){
+		.pos = section->fde_pos + index * entry_size(section->version),
+	};
+	if (section->version == SFRAME_V3)
+		ok = read_entry_v3(section, fn, &entry, fault);
+	else
+		ok = read_entry_v1_v2(section, fn, &entry, fault);
+
+	/* Addresses are modular; whoever uses one checks it against the code. */
+	fn->start = section->address + (u64)entry.start;
+	if (section->flags & SFRAME_F_START_PCREL)
+		fn->start += fn->pos;
+	if (!ok)
+		return false;
+
+	if ((entry.info & SFRAME_FDE_WIDTH_MASK) > SFRAME_MAX_WIDTH_CODE)
+		return sframe_fail(fault, SFRAME_ERR_FN_WIDTH, entry.info_pos);
+	fn->start_width = 1 << (entry.info & SFRAME_FDE_WIDTH_MASK);
+	fn->key_b = entry.info & SFRAME_FDE_KEY_B;
+	if (entry.info & SFRAME_FDE_PCMASK) {
+		if (!entry.rep_size)
+			return sframe_fail(fault, SFRAME_ERR_FN_REP_SIZE, entry.info_pos);
+		fn->period = entry.rep_size;
+	}
+	return true;
+}

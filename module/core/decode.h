@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Checked readers for a table's header, functions and rows. Any bytes are safe
+ * input. Each returns false and fills in @fault when a check fails.
+ */
+#ifndef SFRAME_CORE_DECODE_H
+#define SFRAME_CORE_DECODE_H
+
+#include "rule.h"
+
+/* Positions count from the first byte of the header. */
+struct sframe_section {
+	const u8 *data;
+	u64 address;
+	u32 length;		/* of this table; a section can hold more after it */
+	u32 fde_pos;
+	u32 fre_pos;
+	u32 fre_len;
+	u32 num_fdes;
+	u32 num_fres;
+	u8 version;
+	u8 flags;
+	u8 abi;
+	s8 fixed_fp;
+	s8 fixed_ra;
+	bool swap;
+	bool allow_extended;	/* false unless the caller sets it */
+};
+
+struct sframe_function {
+	u64 start;
+	u32 size;
+	u32 num_rows;
+	u32 pos;		/* of its entry, which begins with the start field */
+	u32 next_row_pos;
+	u32 last_row_start;
+	u8 start_width;
+	u8 type;		/* SFRAME_FDE_DEFAULT, _FLEXIBLE or _EXTENDED */
+	u8 period;		/* the stub size if the rows repeat, else 0 */
+	bool signal;
+	bool key_b;
+};
+
+struct sframe_row {
+	u32 start;		/* from the start of the function, or of a stub */
+	u32 pos;
+	struct sframe_rule rule;
+};
+
+/* @size is the room that the table has. Only the fixed header is read from @data. */
+bool sframe_read_header(struct sframe_section *section, const void *data, u64 size, u64 address,
+			struct sframe_fault *fault);
+
+/* Needs @index < num_fdes. The start, size and pos are set even if it fails. */
+bool sframe_read_function(const struct sframe_section *section, u32 index,
+			  struct sframe_function *fn, struct sframe_fault *fault);
+
+/* Reads the next of the function's num_rows rows. */
+bool sframe_read_row(const struct sframe_section *section, struct sframe_function *fn,
+		     struct sframe_row *row, struct sframe_fault *fault);
+
+/* What a function with no rows means. */
+void sframe_rowless_rule(const struct sframe_section *section, const struct sframe_function *fn,
+			 struct sframe_rule *rule);
+
+#endif /* SFRAME_CORE_DECODE_H */

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A rule says how to get from a frame to its caller's. The canonical frame
+ * address (CFA) is the caller's stack pointer; RA is the return address and FP
+ * the caller's frame pointer. Every row of every version decodes to this form.
+ */
+#ifndef SFRAME_CORE_RULE_H
+#define SFRAME_CORE_RULE_H
+
+#include "base.h"
+
+enum sframe_how {
+	SFRAME_SAME,		/* still in its own register */
+	SFRAME_VALUE,		/* base + offset */
+	SFRAME_DEREF,		/* the word at base + offset */
+};
+
+#define SFRAME_BASE_CFA		U16_MAX
+
+struct sframe_place {
+	s32 offset;
+	u16 base;		/* a DWARF register number, or SFRAME_BASE_CFA */
+	u16 how;		/* enum sframe_how */
+};
+
+enum sframe_rule_kind {
+	SFRAME_RULE_NONE,	/* the address is not covered */
+	SFRAME_RULE_STEP,
+	SFRAME_RULE_OUTERMOST,
+	SFRAME_RULE_STUBS,	/* inside a table only; see table.h */
+};
+
+#define SFRAME_RULE_SIGNAL	0x1	/* the RA is an interrupted PC, not a call's end */
+#define SFRAME_RULE_RA_SIGNED	0x2
+#define SFRAME_RULE_INDEXED	0x4	/* add index_reg << index_shift to the CFA's base */
+#define SFRAME_RULE_TRACKS_BX	0x8	/* bx_offset is valid */
+
+/* Unused fields are zero and there is no padding, so equal rules have equal bytes. */
+struct sframe_rule {
+	struct sframe_place cfa;
+	struct sframe_place ra;
+	struct sframe_place fp;
+	s16 cfa_addend;
+	s16 bx_offset;		/* the caller's rbx is at CFA + this; 0: unchanged */
+	u8 kind;		/* enum sframe_rule_kind */
+	u8 flags;
+	u8 index_reg;
+	u8 index_shift;
+};
+
+static_assert(sizeof(struct sframe_rule) == 32, "a rule has no padding");
+
+/* Where Linux on x86-64 saves an interrupted register, from the trampoline's SP. */
+static inline s32 sframe_amd64_sigframe_offset(unsigned int reg)
+{
+	static const u8 slots[] = { 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16 };
+	const s32 first_slot = 40;
+
+	return first_slot + 8 * slots[reg];
+}
+
+#endif /* SFRAME_CORE_RULE_H */

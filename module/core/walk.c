@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "walk.h"
+
+#include "host.h"
+
+#define WORD		8
+/* Signal stacks, coroutines and Go's system stack each lead to a lower address. */
+#define MAX_DESCENTS	8
+/* What a step returns when the walk goes on. */
+#define STEPPED		SFRAME_NR_ENDS
+
+static const struct sframe_rule function_entry_rule = {
+	.kind = SFRAME_RULE_STEP,
+	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AMD64_SP, .offset = WORD },
+	.ra = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = -WORD },
+};
+
+static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
+{
+	bool ok;
+
+	if (!sframe_host_begin(walk->host))
+		return false;
+	ok = sframe_host_read(walk->host, address, word);
+	sframe_host_end(walk->host);
+	return ok;
+}
+
+static noinline bool other_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
+{
+	if (reg == SFRAME_AMD64_BX && walk->bx_sp == walk->sp) {
+		*value = walk->bx;
+		return true;
+	}
+	/*
+	 * All registers are known in an interrupted frame. If that frame has
+	 * pushed nothing, it has kept whichever its caller's rule relies on.
+	 */
+	if (reg >= SFRAME_AMD64_RA ||
+	    (walk->sp != walk->exact_sp && walk->sp != walk->exact_sp + WORD))
+		return false;
+	if (walk->sigframe)
+		return read_word(walk, walk->sigframe + sframe_amd64_sigframe_offset(reg), value);
+	*value = sframe_host_register(walk->host, reg);
+	return true;
+}
+
+static __always_inline bool get_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
+{
+	if (reg == SFRAME_AMD64_SP)
+		*value = walk->sp;
+	else if (reg == SFRAME_AMD64_FP)
+		*value = walk->fp;
+	else
+		return other_register(walk, reg, value);
+	return true;
+}
+
+/* @bias is added to the base, before any read. */
+static enum sframe_end evaluate(struct sframe_walk *walk, const struct sframe_place *place,
+				u64 cfa, u64 bias, u64 *value)
+{
+	u64 base = cfa;
+
+	if (place->base != SFRAME_BASE_CFA && !get_register(walk, place->base, &base))
+		return SFRAME_END_REGISTER;
+	*value = base + bias + place->offset;
+	if (place->how == SFRAME_DEREF && !read_word(walk, *value, value))
+		return SFRAME_END_FAULT;
+	return STEPPED;
+}
+
+static enum sframe_end find_cfa(struct sframe_walk *walk, const struct sframe_rule *rule, u64 *cfa)
+{
+	enum sframe_end end;
+	u64 index = 0;
+
+	if ((rule->flags & SFRAME_RULE_INDEXED) && !get_register(walk, rule->index_reg, &index))
+		return SFRAME_END_REGISTER;
+	end = evaluate(walk, &rule->cfa, 0, index << rule->index_shift, cfa);
+	*cfa += rule->cfa_addend;
+	return end;
+}
+
+/* A frame pointer that cannot be found matters only if a later rule uses it. */
+static u64 find_fp(struct sframe_walk *walk, const struct sframe_place *place, u64 cfa)
+{
+	u64 fp;
+
+	if (place->how == SFRAME_SAME)
+		return walk->fp;
+	/* After realigning, GCC leaves FP = [rbp] in force once rbp is the caller's again. */
+	if (place->base == SFRAME_AMD64_FP && (walk->fp < walk->sp || walk->fp >= cfa))
+		return walk->fp;
+	return evaluate(walk, place, cfa, 0, &fp) == STEPPED ? fp : walk->fp;
+}
+
+static noinline void track_bx(struct sframe_walk *walk, const struct sframe_rule *rule, u64 cfa)
+{
+	u64 bx;
+
+	if ((rule->bx_offset && read_word(walk, cfa + rule->bx_offset, &bx)) ||
+	    other_register(walk, SFRAME_AMD64_BX, &bx)) {
+		walk->bx = bx;
+		walk->bx_sp = cfa;
+	}
+}
+
+/* A cycle has to go down somewhere, and lands in the same place each time round. */
+static bool may_move_to(struct sframe_walk *walk, u64 sp)
+{
+	if (likely(sp > walk->sp))
+		return true;
+	if (sp == walk->last_descent || ++walk->descents > MAX_DESCENTS)
+		return false;
+	walk->last_descent = sp;
+	return true;
+}
+
+static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64 fp)
+{
+	if (!pc)
+		return SFRAME_END_NULL_RETURN;
+	if (!may_move_to(walk, sp))
+		return SFRAME_END_NO_PROGRESS;
+	walk->pc = pc;
+	walk->sp = sp;
+	walk->fp = fp;
+	*walk->next++ = pc;
+	return STEPPED;
+}
+
+static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sframe_rule *rule)
+{
+	u64 cfa = 0, pc, sp = walk->sp;
+	enum sframe_end end;
+
+	end = find_cfa(walk, rule, &cfa);
+	if (end == STEPPED)
+		end = evaluate(walk, &rule->ra, cfa, 0, &pc);
+	if (end != STEPPED)
+		return end;
+	if (rule->flags & SFRAME_RULE_TRACKS_BX)
+		track_bx(walk, rule, cfa);
+	end = enter_frame(walk, pc, cfa, find_fp(walk, &rule->fp, cfa));
+
+	/* Only the kernel's own signal frame has the other registers at known places. */
+	if (unlikely(rule->flags & SFRAME_RULE_SIGNAL) && rule->ra.base == SFRAME_AMD64_SP &&
+	    rule->ra.offset == sframe_amd64_sigframe_offset(SFRAME_AMD64_RA)) {
+		walk->sigframe = sp;
+		walk->exact_sp = cfa;
+	}
+	return end;
+}
+
+static enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
+{
+	enum sframe_end end;
+	u64 pc, fp;
+
+	/* Zero and small integers are common here, and a fault is costly. */
+	if (walk->fp <= U16_MAX || !read_word(walk, walk->fp, &fp) ||
+	    !read_word(walk, walk->fp + WORD, &pc))
+		return SFRAME_END_NO_RULE;
+	end = enter_frame(walk, pc, walk->fp + 2ULL * WORD, fp);
+	if (end == STEPPED)
+		walk->fp_frames++;
+	return end;
+}
+
+static __always_inline struct sframe_cache_entry *cache_entry(struct sframe_cache *cache, u64 pc)
+{
+	return &cache->entries[(u32)pc * 0x9e3779b1U >> (32 - SFRAME_CACHE_BITS)];
+}
+
+static void remember(struct sframe_walk *walk, const struct sframe_rule *rule)
+{
+	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
+
+	if (rule->flags || rule->cfa_addend || cfa->how != SFRAME_VALUE ||
+	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
+	    cfa->offset != (u16)cfa->offset)
+		return;
+	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA || ra->offset != -WORD)
+		return;
+	if (fp->how != SFRAME_SAME && (fp->how != SFRAME_DEREF || fp->base != SFRAME_BASE_CFA ||
+				       !fp->offset || fp->offset != (s8)fp->offset))
+		return;
+	*cache_entry(walk->cache, walk->pc) = (struct sframe_cache_entry){
+		.return_address = walk->pc,
+		.tag = walk->cache_tag,
+		.cfa_offset = cfa->offset,
+		.fp_offset = (s8)fp->offset,
+		.cfa_from_fp = cfa->base == SFRAME_AMD64_FP,
+	};
+}
+
+/*
+ * Nearly all frames take this loop. It stops at anything unusual, faults
+ * included, and leaves that frame to the general step.
+ */
+static noinline void step_through_cache(struct sframe_walk *walk)
+{
+	u64 pc = walk->pc, sp = walk->sp, fp = walk->fp;
+	u64 *next = walk->next, *limit = walk->limit;
+	struct sframe_cache *cache = walk->cache;
+	struct sframe_host *host = walk->host;
+	u32 tag = walk->cache_tag;
+
+	if (!sframe_host_begin(host))
+		return;
+	while (next < limit) {
+		const struct sframe_cache_entry *entry = cache_entry(cache, pc);
+		u64 cfa, caller;
+
+		if (entry->return_address != pc || entry->tag != tag)
+			break;
+		cfa = (entry->cfa_from_fp ? fp : sp) + entry->cfa_offset;
+		if (cfa <= sp || !sframe_host_read(host, cfa - WORD, &caller) || !caller)
+			break;
+		if (entry->fp_offset && !sframe_host_read(host, cfa + entry->fp_offset, &fp))
+			break;
+		pc = caller;
+		sp = cfa;
+		*next++ = pc;
+	}
+	sframe_host_end(host);
+	walk->pc = pc;
+	walk->sp = sp;
+	walk->fp = fp;
+	walk->next = next;
+}
+
+static const struct sframe_rule *find_rule(struct sframe_walk *walk, bool interrupted)
+{
+	const struct sframe_rule *rule;
+
+	/* A return address can lie just past its function, after a call that never returns. */
+	rule = sframe_host_rule(walk->host, interrupted ? walk->pc : walk->pc - 1);
+	if (likely(rule)) {
+		if (!interrupted && walk->cache && rule->kind == SFRAME_RULE_STEP)
+			remember(walk, rule);
+		return rule;
+	}
+	if (sframe_host_real_return(walk->host, walk->sp - WORD, &walk->pc)) {
+		walk->next[-1] = walk->pc;
+		return sframe_host_rule(walk->host, walk->pc - 1);
+	}
+	/* No call precedes a sigreturn trampoline, and its system call is its last byte. */
+	rule = sframe_host_rule(walk->host, interrupted ? walk->pc - 1 : walk->pc);
+	return rule && (rule->flags & SFRAME_RULE_SIGNAL) ? rule : NULL;
+}
+
+enum sframe_end sframe_walk(struct sframe_walk *walk)
+{
+	enum sframe_end end = STEPPED;
+	bool at_entry = walk->at_function_entry;
+	bool interrupted = true;
+
+	walk->pc = sframe_host_register(walk->host, SFRAME_AMD64_RA);
+	walk->sp = sframe_host_register(walk->host, SFRAME_AMD64_SP);
+	walk->fp = sframe_host_register(walk->host, SFRAME_AMD64_FP);
+	walk->exact_sp = walk->sp;
+	walk->fp_frames = 0;
+	walk->first_gap = 0;
+	walk->sigframe = 0;
+	walk->bx_sp = 0;
+	walk->last_descent = 0;
+	walk->descents = 0;
+	if (walk->next >= walk->limit)
+		return SFRAME_END_DEPTH;
+	*walk->next++ = walk->pc;
+
+	while (end == STEPPED) {
+		const struct sframe_rule *rule;
+
+		if (!interrupted && walk->cache)
+			step_through_cache(walk);
+		rule = find_rule(walk, interrupted);
+		if (rule && rule->kind == SFRAME_RULE_OUTERMOST)
+			return SFRAME_END_OUTERMOST;
+		if (walk->next == walk->limit)
+			return SFRAME_END_DEPTH;
+		if (!rule && !walk->first_gap)
+			walk->first_gap = walk->pc;
+		if (!rule && at_entry)
+			rule = &function_entry_rule;
+
+		end = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
+		interrupted = rule && (rule->flags & SFRAME_RULE_SIGNAL);
+		at_entry = false;
+	}
+	return end;
+}

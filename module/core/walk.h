@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Walks an x86-64 user stack. It takes no lock, allocates nothing, and does a
+ * bounded amount of work for each frame, so it can run in an NMI.
+ *
+ * The process is reached through "host.h", which the kernel and the tools each
+ * provide. It defines struct sframe_host and these functions:
+ *
+ *   sframe_host_begin(host), sframe_host_end(host)
+ *	bracket reads; nothing is called in between. begin can fail.
+ *   sframe_host_read(host, address, &word)
+ *	reads from any address, or fails.
+ *   sframe_host_rule(host, address)
+ *	the rule at a run-time address, or NULL.
+ *   sframe_host_register(host, dwarf_number)
+ *	a sampled register, for numbers up to SFRAME_AMD64_RA.
+ *   sframe_host_real_return(host, slot, &address)
+ *	if a return probe replaced the address in that stack slot, the original.
+ */
+#ifndef SFRAME_CORE_WALK_H
+#define SFRAME_CORE_WALK_H
+
+#include "rule.h"
+
+#define SFRAME_CACHE_BITS	10
+#define SFRAME_CACHE_ENTRIES	(1U << SFRAME_CACHE_BITS)
+
+/* The rule for one return address, by value, so that it cannot dangle. */
+struct sframe_cache_entry {
+	u64 return_address;
+	u32 tag;
+	u16 cfa_offset;
+	s8 fp_offset;		/* 0: FP is unchanged */
+	u8 cfa_from_fp;
+};
+
+/* Starts zeroed, and serves one walk at a time. */
+struct sframe_cache {
+	struct sframe_cache_entry entries[SFRAME_CACHE_ENTRIES];
+};
+
+struct sframe_host;
+
+struct sframe_walk {
+	/* Set by the caller. */
+	struct sframe_host *host;
+	struct sframe_cache *cache;	/* may be NULL */
+	u32 cache_tag;			/* non-zero; names this set of mappings and tables */
+	bool at_function_entry;		/* known from a probe; used if there is no rule */
+	u64 *next;			/* where the next address goes; the walk moves it */
+	u64 *limit;
+
+	/* Results */
+	u32 fp_frames;			/* frames that came from the frame pointer */
+	u64 first_gap;			/* the first address with no rule, or 0 */
+
+	/* The frame that is reached so far. */
+	u64 pc;
+	u64 sp;
+	u64 fp;
+	u64 exact_sp;			/* the SP of the last frame that was interrupted */
+	u64 sigframe;			/* has that frame's registers; 0: the sample has */
+	u64 bx;
+	u64 bx_sp;			/* the SP of the frame that @bx belongs to */
+	u64 last_descent;
+	u32 descents;
+};
+
+/* Stores the sampled PC and then each return address, innermost first. */
+enum sframe_end sframe_walk(struct sframe_walk *walk);
+
+#endif /* SFRAME_CORE_WALK_H */

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The very files that the module compiles.
+file(GLOB core_sources CONFIGURE_DEPENDS "${SFRAME_ROOT}/module/core/*.c")
+add_library(sframe_core STATIC ${core_sources} core.cpp)
+target_include_directories(sframe_core
+  PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/userspace/lib" "${SFRAME_ROOT}/module"
+  PRIVATE .)

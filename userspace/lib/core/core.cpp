@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/core.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace sframe {
+namespace {
+
+constexpr CodeName unknown_code{"unknown", "a code that this version does not know"};
+
+std::uint64_t process_seed() {
+    static const std::uint64_t seed = std::random_device{}();
+    return seed;
+}
+
+struct HeapEnv : sframe_env {
+    HeapEnv(Verdict& result, std::uint64_t limit) : sframe_env{}, verdict(&result) {
+        alloc = [](sframe_env*, std::size_t size, sframe_error*) { return std::malloc(size); };
+        free = [](sframe_env*, void* memory) { std::free(memory); };
+        bad_function = [](sframe_env* env, const sframe_function* fn, const sframe_fault* fault) {
+            static_cast<HeapEnv*>(env)->verdict->bad_functions.push_back({*fn, *fault});
+        };
+        max_bytes = limit;
+        hash_seed = process_seed();
+    }
+
+    Verdict* verdict;
+};
+
+struct MemorySource : sframe_source {
+    explicit MemorySource(Bytes file) : sframe_source{}, bytes(file) {
+        read = [](sframe_source* source, u64 offset, void* buffer, std::size_t length) {
+            const Bytes part = static_cast<MemorySource*>(source)->bytes.subspan(offset, length);
+            std::ranges::copy(part, static_cast<std::uint8_t*>(buffer));
+            return true;
+        };
+        size = file.size();
+    }
+
+    Bytes bytes;
+};
+
+}  // namespace
+
+bool read_layout(Bytes file, std::uint32_t abi, sframe_layout& layout, sframe_fault& fault) {
+    MemorySource source(file);
+    return sframe_read_layout(&source, abi, &layout, &fault);
+}
+
+Verdict load_table(Bytes file, std::uint32_t abi, std::uint64_t max_bytes) {
+    Verdict verdict;
+    sframe_layout layout{};
+    if (read_layout(file, abi, layout, verdict.fault)) {
+        HeapEnv env(verdict, max_bytes);
+        MemorySource source(file);
+        verdict.table.reset(sframe_load(&env, &source, &layout, &verdict.fault));
+    }
+    return verdict;
+}
+
+Verdict compile_table(const sframe_section& section, const sframe_code& code,
+                      std::uint64_t max_bytes) {
+    Verdict verdict;
+    HeapEnv env(verdict, max_bytes);
+    verdict.table.reset(sframe_compile(&env, &section, &code, &verdict.fault));
+    return verdict;
+}
+
+#define NAME_CASE(number, name, id, text) \
+    case number:                          \
+        return {id, text};
+
+CodeName error_name(std::uint32_t error) {
+    switch (error) {
+        SFRAME_ERRORS(NAME_CASE)
+        default:
+            return unknown_code;
+    }
+}
+
+CodeName end_name(std::uint32_t end) {
+    switch (end) {
+        SFRAME_ENDS(NAME_CASE)
+        default:
+            return unknown_code;
+    }
+}
+
+}  // namespace sframe

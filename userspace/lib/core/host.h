@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The walker's view of a process in user space: registers, a stack and some tables. */
+#ifndef SFRAME_HOST_H
+#define SFRAME_HOST_H
+
+#include "core/table.h"
+
+struct sframe_host_mapping {
+	u64 start;
+	u64 end;
+	u64 offset;
+	const struct sframe_table *table;
+};
+
+struct sframe_host {
+	u64 registers[SFRAME_AMD64_RA + 1];
+	const u8 *stack;
+	u64 stack_address;
+	u64 stack_size;
+	const struct sframe_host_mapping *mappings;
+	size_t num_mappings;
+	u64 probed_slot;	/* where a return probe replaced @probed_return, or 0 */
+	u64 probed_return;
+};
+
+static inline bool sframe_host_begin(const struct sframe_host *host)
+{
+	return host->stack_size >= sizeof(u64);
+}
+
+static inline void sframe_host_end(const struct sframe_host *host)
+{
+	(void)host;
+}
+
+static inline bool sframe_host_read(const struct sframe_host *host, u64 address, u64 *word)
+{
+	u64 offset = address - host->stack_address;
+
+	if (offset > host->stack_size - sizeof(*word))
+		return false;
+	memcpy(word, host->stack + offset, sizeof(*word));
+	return true;
+}
+
+static inline const struct sframe_rule *sframe_host_rule(const struct sframe_host *host,
+							 u64 address)
+{
+	size_t i;
+
+	for (i = 0; i < host->num_mappings; i++) {
+		const struct sframe_host_mapping *map = &host->mappings[i];
+
+		if (address >= map->start && address < map->end)
+			return sframe_lookup_offset(map->table, address - map->start + map->offset);
+	}
+	return NULL;
+}
+
+static inline u64 sframe_host_register(const struct sframe_host *host, unsigned int reg)
+{
+	return host->registers[reg];
+}
+
+static inline bool sframe_host_real_return(const struct sframe_host *host, u64 slot, u64 *address)
+{
+	if (!host->probed_slot || slot != host->probed_slot)
+		return false;
+	*address = host->probed_return;
+	return true;
+}
+
+#endif /* SFRAME_HOST_H */
