@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 add_subdirectory(core)
+add_subdirectory(cfi)
