@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "elf/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include <fmt/core.h>
+
+namespace sframe {
+namespace {
+
+constexpr std::uint64_t block_size = 16 * 1024;
+
+void require_regular(const struct stat& status, const std::string& name) {
+    switch (status.st_mode & S_IFMT) {
+        case S_IFREG:
+            return;
+        case S_IFDIR:
+            throw FileError(name, "is a directory, not a regular file");
+        case S_IFIFO:
+            throw FileError(name, "is a FIFO, not a regular file");
+        case S_IFSOCK:
+            throw FileError(name, "is a socket, not a regular file");
+        default:
+            throw FileError(name, "is a device, not a regular file");
+    }
+}
+
+}  // namespace
+
+FileError::FileError(const std::string& name, const std::string& cause)
+    : std::runtime_error(name + ": " + cause), cause_start_(strlen(name.c_str()) + 2) {
+    cause_start_ = std::min(cause_start_, strlen(what()));
+}
+
+FileError FileError::from_errno(const std::string& name, const std::string& action) {
+    const std::string reason = std::generic_category().message(errno);
+    return {name, action + ": " + reason};
+}
+
+struct File::State {
+    State(std::string file_name, Fd file, std::uint64_t file_size)
+        : name(std::move(file_name)), fd(std::move(file)), size(file_size) {
+        if (size == 0) {
+            return;
+        }
+        // Only address space is reserved; memory is spent on the blocks that are read.
+        void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (memory == MAP_FAILED) {
+            throw FileError::from_errno(name, "cannot make room to read it");
+        }
+        image = static_cast<std::uint8_t*>(memory);
+        loaded.resize((size + block_size - 1) / block_size, !fd);
+    }
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() {
+        if (image) {
+            munmap(image, size);
+        }
+    }
+
+    void fill(std::uint64_t offset, std::uint64_t end) const {
+        while (offset < end) {
+            const ssize_t got = pread(fd.get(), image + offset, end - offset, offset);
+            if (got > 0) {
+                offset += got;
+            } else if (got == 0) {
+                throw FileError(name,
+                                "ends before its stated size: it shrank or is not a file "
+                                "on a disk");
+            } else if (errno != EINTR) {
+                throw FileError::from_errno(name, "cannot read");
+            }
+        }
+    }
+
+    void load(std::uint64_t offset, std::uint64_t length) {
+        const auto stop = loaded.begin() + (offset + length + block_size - 1) / block_size;
+        auto first = std::find(loaded.begin() + offset / block_size, stop, false);
+        while (first != stop) {
+            const auto last = std::find(first, stop, true);
+            fill((first - loaded.begin()) * block_size,
+                 std::min(size, (last - loaded.begin()) * block_size));
+            std::fill(first, last, true);
+            first = std::find(last, stop, false);
+        }
+    }
+
+    std::string name;
+    Fd fd;
+    std::uint64_t size;
+    std::uint8_t* image = nullptr;
+    std::vector<bool> loaded;
+};
+
+File File::open(const std::string& path) {
+    // Merely opening a device can act on it, so look first. The flags cover a swap in between.
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0) {
+        throw FileError::from_errno(path, "cannot open");
+    }
+    require_regular(status, path);
+    Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!fd) {
+        throw FileError::from_errno(path, "cannot open");
+    }
+    return from_fd(std::move(fd), path);
+}
+
+File File::from_fd(Fd fd, std::string name) {
+    struct stat status {};
+    if (fstat(fd.get(), &status) != 0) {
+        throw FileError::from_errno(name, "cannot open");
+    }
+    require_regular(status, name);
+    return File(std::make_shared<State>(std::move(name), std::move(fd), status.st_size));
+}
+
+File File::from_bytes(Bytes bytes, std::string name) {
+    auto state = std::make_shared<State>(std::move(name), Fd(), bytes.size());
+    std::ranges::copy(bytes, state->image);
+    return File(std::move(state));
+}
+
+const std::string& File::name() const {
+    return state_->name;
+}
+
+std::uint64_t File::size() const {
+    return state_->size;
+}
+
+int File::fd() const {
+    return state_->fd.get();
+}
+
+bool File::contains(std::uint64_t offset, std::uint64_t length) const {
+    return sframe_fits(offset, length, size());
+}
+
+bool File::starts_with(std::string_view magic) const {
+    return contains(0, magic.size()) && as_text(read(0, magic.size())) == magic;
+}
+
+Bytes File::read(std::uint64_t offset, std::uint64_t length) const {
+    if (!contains(offset, length)) {
+        throw FileError(name(), fmt::format("is truncated: it has {} bytes, but refers to {} bytes "
+                                            "at offset {:#x}",
+                                            size(), length, offset));
+    }
+    state_->load(offset, length);
+    return bytes_read_so_far().subspan(offset, length);
+}
+
+Bytes File::bytes_read_so_far() const {
+    return {state_->image, state_->size};
+}
+
+}  // namespace sframe

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "elf/file.hpp"
+
+namespace sframe {
+
+// Writes a regular file whole or not at all, following a symbolic link and keeping the old
+// file's permissions. Anything else (/dev/stdout, a FIFO) is written in place. Throws FileError.
+void write_file(const std::string& path, Bytes content);
+
+inline void write_file(const std::string& path, std::string_view content) {
+    write_file(path, as_bytes(content));
+}
+
+// Writes all of `content` to an open file. `name` is for the FileError.
+void write_all(int fd, Bytes content, const std::string& name);
+
+}  // namespace sframe

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "elf/symbols.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <tuple>
+
+#include "elf/dynamic.hpp"
+
+namespace sframe {
+namespace {
+
+std::vector<Symbol> read_functions(const SymbolTable& table, Bytes strings) {
+    std::vector<Symbol> functions;
+    for (std::uint64_t index = 1; const auto entry = table.at(index); ++index) {
+        const GElf_Sym& symbol = entry->symbol;
+        const int type = GELF_ST_TYPE(symbol.st_info);
+        const std::string_view name = string_at(strings, symbol.st_name);
+        if ((type == STT_FUNC || type == STT_GNU_IFUNC) && entry->section != SHN_UNDEF &&
+            !name.empty()) {
+            functions.push_back({name, symbol.st_value, symbol.st_size, entry->section,
+                                 static_cast<std::uint8_t>(GELF_ST_BIND(symbol.st_info))});
+        }
+    }
+    return functions;
+}
+
+// Lower is better: "malloc" reads better than its alias "__libc_malloc".
+auto preference(const Symbol& symbol) {
+    return std::tuple(symbol.size == 0, symbol.binding == STB_LOCAL,
+                      symbol.name.find_first_not_of('_'), symbol.name);
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(const ElfFile& elf, std::uint32_t section_index)
+    : symbols_(elf_getdata(elf_getscn(elf.handle(), section_index), nullptr)) {
+    for (const Section& section : elf.sections()) {
+        if (section.type == SHT_SYMTAB_SHNDX && section.link == section_index) {
+            extended_indexes_ = elf_getdata(elf_getscn(elf.handle(), section.index), nullptr);
+        }
+    }
+}
+
+std::optional<SymbolTable::Entry> SymbolTable::at(std::uint64_t index) const {
+    Entry entry{};
+    if (index > INT_MAX || !gelf_getsymshndx(symbols_, extended_indexes_, static_cast<int>(index),
+                                             &entry.symbol, &entry.section)) {
+        return std::nullopt;
+    }
+    if (entry.symbol.st_shndx != SHN_XINDEX) {
+        entry.section = entry.symbol.st_shndx < SHN_LORESERVE ? entry.symbol.st_shndx : SHN_UNDEF;
+    }
+    return entry;
+}
+
+std::vector<Symbol> function_symbols(const ElfFile& elf) {
+    const std::vector<Section>& sections = elf.sections();
+    for (const std::uint32_t type : {SHT_SYMTAB, SHT_DYNSYM}) {
+        const auto table = std::ranges::find(sections, type, &Section::type);
+        if (table != sections.end() && table->link < sections.size()) {
+            return read_functions(SymbolTable(elf, table->index),
+                                  elf.contents(sections[table->link]));
+        }
+    }
+    const DynamicSymbols dynamic = find_dynamic_symbols(elf);
+    return read_functions(SymbolTable(dynamic.symbols), dynamic.strings);
+}
+
+SymbolIndex::SymbolIndex(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
+    std::ranges::sort(symbols_, [](const Symbol& left, const Symbol& right) {
+        if (left.address != right.address) {
+            return left.address < right.address;
+        }
+        return preference(left) < preference(right);
+    });
+    const auto same_address = [](const Symbol& left, const Symbol& right) {
+        return left.address == right.address;
+    };
+    symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), same_address), symbols_.end());
+}
+
+const Symbol* SymbolIndex::find(std::uint64_t address) const {
+    const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
+    if (after == symbols_.begin()) {
+        return nullptr;
+    }
+    const Symbol& symbol = *std::prev(after);
+    return address - symbol.address < std::max<std::uint64_t>(symbol.size, 1) ? &symbol : nullptr;
+}
+
+}  // namespace sframe
