@@ -58,6 +58,11 @@ static inline bool sframe_fail(struct sframe_fault *fault, enum sframe_error err
 	return false;
 }
 
+static inline bool sframe_error_is_transient(enum sframe_error error)
+{
+	return error >= SFRAME_FIRST_TRANSIENT_ERROR && error < SFRAME_FIRST_TABLE_ERROR;
+}
+
 /* Whether @length bytes at @offset lie within @size bytes. No value can overflow it. */
 static inline bool sframe_fits(u64 offset, u64 length, u64 size)
 {

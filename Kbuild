@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+obj-m := sframe_unwind.o
+
+sframe_unwind-y := $(addprefix module/, \
+	main.o hooks.o sample.o space.o maps.o update.o resync.o defer.o \
+	origin.o loader.o object.o budget.o request.o control.o \
+	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
+
+ccflags-y := -I$(src)/include -I$(src)/module -Wframe-larger-than=512
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# Distributions backport and patch, so ask the tree and not its version number.
+sfu-has = $(shell grep -qsw '$(1)' $(2) && echo -D$(3))
+ccflags-y += $(call sfu-has,task_work_add,$(objtree)/Module.symvers,SFU_HAVE_TASK_WORK)
+ccflags-y += $(call sfu-has,auprobe,$(srctree)/include/linux/uprobes.h,SFU_HAVE_AUPROBE)
+ccflags-y += $(call sfu-has,file_user_path,$(srctree)/include/linux/fs.h,SFU_HAVE_USER_PATH)
+ccflags-y += $(call sfu-has,inode_get_ctime,$(srctree)/include/linux/fs.h,SFU_HAVE_GET_CTIME)
+ccflags-y += $(call sfu-has,inode_get_mtime,$(srctree)/include/linux/fs.h,SFU_HAVE_GET_MTIME)

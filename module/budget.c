@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/hashtable.h>
+#include <linux/moduleparam.h>
+#include <linux/overflow.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/spinlock.h>
+
+#include "budget.h"
+
+static unsigned long max_file_bytes = SFRAME_DEFAULT_FILE_BYTES;
+module_param(max_file_bytes, ulong, 0644);
+MODULE_PARM_DESC(max_file_bytes, "Largest SFrame section or table for one file (default 64 MiB)");
+
+static unsigned long max_user_bytes = SZ_256M;
+module_param(max_user_bytes, ulong, 0644);
+MODULE_PARM_DESC(max_user_bytes, "Most memory held for one user other than root (default 256 MiB)");
+
+static unsigned long max_total_bytes = SZ_1G;
+module_param(max_total_bytes, ulong, 0644);
+MODULE_PARM_DESC(max_total_bytes, "Most memory held for all users together (default 1 GiB)");
+
+/* Exists while its user has anything charged. Root has none. */
+struct account {
+	struct hlist_node node;
+	kuid_t uid;
+	size_t bytes;
+};
+
+struct block {
+	struct rcu_head rcu;
+	size_t bytes;
+	kuid_t uid;
+	u64 data[];
+};
+
+static DEFINE_SPINLOCK(budget_lock);	/* guards the accounts and total_bytes */
+static DEFINE_HASHTABLE(accounts, 8);
+static size_t total_bytes;
+static atomic64_t refusals;
+
+u64 sfu_max_file_bytes(void)
+{
+	return READ_ONCE(max_file_bytes);
+}
+
+static bool is_root(kuid_t uid)
+{
+	return uid_eq(uid, GLOBAL_ROOT_UID);
+}
+
+static struct account *find_account(kuid_t uid)
+{
+	struct account *account;
+
+	hash_for_each_possible(accounts, account, node, __kuid_val(uid)) {
+		if (uid_eq(account->uid, uid))
+			return account;
+	}
+	return NULL;
+}
+
+bool sfu_budget_could_hold(kuid_t uid, size_t bytes)
+{
+	return bytes <= READ_ONCE(max_total_bytes) &&
+	       (is_root(uid) || bytes <= READ_ONCE(max_user_bytes));
+}
+
+static enum sframe_error charge_locked(kuid_t uid, size_t bytes)
+{
+	struct account *account = is_root(uid) ? NULL : find_account(uid);
+
+	if (!is_root(uid) &&
+	    size_add(account ? account->bytes : 0, bytes) > READ_ONCE(max_user_bytes))
+		return SFRAME_ERR_USER_LIMIT;
+	if (size_add(total_bytes, bytes) > READ_ONCE(max_total_bytes))
+		return SFRAME_ERR_TOTAL_LIMIT;
+
+	if (!is_root(uid) && !account) {
+		account = kzalloc(sizeof(*account), GFP_NOWAIT | __GFP_NOWARN);
+		if (!account)
+			return SFRAME_ERR_NO_MEMORY;
+		account->uid = uid;
+		hash_add(accounts, &account->node, __kuid_val(uid));
+	}
+	if (account)
+		account->bytes += bytes;
+	total_bytes += bytes;
+	return SFRAME_ERR_OK;
+}
+
+enum sframe_error sfu_budget_charge(kuid_t uid, size_t bytes)
+{
+	enum sframe_error error;
+
+	spin_lock(&budget_lock);
+	error = charge_locked(uid, bytes);
+	spin_unlock(&budget_lock);
+	return error;
+}
+
+void sfu_budget_uncharge(kuid_t uid, size_t bytes)
+{
+	struct account *account;
+
+	spin_lock(&budget_lock);
+	total_bytes -= bytes;
+	account = is_root(uid) ? NULL : find_account(uid);
+	if (account) {
+		account->bytes -= bytes;
+		if (!account->bytes) {
+			hash_del(&account->node);
+			kfree(account);
+		}
+	}
+	spin_unlock(&budget_lock);
+}
+
+void sfu_budget_count_refusal(void)
+{
+	atomic64_inc(&refusals);
+}
+
+size_t sfu_block_bytes(size_t size)
+{
+	return size_add(sizeof(struct block), size);
+}
+
+/* If it fails, the charge is given back. */
+void *sfu_block_alloc(kuid_t uid, size_t size)
+{
+	size_t bytes = sfu_block_bytes(size);
+	struct block *block;
+
+	/* A stack trace is not worth waking the OOM killer. */
+	block = kvmalloc(bytes, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	if (!block) {
+		sfu_budget_uncharge(uid, bytes);
+		return NULL;
+	}
+	block->bytes = bytes;
+	block->uid = uid;
+	return block->data;
+}
+
+static struct block *uncharge_block(void *data)
+{
+	struct block *block = data - offsetof(struct block, data);
+
+	sfu_budget_uncharge(block->uid, block->bytes);
+	return block;
+}
+
+void sfu_block_free(void *data)
+{
+	if (data)
+		kvfree(uncharge_block(data));
+}
+
+/* Does not sleep. */
+void sfu_block_free_rcu(void *data)
+{
+	struct block *block = data ? uncharge_block(data) : NULL;
+
+	if (block)
+		kvfree_rcu(block, rcu);
+}
+
+void sfu_budget_status(struct sframe_status *status)
+{
+	status->bytes = READ_ONCE(total_bytes);
+	status->over_limit = atomic64_read(&refusals);
+	status->max_file_bytes = READ_ONCE(max_file_bytes);
+	status->max_user_bytes = READ_ONCE(max_user_bytes);
+	status->max_total_bytes = READ_ONCE(max_total_bytes);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the module needs from a kernel, and all that differs between kernels. */
+#ifndef SFU_COMPAT_H
+#define SFU_COMPAT_H
+
+#include <linux/fs.h>
+#include <linux/ftrace.h>
+#include <linux/sched.h>
+#include <linux/uprobes.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "sframe_unwind needs Linux 6.1 or later"
+#endif
+#ifndef CONFIG_X86_64
+#error "sframe_unwind needs CONFIG_X86_64"
+#endif
+#ifndef CONFIG_PERF_EVENTS
+#error "sframe_unwind needs CONFIG_PERF_EVENTS"
+#endif
+#ifndef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#error "sframe_unwind needs CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE"
+#endif
+#ifndef CONFIG_UPROBES
+#error "sframe_unwind needs CONFIG_UPROBES (CONFIG_UPROBE_EVENTS), whose hook shows it each fork"
+#endif
+#ifdef CONFIG_PREEMPT_RT
+#error "sframe_unwind does not support CONFIG_PREEMPT_RT: its hooks take spinlocks"
+#endif
+
+/* Linux 6.2 added these accessors. */
+#ifndef ftrace_regs_get_argument
+#define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
+#ifndef ftrace_regs_set_instruction_pointer
+#define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set
+#endif
+
+#ifndef SFU_HAVE_GET_CTIME
+#define inode_get_ctime(inode) ((inode)->i_ctime)
+#endif
+#ifndef SFU_HAVE_GET_MTIME
+#define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
+/* Before Linux 6.7, f_path is the overlay's path, which is the one to show. */
+#ifndef SFU_HAVE_USER_PATH
+#define file_user_path(file) (&(file)->f_path)
+#endif
+
+/* The instruction under the uprobe whose handlers are running, or NULL. */
+static inline const u8 *sfu_probed_instruction(void)
+{
+#ifdef SFU_HAVE_AUPROBE
+	if (current->utask && current->utask->auprobe)
+		return current->utask->auprobe->insn;
+#endif
+	return NULL;
+}
+
+#endif /* SFU_COMPAT_H */

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/elf.h>
+#include <linux/random.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "arch.h"
+#include "budget.h"
+#include "core/load.h"
+#include "loader.h"
+
+/* Linkers put the program headers and the build id within this much. */
+#define HEAD_BYTES SZ_1K
+
+struct user_env {
+	struct sframe_env env;
+	kuid_t uid;
+};
+
+struct loader {
+	struct user_env memory;
+	struct sframe_source source;
+	const struct sfu_origin *origin;
+	struct sfu_identity identity;
+	struct sframe_layout layout;
+	struct sframe_fault fault;
+	bool has_layout;
+	bool fresh;
+	u64 digest;		/* of all that was read */
+	u64 head[HEAD_BYTES / sizeof(u64)];
+};
+
+static void *env_alloc(struct sframe_env *env, size_t size, enum sframe_error *error)
+{
+	return sfu_cache_alloc(container_of(env, struct user_env, env)->uid, size, error);
+}
+
+static void env_free(struct sframe_env *env, void *memory)
+{
+	sfu_block_free(memory);
+}
+
+static void env_yield(struct sframe_env *env)
+{
+	cond_resched();
+}
+
+static void init_env(struct user_env *memory, kuid_t uid)
+{
+	memory->uid = uid;
+	memory->env = (struct sframe_env){
+		.alloc = env_alloc,
+		.free = env_free,
+		.yield = env_yield,
+		.max_bytes = sfu_max_file_bytes(),
+		.hash_seed = get_random_u64(),
+	};
+}
+
+static u64 hash_bytes(u64 hash, const void *data, size_t length)
+{
+	u64 word;
+
+	for (; length >= sizeof(word); data += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, data, sizeof(word));
+		hash = sframe_mix(hash, word);
+	}
+	word = 0;
+	memcpy(&word, data, length);
+	return sframe_mix(hash, word);
+}
+
+static bool source_read(struct sframe_source *source, u64 offset, void *buffer, size_t length)
+{
+	struct loader *loader = container_of(source, struct loader, source);
+
+	if (!sfu_origin_read(loader->origin, offset, buffer, length))
+		return false;
+	loader->digest = hash_bytes(loader->digest, buffer, length);
+	return true;
+}
+
+static struct sframe_table *load_once(struct loader *loader)
+{
+	loader->digest = 0;
+	loader->fault = (struct sframe_fault){};
+	loader->has_layout = sframe_read_layout(&loader->source, SFU_ARCH_ABI, &loader->layout,
+						&loader->fault);
+	if (!loader->has_layout)
+		return NULL;
+	return sframe_load(&loader->memory.env, &loader->source, &loader->layout, &loader->fault);
+}
+
+static void load_own_table(struct loader *loader, struct sfu_object *object, kuid_t uid)
+{
+	struct inode *inode = loader->origin->file ? file_inode(loader->origin->file) : NULL;
+	struct sframe_table *table;
+	bool changed = false;
+	u64 digest;
+
+	init_env(&loader->memory, uid);
+	loader->source.read = source_read;
+	loader->source.size = loader->identity.size;
+	table = load_once(loader);
+
+	/* A write under way need not show in the times, but it shows in a second reading. */
+	if (inode && (loader->fresh || inode_is_open_for_write(inode)) &&
+	    !sframe_error_is_transient(loader->fault.error)) {
+		digest = loader->digest;
+		sfu_block_free(table);
+		table = load_once(loader);
+		changed = digest != loader->digest &&
+			  !sframe_error_is_transient(loader->fault.error);
+	}
+	if (changed || (inode && !sfu_identity_is_current(&loader->identity, inode))) {
+		sfu_block_free(table);
+		table = NULL;
+		loader->has_layout = false;
+		sframe_fail(&loader->fault, SFRAME_ERR_CHANGED, 0);
+	}
+	sfu_object_set_own(object, loader->has_layout ? &loader->layout.code : NULL, table,
+			   &loader->fault, uid);
+}
+
+static struct sfu_object *create_object(const struct loader *loader, kuid_t uid)
+{
+	const struct file *file = loader->origin->file;
+	struct sfu_object *object;
+	const char *path;
+	char *buffer;
+
+	if (!file)
+		return sfu_object_create(&loader->identity, false, "[vdso]", uid);
+	buffer = kmalloc(PATH_MAX, GFP_KERNEL | __GFP_NOWARN);
+	if (!buffer)
+		return NULL;
+	path = d_path(file_user_path(file), buffer, PATH_MAX);
+	if (IS_ERR(path))
+		path = "[path too long]";
+	/* The end of a long path says more than its start. */
+	if (strlen(path) >= SFRAME_PATH_BYTES)
+		path += strlen(path) - (SFRAME_PATH_BYTES - 1);
+	object = sfu_object_create(&loader->identity, loader->fresh, path, uid);
+	kfree(buffer);
+	return object;
+}
+
+static int identify(struct loader *loader)
+{
+	size_t size;
+
+	/* The contents are read after this, so any later write changes the identity. */
+	sfu_origin_identify(loader->origin, &loader->identity);
+	loader->fresh = sfu_origin_is_fresh(loader->origin);
+	if (loader->identity.size < SELFMAG)
+		return -ENOEXEC;
+	size = min_t(loff_t, loader->identity.size, HEAD_BYTES);
+	if (!sfu_origin_read(loader->origin, 0, loader->head, size))
+		return -EIO;
+	if (memcmp(loader->head, ELFMAG, SELFMAG))
+		return -ENOEXEC;
+	loader->identity.head_hash = hash_bytes(0, loader->head, size);
+	return 0;
+}
+
+/**
+ * sfu_load - find or make the object for a file, and load its own table
+ * @origin: the file, which the caller keeps alive
+ * @uid: who is charged for whatever is new
+ *
+ * Context: Sleeps for as long as the file system does. Hold no lock.
+ * Return: a reference; -ENOEXEC if it is not ELF, as with a JIT's code; or
+ * another error pointer if a later attempt may do better.
+ */
+struct sfu_object *sfu_load(const struct sfu_origin *origin, kuid_t uid)
+{
+	struct sfu_object *object = NULL;
+	struct loader *loader;
+	int err;
+
+	loader = kmalloc(sizeof(*loader), GFP_KERNEL | __GFP_NOWARN);
+	if (!loader)
+		return ERR_PTR(-ENOMEM);
+	loader->origin = origin;
+	err = identify(loader);
+	if (err)
+		goto out;
+
+	if (!loader->fresh)
+		object = sfu_object_find(&loader->identity);
+	if (!object)
+		object = create_object(loader, uid);
+	if (!object)
+		err = -ENOMEM;
+	else if (!smp_load_acquire(&object->loaded))	/* pairs with sfu_object_set_own() */
+		load_own_table(loader, object, uid);
+out:
+	kfree(loader);
+	return err ? ERR_PTR(err) : object;
+}
+
+static struct sframe_table *compile_supplied(struct sframe_env *env, const void *data,
+					     const struct sframe_supply *supply,
+					     const struct sframe_code *code,
+					     struct sframe_fault *fault)
+{
+	struct sframe_section section;
+
+	if (!sframe_read_header(&section, data, supply->size, supply->address, fault))
+		return NULL;
+	section.allow_extended = true;
+	return sframe_compile(env, &section, code, fault);
+}
+
+int sfu_load_supplied(struct sfu_object *object, struct sframe_supply *supply, kuid_t uid)
+{
+	const struct sframe_code *code = sfu_object_code(object);
+	struct sframe_table *table = NULL;
+	struct sframe_fault fault = {};
+	struct user_env memory;
+	void *data = NULL;
+
+	init_env(&memory, uid);
+	if (!code)
+		fault.error = SFRAME_ERR_NOT_ELF;
+	else if (supply->size > min_t(u64, memory.env.max_bytes, INT_MAX))
+		fault.error = SFRAME_ERR_TOO_LARGE;
+	else
+		data = sframe_alloc(&memory.env, supply->size, &fault);
+
+	if (data && copy_from_user(data, u64_to_user_ptr(supply->data), supply->size)) {
+		sfu_block_free(data);
+		return -EFAULT;
+	}
+	if (data)
+		table = compile_supplied(&memory.env, data, supply, code, &fault);
+	sfu_block_free(data);
+
+	supply->error = fault.error;
+	supply->error_offset = fault.offset;
+	supply->bad_functions = table ? table->bad_functions : 0;
+	sfu_object_set_supplied(object, table, fault.error, uid);
+	return 0;
+}

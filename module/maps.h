@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A sorted list of a process's executable ELF mappings, so that a sample need
+ * touch no VMA, file or inode. A published list never changes, and a fork
+ * shares it. It can be out of date, which costs a stack and nothing more.
+ */
+#ifndef SFU_MAPS_H
+#define SFU_MAPS_H
+
+#include <linux/refcount.h>
+
+#include "object.h"
+
+struct sfu_map {
+	unsigned long start;
+	unsigned long end;
+	u64 offset;
+	struct sfu_object *object;	/* referenced */
+};
+
+struct sfu_maps {
+	refcount_t refs;
+	u32 tag;		/* tells it from other lists in the rule caches */
+	u32 count;
+	u32 capacity;
+	u32 prune_at;		/* the count at which to look for unmapped entries */
+	struct sfu_map entries[];
+};
+
+struct sfu_maps *sfu_maps_alloc(u32 capacity, kuid_t uid);
+
+/* Appends the part of @map within [@start, @end). False if there is no room. */
+bool sfu_maps_append(struct sfu_maps *maps, const struct sfu_map *map, unsigned long start,
+		     unsigned long end);
+
+/* Does not sleep. Accepts NULL. */
+void sfu_maps_put(struct sfu_maps *maps);
+
+/* The first entry that overlaps [@start, @end), or NULL. */
+static inline const struct sfu_map *sfu_maps_find(const struct sfu_maps *maps, unsigned long start,
+						  unsigned long end)
+{
+	u32 low = 0, high = maps->count;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (maps->entries[middle].end <= start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < maps->count && maps->entries[low].start < end ? &maps->entries[low] : NULL;
+}
+
+#endif /* SFU_MAPS_H */

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Brings a range of a space's maps up to date, a batch of mappings at a time:
+ * note their files under the mmap lock, load them with no lock held, then take
+ * the lock again and publish what is mapped by then.
+ */
+#include <linux/file.h>
+#include <linux/oom.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "loader.h"
+#include "request.h"
+#include "resync.h"
+
+#define BATCH_SIZE	16
+#define MIN_PRUNE_AT	32
+
+struct batch {
+	struct sfu_space *space;
+	unsigned long start;
+	unsigned long end;
+	bool complete;		/* nothing has failed that another attempt might mend */
+	unsigned int count;
+	struct {
+		struct sfu_origin origin;
+		struct sfu_object *object;
+	} items[BATCH_SIZE];
+};
+
+/* It fails if the process is gone, or is what is left of a fork that failed. */
+static bool lock_mm(struct mm_struct *mm)
+{
+	if (!mmget_not_zero(mm))
+		return false;
+	mmap_read_lock(mm);
+	if (!check_stable_address_space(mm))
+		return true;
+	mmap_read_unlock(mm);
+	mmput(mm);
+	return false;
+}
+
+static void unlock_mm(struct mm_struct *mm)
+{
+	mmap_read_unlock(mm);
+	mmput(mm);
+}
+
+static struct vm_area_struct *next_code(struct vma_iterator *vmas, unsigned long end,
+					struct sfu_origin *origin)
+{
+	struct vm_area_struct *vma;
+
+	for_each_vma_range(*vmas, vma, end) {
+		/* Some kernels end a failed fork's tree with this, and leave it "stable". */
+		if (xa_is_zero(vma))
+			break;
+		if (sfu_origin_of(vma, origin))
+			return vma;
+	}
+	return NULL;
+}
+
+/* Lowers the batch's end if the range holds more than fits. */
+static noinline void collect(struct batch *batch)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct vm_area_struct *vma;
+	struct sfu_origin origin;
+
+	while ((vma = next_code(&vmas, batch->end, &origin))) {
+		if (batch->count == BATCH_SIZE) {
+			batch->end = vma->vm_start;
+			break;
+		}
+		if (origin.file)
+			get_file(origin.file);
+		batch->items[batch->count++].origin = origin;
+	}
+}
+
+static void load(struct batch *batch, bool rescan)
+{
+	kuid_t uid = READ_ONCE(batch->space->uid);
+	unsigned int i;
+
+	for (i = 0; i < batch->count; i++) {
+		struct sfu_object *object = sfu_load(&batch->items[i].origin, uid);
+
+		if (IS_ERR(object)) {
+			if (PTR_ERR(object) == -ENOMEM)
+				batch->complete = false;
+			object = NULL;
+		} else {
+			sfu_request_offer(object, batch->items[i].origin.file, uid, rescan);
+		}
+		batch->items[i].object = object;
+	}
+}
+
+static void release(struct batch *batch)
+{
+	while (batch->count) {
+		batch->count--;
+		if (batch->items[batch->count].object)
+			sfu_object_put(batch->items[batch->count].object);
+		if (batch->items[batch->count].origin.file)
+			fput(batch->items[batch->count].origin.file);
+	}
+}
+
+static struct sfu_object *object_for(const struct batch *batch, const struct sfu_maps *old,
+				     const struct vm_area_struct *vma,
+				     const struct sfu_origin *origin)
+{
+	const struct sfu_map *known;
+	unsigned int i;
+
+	for (i = 0; i < batch->count; i++) {
+		if (batch->items[i].origin.file == origin->file &&
+		    batch->items[i].origin.image == origin->image)
+			return batch->items[i].object;
+	}
+	/* It was mapped meanwhile. Its own update has put it right, or is going to. */
+	known = old ? sfu_maps_find(old, vma->vm_start, vma->vm_end) : NULL;
+	return known ? known->object : NULL;
+}
+
+static noinline void append_mapped(struct batch *batch, struct sfu_maps *maps,
+				   const struct sfu_maps *old)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct vm_area_struct *vma;
+	struct sfu_origin origin;
+	struct sfu_map map;
+
+	while ((vma = next_code(&vmas, batch->end, &origin))) {
+		map.start = vma->vm_start;
+		map.end = vma->vm_end;
+		map.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		map.object = object_for(batch, old, vma, &origin);
+		if (map.object && !sfu_maps_append(maps, &map, batch->start, batch->end))
+			batch->complete = false;
+	}
+}
+
+static noinline bool is_mapped(struct mm_struct *mm, const struct sfu_map *map)
+{
+	VMA_ITERATOR(vmas, mm, map->start);
+	struct sfu_origin origin;
+
+	return next_code(&vmas, map->end, &origin);
+}
+
+static void append_old(struct batch *batch, struct sfu_maps *maps, const struct sfu_maps *old,
+		       unsigned long start, unsigned long end)
+{
+	const struct sfu_map *map = sfu_maps_find(old, start, end);
+	bool prune = old->count >= old->prune_at;
+
+	for (; map && map < old->entries + old->count && map->start < end; map++) {
+		if (prune && !is_mapped(batch->space->mm, map))
+			continue;
+		if (!sfu_maps_append(maps, map, start, end))
+			batch->complete = false;
+	}
+}
+
+static void publish(struct batch *batch)
+{
+	struct sfu_space *space = batch->space;
+	struct sfu_maps *maps, *old;
+
+	mutex_lock(&space->publish_lock);
+	old = rcu_dereference_protected(space->maps, lockdep_is_held(&space->publish_lock));
+	/* One more, since the range can cut an old entry in two. */
+	maps = sfu_maps_alloc((old ? old->count + 1 : 0) + batch->count, READ_ONCE(space->uid));
+	if (!maps) {
+		batch->complete = false;
+		goto unlock;
+	}
+	if (old)
+		append_old(batch, maps, old, 0, batch->start);
+	append_mapped(batch, maps, old);
+	if (old)
+		append_old(batch, maps, old, batch->end, ULONG_MAX);
+
+	/* munmap has no hook, so dead entries are swept out each time the list doubles. */
+	if (old && old->count < old->prune_at)
+		maps->prune_at = old->prune_at;
+	else
+		maps->prune_at = 2 * maps->count + MIN_PRUNE_AT;
+	rcu_assign_pointer(space->maps, maps);
+	sfu_maps_put(old);
+unlock:
+	mutex_unlock(&space->publish_lock);
+}
+
+static bool run_batch(struct batch *batch, bool rescan)
+{
+	struct mm_struct *mm = batch->space->mm;
+	bool alive;
+
+	if (!lock_mm(mm))
+		return false;
+	collect(batch);
+	unlock_mm(mm);
+
+	load(batch, rescan);
+
+	alive = lock_mm(mm);
+	if (alive) {
+		publish(batch);
+		unlock_mm(mm);
+	}
+	release(batch);
+	return alive;
+}
+
+/**
+ * sfu_resync - read what a process has mapped in a range
+ * @space: the process, which may have exited
+ * @start: the range's first address
+ * @end: the address after its last
+ * @rescan: nothing new was mapped, so do not repeat requests that failed
+ *
+ * Context: Sleeps for as long as a file system does, with no lock held.
+ * Return: false if something is missing for want of memory.
+ */
+bool sfu_resync(struct sfu_space *space, unsigned long start, unsigned long end, bool rescan)
+{
+	struct batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL | __GFP_NOWARN);
+	bool complete;
+
+	if (!batch)
+		return false;
+	batch->space = space;
+	batch->complete = true;
+	batch->count = 0;
+	for (batch->start = start; batch->start < end; batch->start = batch->end) {
+		batch->end = end;
+		if (!run_batch(batch, rescan))
+			break;
+		cond_resched();
+	}
+	complete = batch->complete;
+	kfree(batch);
+	return complete;
+}

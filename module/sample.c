@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The sample path. It writes only to memory of its own CPU. */
+#include <linux/percpu.h>
+
+#include "core/walk.h"
+#include "host.h"
+#include "sample.h"
+#include "space.h"
+
+struct cpu_state {
+	u64 ends[SFRAME_NR_ENDS];
+	u64 stock_samples;
+	u64 table_frames;
+	u64 fp_frames;
+	unsigned long table_epoch;
+	bool cache_busy;
+	struct sframe_cache cache;
+};
+
+static struct cpu_state __percpu *cpu_states;
+
+/*
+ * A walk that interrupts another goes without the cache. One that arrives
+ * between the test and the store has finished before this one goes on.
+ */
+static struct sframe_cache *claim_cache(struct cpu_state *cpu)
+{
+	unsigned long epoch;
+
+	if (READ_ONCE(cpu->cache_busy))
+		return NULL;
+	WRITE_ONCE(cpu->cache_busy, true);
+	barrier();
+
+	epoch = sfu_table_epoch();
+	if (unlikely(cpu->table_epoch != epoch)) {
+		memset(&cpu->cache, 0, sizeof(cpu->cache));
+		cpu->table_epoch = epoch;
+	}
+	return &cpu->cache;
+}
+
+static void release_cache(struct cpu_state *cpu)
+{
+	barrier();
+	WRITE_ONCE(cpu->cache_busy, false);
+}
+
+/* The first file that had no rule is the one to fix, wherever the walk then ended. */
+static void blame(const struct sfu_maps *maps, const struct sframe_walk *walk)
+{
+	u64 address = walk->first_gap ?: walk->pc;
+	const struct sfu_map *map = sfu_maps_find(maps, address, address + 1);
+
+	if (map)
+		this_cpu_inc(*map->object->incomplete);
+}
+
+static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
+		       const struct sfu_maps *maps)
+{
+	struct cpu_state *cpu = this_cpu_ptr(cpu_states);
+	u64 *first = &chain->entry->ip[chain->entry->nr];
+	struct sframe_host host = {
+		.regs = regs,
+		.maps = maps,
+		.read_limit = TASK_SIZE_MAX - sizeof(u64) + 1,
+	};
+	struct sframe_walk walk;
+	enum sframe_end end;
+	u32 stored;
+
+	walk.host = &host;
+	walk.cache = claim_cache(cpu);
+	walk.cache_tag = maps->tag;
+	walk.at_function_entry = sfu_arch_probe_is_at_function_entry();
+	walk.next = first;
+	walk.limit = first + (chain->max_stack - chain->nr);
+	pagefault_disable();
+	end = sframe_walk(&walk);
+	pagefault_enable();
+	if (walk.cache)
+		release_cache(cpu);
+
+	stored = walk.next - first;
+	chain->entry->nr += stored;
+	chain->nr += stored;
+
+	this_cpu_inc(cpu_states->ends[end]);
+	this_cpu_add(cpu_states->table_frames, stored - 1 - walk.fp_frames);
+	this_cpu_add(cpu_states->fp_frames, walk.fp_frames);
+	if (end != SFRAME_END_OUTERMOST && end != SFRAME_END_DEPTH)
+		blame(maps, &walk);
+}
+
+/* During exec the registers are the old program's, and an io worker has none. */
+static bool has_own_user_stack(struct pt_regs *regs)
+{
+	return current->mm && !current->in_execve &&
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_VCPU)) &&
+	       sfu_arch_is_native(regs);
+}
+
+/**
+ * sfu_sample - append the current task's user stack to a callchain
+ * @chain: as given to perf_callchain_user()
+ * @regs: the task's user registers
+ *
+ * Context: Any, including NMI. Takes no lock and does not allocate.
+ * Return: false, with @chain untouched, if this sample is for the stock walker.
+ */
+bool sfu_sample(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+{
+	const struct sfu_maps *maps = NULL;
+	bool ours;
+
+	preempt_disable();
+	rcu_read_lock();
+	if (chain->nr < chain->max_stack && !chain->contexts_maxed && has_own_user_stack(regs))
+		maps = sfu_space_maps(current->mm);
+	ours = maps && sfu_arch_can_read_user(regs);
+	if (ours)
+		walk_stack(chain, regs, maps);
+	else
+		this_cpu_inc(cpu_states->stock_samples);
+	rcu_read_unlock();
+	preempt_enable();
+	return ours;
+}
+
+void sfu_sample_status(struct sframe_status *status)
+{
+	unsigned int cpu, end;
+
+	BUILD_BUG_ON(ARRAY_SIZE(status->ends) < SFRAME_NR_ENDS);
+	for_each_possible_cpu(cpu) {
+		const struct cpu_state *state = per_cpu_ptr(cpu_states, cpu);
+
+		for (end = 0; end < SFRAME_NR_ENDS; end++) {
+			u64 count = READ_ONCE(state->ends[end]);
+
+			status->ends[end] += count;
+			status->samples += count;
+		}
+		status->stock_samples += READ_ONCE(state->stock_samples);
+		status->table_frames += READ_ONCE(state->table_frames);
+		status->fp_frames += READ_ONCE(state->fp_frames);
+	}
+}
+
+int sfu_sample_init(void)
+{
+	cpu_states = alloc_percpu(struct cpu_state);
+	return cpu_states ? 0 : -ENOMEM;
+}
+
+void sfu_sample_exit(void)
+{
+	free_percpu(cpu_states);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decides when an address space is read again, and by whom. */
+#ifndef SFU_UPDATE_H
+#define SFU_UPDATE_H
+
+#include <linux/mm_types.h>
+
+#include <sframe/uapi.h>
+
+int sfu_update_init(void);
+void sfu_update_start(void);
+void sfu_update_exit(void);
+
+/* From the hooks, with the mmap lock held. They do not sleep. */
+void sfu_update_mapped(struct vm_area_struct *vma);
+void sfu_update_moved(struct vm_area_struct *vma);
+void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm);
+
+/* Starts to read every process again. */
+void sfu_update_all(void);
+/* Waits for pending updates, but not for a file system that hangs. */
+void sfu_update_settle(void);
+
+void sfu_update_status(struct sframe_status *status);
+
+#endif /* SFU_UPDATE_H */
