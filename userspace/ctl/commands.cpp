@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ctl/commands.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "ctl/status.hpp"
+#include "supply/supply.hpp"
+#include "text/escape.hpp"
+
+namespace sframe::ctl {
+namespace {
+
+std::string describe(const supply::Outcome& outcome) {
+    return fmt::format("{}: {}", outcome.path, outcome.detail);
+}
+
+// Call it before any other thread starts, so that all of them block the signals.
+std::stop_token stop_on_signal() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+    const std::stop_source source;
+    std::thread([signals, source] {
+        int signal = 0;
+        sigwait(&signals, &signal);
+        source.request_stop();
+    }).detach();
+    return source.get_token();
+}
+
+}  // namespace
+
+void complain(std::string_view message) {
+    std::fputs(fmt::format("sframectl: {}\n", printable(message)).c_str(), stderr);
+}
+
+int run_status(bool json) {
+    const Device device = Device::open();
+    const Status status{device.status(), device.files()};
+    fmt::print("{}", json ? status_json(status) : status_text(status));
+    return exit_ok;
+}
+
+int run_add(const std::vector<std::string>& paths) {
+    int status = exit_ok;
+    supply::add(Device::open(), paths, [&](const supply::Outcome& outcome) {
+        if (outcome.result == supply::Result::failed) {
+            complain(describe(outcome));
+            status = exit_partial;
+        } else {
+            fmt::print("{}\n", printable(describe(outcome)));
+        }
+    });
+    return status;
+}
+
+int run_serve(bool verbose) {
+    const Device device = Device::open();
+    device.attach();
+    // A log that nobody reads any more is no reason to stop.
+    std::signal(SIGPIPE, SIG_IGN);
+    const std::stop_token stop = stop_on_signal();
+    complain("serving");
+    supply::serve(device, stop, [&](const supply::Outcome& outcome) {
+        if (verbose || outcome.result == supply::Result::failed) {
+            complain(describe(outcome));
+        }
+    });
+    return exit_ok;
+}
+
+}  // namespace sframe::ctl

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The subcommands. Each returns an exit status; main() reports an exception and exits with 2.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sframe::ctl {
+
+inline constexpr int exit_ok = 0;
+inline constexpr int exit_partial = 1;
+inline constexpr int exit_trouble = 2;
+
+// One line on standard error, after the program's name. Any bytes are safe.
+void complain(std::string_view message);
+
+struct GenOptions {
+    std::string input;
+    std::string output;
+    bool verbose = false;
+};
+
+int run_status(bool json);
+int run_gen(const GenOptions& options);
+int run_add(const std::vector<std::string>& paths);
+int run_serve(bool verbose);
+
+}  // namespace sframe::ctl

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The fields are documented in sframectl(1). Add to them; do not change or remove one.
+#include <nlohmann/json.hpp>
+
+#include "ctl/status.hpp"
+#include "text/escape.hpp"
+
+namespace sframe::ctl {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema = 1;
+constexpr int indent = 2;
+
+Json refusal(std::uint32_t error) {
+    const CodeName name = error_name(error);
+    return {{"id", name.id}, {"message", name.text}};
+}
+
+Json table(const sframe_file_info& file) {
+    if (file.source == SFRAME_SOURCE_NONE) {
+        return nullptr;
+    }
+    return {
+        {"source", file.source == SFRAME_SOURCE_FILE ? "file" : "supplied"},
+        {"version", file.version},
+        {"functions", file.functions},
+        {"bad_functions", file.bad_functions},
+        {"rows", file.rows},
+        {"bytes", file.table_bytes},
+    };
+}
+
+Json describe(const sframe_file_info& file) {
+    Json json = {
+        {"id", file.id},        {"path", printable(path_of(file))},
+        {"inode", file.inode},  {"uid", file.uid},
+        {"table", table(file)}, {"incomplete_stacks", file.incomplete},
+        {"error", nullptr},     {"supply_error", nullptr},
+    };
+    if (file.error != SFRAME_ERR_OK) {
+        json["error"] = refusal(file.error);
+        json["error"]["offset"] = file.error_offset;
+    }
+    if (file.supply_error != SFRAME_ERR_OK) {
+        json["supply_error"] = refusal(file.supply_error);
+    }
+    return json;
+}
+
+Json ends(const sframe_status& module) {
+    Json json;
+    for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
+        json[std::string(end_name(end).id)] = module.ends[end];
+    }
+    if (const std::uint64_t unknown = unknown_ends(module)) {
+        json["unknown"] = unknown;
+    }
+    return json;
+}
+
+}  // namespace
+
+std::string status_json(const Status& status) {
+    const sframe_status& module = status.module;
+    Json json = {
+        {"schema", schema},
+        {"daemon", (module.flags & SFRAME_STATUS_DAEMON) != 0},
+        {"task_work", (module.flags & SFRAME_STATUS_TASK_WORK) != 0},
+        {"samples", module.samples},
+        {"complete_samples", module.ends[SFRAME_END_OUTERMOST]},
+        {"stock_samples", module.stock_samples},
+        {"table_frames", module.table_frames},
+        {"fp_frames", module.fp_frames},
+        {"ends", ends(module)},
+        {"tables", module.tables},
+        {"bytes", module.bytes},
+        {"max_file_bytes", module.max_file_bytes},
+        {"max_user_bytes", module.max_user_bytes},
+        {"max_total_bytes", module.max_total_bytes},
+        {"refusals", module.refusals},
+        {"over_limit", module.over_limit},
+        {"evictions", module.evictions},
+        {"pending_updates", module.pending_updates},
+        {"lost_updates", module.lost_updates},
+        {"pending_requests", module.pending_requests},
+        {"files", Json::array()},
+    };
+    for (const sframe_file_info& file : status.files) {
+        json["files"].push_back(describe(file));
+    }
+    return json.dump(indent) + "\n";
+}
+
+}  // namespace sframe::ctl

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Totals first, then only the files that need attention, each with what to do about it.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "ctl/status.hpp"
+#include "text/escape.hpp"
+#include "text/human.hpp"
+
+namespace sframe::ctl {
+namespace {
+
+constexpr std::size_t max_culprits = 10;
+
+// Rounded down, so that 100.0% means all.
+std::string percent(std::uint64_t part, std::uint64_t whole) {
+    const auto tenths = static_cast<std::uint64_t>(1000.0L * part / std::max<u64>(whole, 1));
+    return fmt::format("{}.{}%", tenths / 10, tenths % 10);
+}
+
+std::string line(std::string_view label, std::string_view text) {
+    return fmt::format("{:<10}{}\n", label, text);
+}
+
+std::string share_line(std::uint64_t count, std::uint64_t total, std::string_view text) {
+    return fmt::format("{:>12} {:>7}  {}\n", count, percent(count, total), text);
+}
+
+std::string tables(const Status& status) {
+    const sframe_status& module = status.module;
+    const auto count = [&](std::uint32_t source) {
+        return std::ranges::count(status.files, source, &sframe_file_info::source);
+    };
+    const bool daemon = (module.flags & SFRAME_STATUS_DAEMON) != 0;
+
+    std::string text =
+        line("Tables", fmt::format("{} from .sframe, {} supplied, {} without one",
+                                   count(SFRAME_SOURCE_FILE), count(SFRAME_SOURCE_SUPPLIED),
+                                   counted(count(SFRAME_SOURCE_NONE), "file")));
+    text +=
+        line("Memory",
+             fmt::format("{} of {}; {} evicted, {} refused by a limit", human_bytes(module.bytes),
+                         human_bytes(module.max_total_bytes), module.evictions, module.over_limit));
+    text += line("Daemon",
+                 daemon ? "serving, " + counted(module.pending_requests, "request") + " pending"
+                        : "not running");
+    if (module.pending_updates != 0 || module.lost_updates != 0) {
+        text += line("Mappings",
+                     fmt::format("{} pending, {} lost", counted(module.pending_updates, "update"),
+                                 module.lost_updates));
+    }
+    return text;
+}
+
+std::string samples(const sframe_status& module) {
+    std::string text = line("Samples", fmt::format("{} walked, {} left to the kernel's walker",
+                                                   module.samples, module.stock_samples));
+    if (module.samples == 0) {
+        return text;
+    }
+    text += line("Complete", percent(module.ends[SFRAME_END_OUTERMOST], module.samples));
+    text += line("Frames", fmt::format("{} by table, {} by frame pointer", module.table_frames,
+                                       module.fp_frames));
+    text += "\nWhy walks ended:\n";
+    for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
+        if (module.ends[end] != 0) {
+            text += share_line(module.ends[end], module.samples, end_name(end).text);
+        }
+    }
+    if (const std::uint64_t unknown = unknown_ends(module)) {
+        text += share_line(unknown, module.samples, "a reason that this version does not know");
+    }
+    return text;
+}
+
+std::string_view advice(const sframe_file_info& file, bool daemon) {
+    if (file.supply_error != SFRAME_ERR_OK) {
+        return "the supplied table was refused";
+    }
+    if (file.source == SFRAME_SOURCE_SUPPLIED) {
+        return "some code has no usable CFI; see 'sframectl gen'";
+    }
+    if (file.error == SFRAME_ERR_NOT_ELF || file.error == SFRAME_ERR_MACHINE) {
+        return "not an x86-64 ELF file";
+    }
+    if (file.source == SFRAME_SOURCE_FILE) {
+        return daemon ? "some code has neither SFrame nor CFI"
+                      : "its own table falls short; run 'sframectl serve'";
+    }
+    return daemon ? "no table; see 'sframectl gen'" : "no table; run 'sframectl serve'";
+}
+
+std::string culprits(const Status& status) {
+    std::vector<const sframe_file_info*> files;
+    for (const sframe_file_info& file : status.files) {
+        if (file.incomplete != 0) {
+            files.push_back(&file);
+        }
+    }
+    if (files.empty()) {
+        return {};
+    }
+    std::stable_sort(files.begin(), files.end(), [](const auto* left, const auto* right) {
+        return left->incomplete > right->incomplete;
+    });
+
+    const bool daemon = (status.module.flags & SFRAME_STATUS_DAEMON) != 0;
+    std::string text = "\nFiles that cut stacks short:\n";
+    for (const sframe_file_info* file :
+         std::span(files).first(std::min(files.size(), max_culprits))) {
+        text +=
+            share_line(file->incomplete, status.module.samples,
+                       fmt::format("{} ({})", printable(path_of(*file)), advice(*file, daemon)));
+    }
+    if (files.size() > max_culprits) {
+        text += fmt::format("  and {} more; --json lists all\n", files.size() - max_culprits);
+    }
+    return text;
+}
+
+std::string refusals(const Status& status) {
+    std::string text;
+    for (const sframe_file_info& file : status.files) {
+        const std::string path = printable(path_of(file));
+        if (own_table_refused(file)) {
+            const CodeName why = error_name(file.error);
+            text +=
+                fmt::format("  {}: {} at offset {:#x} [{}]{}\n", path, why.text, file.error_offset,
+                            why.id, file.source == SFRAME_SOURCE_SUPPLIED ? "; replaced" : "");
+        }
+        if (file.supply_error != SFRAME_ERR_OK) {
+            const CodeName why = error_name(file.supply_error);
+            text += fmt::format("  {}: supplied table: {} [{}]\n", path, why.text, why.id);
+        }
+        if (file.bad_functions != 0) {
+            text += fmt::format("  {}: {} left out\n", path,
+                                counted(file.bad_functions, "bad function"));
+        }
+    }
+    return text.empty() ? text : "\nRefused:\n" + text;
+}
+
+}  // namespace
+
+std::string status_text(const Status& status) {
+    return tables(status) + samples(status.module) + culprits(status) + refusals(status);
+}
+
+}  // namespace sframe::ctl

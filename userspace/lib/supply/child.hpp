@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The work that a confined child does, as its parent sees it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "elf/dynamic.hpp"
+#include "supply/spawn.hpp"
+
+namespace sframe::supply {
+
+inline constexpr int the_vdso = -1;
+
+struct GeneratedTable {
+    std::uint64_t address = 0;
+    std::uint64_t functions = 0;
+    bool own_table_is_enough = false;
+    std::string section;
+};
+
+// `file` is an open file, or the_vdso. These throw ChildError.
+GeneratedTable generate_in_child(int file, const Patience& patience);
+DynamicInfo read_dynamic_in_child(int file);
+
+}  // namespace sframe::supply

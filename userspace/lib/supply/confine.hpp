@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The two steps by which a child gives up all that parsing a file does not need.
+// Each throws std::system_error if it cannot be completed.
+#pragma once
+
+#include <cstdint>
+
+namespace sframe::supply {
+
+inline constexpr unsigned unprivileged_id = 65534;
+inline constexpr unsigned cpu_seconds = 20;
+
+// Leaves standard input, output and error, no privilege, and limited time and memory.
+void drop_privileges(std::uint64_t file_size);
+
+// Leaves reading standard input, writing standard output and error, and allocating memory.
+void restrict_system_calls();
+
+}  // namespace sframe::supply
