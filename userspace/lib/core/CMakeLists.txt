@@ -2,6 +2,7 @@
 # The very files that the module compiles.
 file(GLOB core_sources CONFIGURE_DEPENDS "${SFRAME_ROOT}/module/core/*.c")
 add_library(sframe_core STATIC ${core_sources} core.cpp)
+# "." comes first, so that the walker finds this host.h and not the module's.
 target_include_directories(sframe_core
-  PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/userspace/lib" "${SFRAME_ROOT}/module"
-  PRIVATE .)
+  PRIVATE .
+  PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/userspace/lib" "${SFRAME_ROOT}/module")
