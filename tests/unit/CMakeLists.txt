@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # sframe_unit_test(NAME SOURCES file... LIBRARIES target...)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# The Debian 12 packages that each job needs. None of them is a kernel.
+
+packages_for()
+{
+	case $1 in
+	build)
+		echo build-essential cmake pkg-config libelf-dev libdw-dev libcli11-dev libfmt-dev \
+			nlohmann-json3-dev libtomlplusplus-dev libseccomp-dev libbpf-dev bpftool clang
+		;;
+	guest)
+		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
+		;;
+	test)
+		echo libgtest-dev libgmock-dev libclang-rt-14-dev bpftrace lld
+		;;
+	debug-kernel)
+		echo bc bison flex debian-archive-keyring
+		;;
+	bench)
+		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time
+		;;
+	lint)
+		echo clang-format clang-tidy shellcheck sparse git perl
+		;;
+	esac
+}
+
+is_debian_12()
+{
+	grep -qx VERSION_CODENAME=bookworm /etc/os-release
+}
+
+as_root()
+{
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+# need_packages JOB...: installs what is missing on Debian 12, and lists it elsewhere.
+need_packages()
+{
+	local job package missing=()
+
+	for job in "$@"; do
+		for package in $(packages_for "$job"); do
+			[ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+				missing+=("$package")
+		done
+	done
+	if ! is_debian_12; then
+		die "this sets itself up on Debian 12 only, whose kernels it downloads." \
+			"Missing here, by their Debian names: ${missing[*]:-none}"
+	fi
+	# Downloading a guest kernel needs current package lists too.
+	if [ ${#missing[@]} -gt 0 ] || [ ! -e "$CACHE/kernels/6.12/complete" ]; then
+		say "Updating apt's package lists"
+		as_root apt-get -qq update >&2
+	fi
+	if [ ${#missing[@]} -gt 0 ]; then
+		say "Installing: ${missing[*]}"
+		as_root env DEBIAN_FRONTEND=noninteractive \
+			apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+	fi
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "harness/process.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+#include <thread>
+
+#include "elf/output.hpp"
+
+namespace selftest {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int exit_not_found = 127;
+constexpr int exit_signal_base = 128;
+constexpr mode_t world_executable = 0755;
+
+[[noreturn]] void execute(const std::vector<std::string>& command) {
+    std::vector<char*> argv;
+    argv.reserve(command.size() + 1);
+    for (const std::string& word : command) {
+        argv.push_back(const_cast<char*>(word.c_str()));
+    }
+    argv.push_back(nullptr);
+    execvp(argv[0], argv.data());
+    perror(argv[0]);
+    _exit(exit_not_found);
+}
+
+}  // namespace
+
+long check(long result, const std::string& what) {
+    if (result < 0) {
+        throw std::system_error(errno, std::generic_category(), what);
+    }
+    return result;
+}
+
+Child::Child(const std::vector<std::string>& command) : Child([&] { execute(command); }) {}
+
+Child::Child(const std::function<void()>& body) : pid_(check(fork(), "fork")) {
+    if (pid_ == 0) {
+        try {
+            body();
+        } catch (const std::exception& error) {
+            ADD_FAILURE() << error.what();
+        }
+        _exit(testing::Test::HasFailure() ? 1 : 0);
+    }
+}
+
+Child::~Child() {
+    if (pid_ > 0) {
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+}
+
+int Child::wait() {
+    int status = 0;
+    check(waitpid(std::exchange(pid_, 0), &status, 0), "waitpid");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : exit_signal_base + WTERMSIG(status);
+}
+
+int Child::stop(int signal) {
+    check(kill(pid_, signal), "kill");
+    return wait();
+}
+
+Outcome run(const std::vector<std::string>& command) {
+    const sframe::Fd output(check(memfd_create("output", MFD_CLOEXEC), "memfd_create"));
+    check(fcntl(output.get(), F_SETFL, O_APPEND), "fcntl");
+    Child child([&] {
+        dup2(output.get(), STDOUT_FILENO);
+        dup2(output.get(), STDERR_FILENO);
+        execute(command);
+    });
+    const int status = child.wait();
+    return {status, read_file("/proc/self/fd/" + std::to_string(output.get()))};
+}
+
+Outcome shell(const std::string& script) {
+    return run({"bash", "-o", "pipefail", "-ec", script});
+}
+
+bool has_program(const std::string& name) {
+    return shell("command -v " + name).status == 0;
+}
+
+void in_child(const std::function<void()>& body) {
+    EXPECT_EQ(Child(body).wait(), 0) << "the child failed";
+}
+
+void become_user(uid_t uid) {
+    check(setgroups(0, nullptr), "setgroups");
+    check(setresgid(uid, uid, uid), "setresgid");
+    check(setresuid(uid, uid, uid), "setresuid");
+}
+
+bool eventually(const std::function<bool()>& condition) {
+    const auto deadline = std::chrono::steady_clock::now() + 120s;
+    while (!condition()) {
+        if (std::chrono::steady_clock::now() > deadline) {
+            return false;
+        }
+        std::this_thread::sleep_for(10ms);
+    }
+    return true;
+}
+
+std::string subject(const std::string& name) {
+    static const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+    return directory / "subjects" / name;
+}
+
+bool exists(const std::string& path) {
+    return access(path.c_str(), F_OK) == 0;
+}
+
+std::string read_file(const std::string& path) {
+    const std::ifstream file(path);
+    check(file ? 0 : -1, path);
+    std::ostringstream content;
+    content << file.rdbuf();
+    return content.str();
+}
+
+void write_file(const std::string& path, const std::string& content) {
+    const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC;
+    const sframe::Fd file(check(open(path.c_str(), flags, world_executable), path));
+    sframe::write_all(file.get(), sframe::as_bytes(content), path);
+}
+
+void let_files_age() {
+    std::this_thread::sleep_for(50ms);
+}
+
+TempDir::TempDir() {
+    check(mkdtemp(path_.data()) ? 0 : -1, path_);
+    check(chmod(path_.c_str(), world_executable), path_);
+}
+
+TempDir::~TempDir() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace selftest

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A perf event whose samples carry user callchains.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "elf/fd.hpp"
+
+namespace selftest {
+
+using Chain = std::vector<std::uint64_t>;
+
+// An event that samples each hit, such as tracepoint("syscalls/sys_enter_getppid").
+perf_event_attr tracepoint(const std::string& name);
+perf_event_attr cpu_clock(std::uint64_t period_ns);
+// `path` must outlive the call that opens the event.
+perf_event_attr uprobe(const std::string& path, std::uint64_t offset, bool on_return);
+
+class Sampler {
+public:
+    // By default it follows the calling thread. Throws if the event cannot be opened.
+    explicit Sampler(perf_event_attr event, pid_t thread = 0, int cpu = -1);
+    Sampler(const Sampler&) = delete;
+    Sampler& operator=(const Sampler&) = delete;
+    ~Sampler();
+
+    // The chains that have arrived since the last call, innermost frame first.
+    std::vector<Chain> take();
+    // The newest of them; empty if there is none.
+    Chain take_last();
+
+private:
+    sframe::Fd event_;
+    perf_event_mmap_page* ring_;
+};
+
+std::string describe(const Chain& chain);
+
+}  // namespace selftest

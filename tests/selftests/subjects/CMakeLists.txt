@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The programs and libraries that selftests unwind, in BUILD/selftests/subjects.
+add_custom_target(selftest_subjects ALL)
+
+# sframe_subject(PATH SOURCE [COMPILE option...] [LINK option...] [LIBRARIES target...])
+# By default it has neither frame pointers nor .sframe.
+function(sframe_subject path source)
+  cmake_parse_arguments(PARSE_ARGV 2 subject "" "" "COMPILE;LINK;LIBRARIES")
+  string(MAKE_C_IDENTIFIER "subject_${path}" target)
+  get_filename_component(directory "${SELFTESTS}/subjects/${path}" DIRECTORY)
+  get_filename_component(name "${path}" NAME)
+  if(path MATCHES "\\.so$")
+    add_library(${target} MODULE ${source})
+  else()
+    add_executable(${target} ${source})
+  endif()
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME "${name}" PREFIX "" SUFFIX ""
+    RUNTIME_OUTPUT_DIRECTORY "${directory}" LIBRARY_OUTPUT_DIRECTORY "${directory}")
+  target_compile_options(${target} PRIVATE -O2 -fomit-frame-pointer ${subject_COMPILE})
+  target_link_options(${target} PRIVATE ${subject_LINK})
+  target_link_libraries(${target} PRIVATE ${subject_LIBRARIES})
+  add_dependencies(selftest_subjects ${target})
+endfunction()
+
+function(subjects_in_format format)
+  set(compile ${ARGN} -Wa,--gsframe -DFORMAT_${format})
+  set(link ${ARGN} -fno-use-linker-plugin)
+  sframe_subject(${format}/shapes shapes.cpp
+    COMPILE ${compile} LINK ${link} LIBRARIES selftest_oracle)
+  sframe_subject(${format}/shapes-no-pie shapes.cpp
+    COMPILE ${compile} -fno-pie LINK ${link} -no-pie LIBRARIES selftest_oracle)
+  sframe_subject(${format}/hop.so hop.cpp COMPILE ${compile} -DFRAME_BYTES=24 LINK ${link})
+  sframe_subject(${format}/first_call first_call.cpp
+    COMPILE ${compile} -fno-stack-protector LINK ${link} -static -nostdlib)
+endfunction()
+
+# Debian 12's assembler writes version 1.
+subjects_in_format(v1)
+set(formats v2 v2_pcrel v3)
+set(releases 2.44 2.45.1 2.46.1)
+foreach(format release IN ZIP_LISTS formats releases)
+  execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-binutils" ${release}
+    OUTPUT_VARIABLE binutils OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+  if(NOT failed)
+    subjects_in_format(${format} "-B${binutils}/")
+  endif()
+endforeach()
+
+sframe_subject(spin spin.cpp COMPILE -Wa,--gsframe)

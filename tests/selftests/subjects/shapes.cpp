@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Frames of each shape. "shapes NAME" samples itself inside one, and exits 0 if the kernel's
+// callchain equals backtrace(3) up to the first frame in libc.
+#include <alloca.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "harness/oracle.hpp"
+#include "hop.hpp"
+
+namespace {
+
+selftest::Oracle* oracle;
+const char* library_path;
+volatile int variable_size = 100;
+
+// Keeps a local in the frame, and the call before it from becoming a jump.
+void use(const void* memory) {
+    asm volatile("" : : "r"(memory) : "memory");
+}
+
+[[gnu::noipa]] int report() {
+    const std::string difference = oracle->difference_up_to_libc();
+    std::fputs(difference.c_str(), stdout);
+    std::fflush(stdout);
+    return difference.empty() ? 0 : 1;
+}
+
+[[gnu::noipa]] void leaf(void* = nullptr) {
+    // With rubbish in rbp, only a table can find the callers.
+    asm volatile("mov $1, %%ebp" : : : "rbp");
+    oracle->capture();
+    use(nullptr);
+}
+
+[[gnu::noipa]] void recurse(int depth) {
+    if (depth > 0) {
+        recurse(depth - 1);
+    } else {
+        leaf();
+    }
+    use(&depth);
+}
+
+[[gnu::noipa]] void deep() {
+    recurse(110);
+    use(nullptr);
+}
+
+[[gnu::noipa]] void with_alloca() {
+    void* memory = alloca(variable_size);
+    recurse(2);
+    use(memory);
+}
+
+[[gnu::noipa]] void large_frame() {
+    char memory[300 * 1024];
+    use(memory);
+    recurse(2);
+    use(memory);
+}
+
+#ifdef FORMAT_v3
+// An over-aligned local beside a variable one makes GCC find the CFA through memory.
+[[gnu::noipa]] void realigned() {
+    alignas(64) char aligned[64];
+    void* memory = alloca(variable_size);
+    use(aligned);
+    with_alloca();
+    use(memory);
+}
+#endif
+
+[[noreturn, gnu::noipa]] void never_returns() {
+    leaf();
+    _exit(report());
+}
+
+// Its return address is the first byte past its end.
+[[gnu::noipa]] void ends_in_call() {
+    char memory[72];
+    use(memory);
+    never_returns();
+}
+
+[[gnu::noipa]] void* thread_main(void*) {
+    oracle = new selftest::Oracle;
+    recurse(3);
+    use(nullptr);
+    return nullptr;
+}
+
+[[gnu::noipa]] void in_thread() {
+    pthread_t thread;
+    pthread_create(&thread, nullptr, thread_main, nullptr);
+    pthread_join(thread, nullptr);
+}
+
+[[gnu::noipa]] void in_forked_child() {
+    if (fork() != 0) {
+        int status = -1;
+        wait(&status);
+        _exit(status == 0 ? 0 : 1);
+    }
+    thread_main(nullptr);
+    use(nullptr);
+}
+
+[[gnu::noipa]] void in_new_library() {
+    void* library = dlopen(library_path, RTLD_NOW);
+    if (!library) {
+        std::puts(dlerror());
+        std::exit(2);
+    }
+    reinterpret_cast<decltype(&hop)>(dlsym(library, "hop"))(leaf, nullptr);
+    use(nullptr);
+}
+
+// Stops, so that the module can be loaded while it is already running.
+[[gnu::noipa]] void after_stop() {
+    raise(SIGSTOP);
+    recurse(3);
+    use(nullptr);
+}
+
+struct Shape {
+    std::string_view name;
+    void (*run)();
+};
+
+constexpr Shape shapes[] = {
+    {"deep", deep},
+    {"alloca", with_alloca},
+    {"large_frame", large_frame},
+#ifdef FORMAT_v3
+    {"realigned", realigned},
+#endif
+    {"noreturn", ends_in_call},
+    {"thread", in_thread},
+    {"fork", in_forked_child},
+    {"dlopen", in_new_library},
+    {"after_stop", after_stop},
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    library_path = argc > 2 ? argv[2] : nullptr;
+    for (const Shape& shape : shapes) {
+        if (argc > 1 && shape.name == argv[1]) {
+            oracle = new selftest::Oracle;
+            shape.run();
+            return report();
+        }
+    }
+    std::fputs("usage: shapes NAME [LIBRARY]\n", stderr);
+    return 2;
+}
