@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Decides what kind of file this is, and runs the checks that apply.
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "lint/checks/checks.hpp"
+#include "lint/checks/kernel.hpp"
+#include "text/human.hpp"
+
+namespace sframe::lint {
+namespace {
+
+class FileCheck {
+public:
+    FileCheck(const File& file, const Options& options, Origin origin, FileReport& report)
+        : file_(file),
+          options_(options),
+          origin_(origin),
+          report_(report),
+          findings_(options, report.findings) {}
+
+    void run() {
+        verdict_ = load_as_kernel(file_, SFRAME_ABI_AMD64);
+        report_.kernel = summarize(verdict_);
+        try {
+            Binary binary(file_);
+            if (!skip(binary)) {
+                check(binary);
+            }
+        } catch (const FileError&) {
+            // The kernel reads less than libelf, and may have the better explanation.
+            const auto error = report_.kernel->fault.error;
+            if (error != SFRAME_ERR_PROGRAM_HEADERS && error != SFRAME_ERR_SEGMENT_BOUNDS) {
+                throw;
+            }
+            add_refusal();
+        }
+    }
+
+private:
+    bool skip_with(std::string_view rule, std::string_view why) {
+        findings_.add(rule, fmt::format("skipped: {}", why));
+        report_.status = Status::skipped;
+        return true;
+    }
+
+    bool skip(const Binary& binary) {
+        if (const sframe_error error = binary.unsupported()) {
+            const std::string why = error == SFRAME_ERR_MACHINE
+                                        ? "is built for neither x86-64 nor AArch64"
+                                        : "is not a 64-bit program, library or object file";
+            if (origin_ == Origin::named) {
+                throw FileError(file_.name(), why);
+            }
+            return skip_with(error_name(error).id, "it " + why);
+        }
+        if (binary.is_debug_file()) {
+            return skip_with("debug-file", "this is a separate debug file");
+        }
+        if (binary.is_object() && binary.elf().sections().empty()) {
+            throw FileError(file_.name(), "is an object file whose section headers are damaged");
+        }
+        return false;
+    }
+
+    void explain_verdict(const Binary& binary) {
+        if (binary.is_object()) {
+            report_.kernel->note = "the module loads only linked files";
+        } else if (binary.abi() != SFRAME_ABI_AMD64) {
+            verdict_ = load_as_kernel(file_, binary.abi());
+            const std::string outcome =
+                verdict_.table
+                    ? "accepts this table, at " + human_bytes(verdict_.table->bytes)
+                    : fmt::format("refuses it too: {}", error_name(verdict_.fault.error).id);
+            report_.kernel->note = "the module is for x86-64 only; its decoder " + outcome;
+        }
+    }
+
+    void check(Binary& binary) {
+        explain_verdict(binary);
+        if (binary.elf().has_damaged_sections()) {
+            findings_.add("elf-section-headers", "the section headers are malformed or cut off");
+        }
+        const Tables tables = read_tables(binary);
+        if (tables.bytes.empty()) {
+            check_absence(binary, tables);
+            return;
+        }
+        check_packaging(binary, tables, findings_);
+        const Functions functions = check_structure(binary, tables, findings_);
+        if (!binary.is_object()) {
+            add_refusal();
+            add_bad_functions(binary);
+        }
+        if (!tables.list.empty() && !findings_.has("header-abi")) {
+            summarize_tables(tables);
+            check_content(binary, functions);
+        }
+        for (const BadRelocation& bad : binary.bad_relocations()) {
+            findings_.add("object-relocation",
+                          fmt::format("cannot apply the relocation at byte {:#x} of {}", bad.offset,
+                                      bad.section));
+        }
+    }
+
+    void check_absence(Binary& binary, const Tables& tables) {
+        const auto error = verdict_.fault.error;
+        if (error == SFRAME_ERR_PROGRAM_HEADERS || error == SFRAME_ERR_SEGMENT_BOUNDS) {
+            add_refusal();
+        } else if (binary.code().empty()) {
+            skip_with("no-code", "there is no code in this file");
+        } else {
+            report_absence(binary, tables, findings_);
+        }
+    }
+
+    void check_content(Binary& binary, const Functions& functions) {
+        check_truth(binary, functions, findings_);
+        const Coverage coverage = check_coverage(binary, functions, findings_);
+        report_.coverage = coverage;
+        if (coverage.code_bytes != 0 && coverage.covered_bytes == 0 &&
+            !findings_.has_bad_functions()) {
+            if (functions.empty()) {
+                findings_.add("empty-table", "the table has no functions, so it covers nothing");
+            } else {
+                findings_.add("only-plt",
+                              "only PLT entries are left: the linker dropped the "
+                              "objects' tables, as it does with another binutils generation's");
+            }
+        }
+        if (options_.min_coverage && coverage.percent() < *options_.min_coverage) {
+            findings_.add("low-coverage",
+                          fmt::format("{}% of the code is covered; the minimum is {}%",
+                                      coverage.percent(), *options_.min_coverage));
+        }
+        if (options_.max_frame_size) {
+            check_frames(binary, functions, *options_.max_frame_size, findings_);
+        }
+    }
+
+    void summarize_tables(const Tables& tables) {
+        TableSummary& summary = report_.sframe.emplace();
+        summary.version = tables.list.front().section.version;
+        summary.tables = tables.list.size();
+        for (const Table& table : tables.list) {
+            summary.functions += table.section.num_fdes;
+            summary.rows += table.section.num_fres;
+            summary.bytes += table.section.length;
+        }
+    }
+
+    // The checks go on where the kernel stops. These two make sure they never say less than it.
+    void add_refusal() {
+        if (!verdict_.table && !findings_.has(error_name(verdict_.fault.error).id)) {
+            findings_.add_fault(verdict_.fault);
+        }
+    }
+
+    void add_bad_functions(Binary& binary) {
+        for (const BadFunction& bad : verdict_.bad_functions) {
+            if (!findings_.has_fault_in(bad.function)) {
+                findings_.add_fault(bad.fault, 0, binary, bad.function);
+            }
+        }
+    }
+
+    const File& file_;
+    const Options& options_;
+    Origin origin_;
+    FileReport& report_;
+    Findings findings_;
+    Verdict verdict_;
+};
+
+// The gravest first, and each rule's findings together.
+void sort_findings(std::vector<Finding>& findings) {
+    std::map<const Rule*, std::size_t> rank;
+    for (const Finding& finding : findings) {
+        rank.emplace(finding.rule, rank.size());
+    }
+    std::ranges::stable_sort(findings, [&](const Finding& left, const Finding& right) {
+        if (left.rule->severity != right.rule->severity) {
+            return left.rule->severity > right.rule->severity;
+        }
+        return rank.at(left.rule) < rank.at(right.rule);
+    });
+}
+
+}  // namespace
+
+FileReport check_file(const File& file, const Options& options, Origin origin) {
+    FileReport report;
+    report.path = file.name();
+    try {
+        FileCheck(file, options, origin, report).run();
+    } catch (const FileError& error) {
+        report.status = Status::failed;
+        report.failure = error.cause();
+    } catch (const std::bad_alloc&) {
+        report.status = Status::failed;
+        report.failure = "there is not enough memory to check it";
+    }
+    sort_findings(report.findings);
+    return report;
+}
+
+}  // namespace sframe::lint

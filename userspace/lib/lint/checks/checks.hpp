@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The groups of checks, in the order that check_file() runs them.
+#pragma once
+
+#include "lint/checks/findings.hpp"
+
+namespace sframe::lint {
+
+// Sound functions only: they decode, lie in code, are sorted, and neither overlap nor are empty.
+using Functions = std::vector<Function>;
+
+// For a file with no SFrame data.
+void report_absence(Binary& binary, const Tables& tables, Findings& findings);
+
+void check_packaging(Binary& binary, const Tables& tables, Findings& findings);
+Functions check_structure(Binary& binary, const Tables& tables, Findings& findings);
+void check_truth(Binary& binary, const Functions& functions, Findings& findings);
+Coverage check_coverage(Binary& binary, const Functions& functions, Findings& findings);
+void check_frames(Binary& binary, const Functions& functions, std::uint64_t limit,
+                  Findings& findings);
+
+}  // namespace sframe::lint

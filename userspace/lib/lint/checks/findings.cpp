@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lint/checks/findings.hpp"
+
+#include <fmt/core.h>
+
+namespace sframe::lint {
+namespace {
+
+std::string fault_message(const sframe_fault& fault, std::uint64_t offset) {
+    const bool in_table = fault.error >= SFRAME_FIRST_TABLE_ERROR;
+    const std::string_view text = error_name(fault.error).text;
+    if (!in_table && offset == 0) {
+        return std::string(text);
+    }
+    return fmt::format("{} (byte {:#x} of {})", text, offset, in_table ? ".sframe" : "the file");
+}
+
+}  // namespace
+
+Finding& Findings::add(std::string_view rule, std::string message) {
+    const Rule* known = find_rule(rule);
+    if (!known) {
+        throw std::logic_error(fmt::format("there is no rule \"{}\"", rule));
+    }
+    fired_.insert(known);
+    Finding& finding = options_.disabled.contains(known) ? discarded_ : list_.emplace_back();
+    finding.rule = known;
+    finding.message = std::move(message);
+    return finding;
+}
+
+Finding& Findings::add_at(std::string_view rule, std::string message, Binary& binary,
+                          std::uint64_t address, std::uint64_t function) {
+    Finding& finding = add(rule, std::move(message));
+    if (&finding != &discarded_) {
+        finding.location = binary.locate(address, function);
+        finding.location->source = binary.source_line(address);
+    }
+    return finding;
+}
+
+void Findings::add_fault(const sframe_fault& fault, std::uint64_t table_offset) {
+    const std::uint64_t offset = table_offset + fault.offset;
+    Finding& finding = add(error_name(fault.error).id, fault_message(fault, offset));
+    if (fault.error >= SFRAME_FIRST_TABLE_ERROR) {
+        finding.table_offset = offset;
+    }
+}
+
+void Findings::add_fault(const sframe_fault& fault, std::uint64_t table_offset, Binary& binary,
+                         const sframe_function& function) {
+    const std::uint64_t offset = table_offset + fault.offset;
+    bad_entries_.insert(table_offset + function.pos);
+    Finding& finding = add_at(error_name(fault.error).id, fault_message(fault, offset), binary,
+                              function.start, function.start);
+    finding.table_offset = offset;
+}
+
+}  // namespace sframe::lint

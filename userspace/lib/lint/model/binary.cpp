@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lint/model/binary.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "lint/model/object.hpp"
+#include "lint/model/plt.hpp"
+#include "lint/model/source_lines.hpp"
+
+namespace sframe::lint {
+
+Binary::Binary(File file) : elf_(std::move(file)), addresses_(section_addresses(elf_)) {
+    find_code();
+}
+
+Binary::~Binary() = default;
+
+bool Binary::is_debug_file() const {
+    const auto is_dropped_code = [](const Section& section) {
+        return (section.flags & SHF_EXECINSTR) != 0 && section.type == SHT_NOBITS;
+    };
+    return std::ranges::any_of(elf_.sections(), is_dropped_code) &&
+           std::ranges::none_of(elf_.sections(), is_code);
+}
+
+sframe_error Binary::unsupported() const {
+    if (!elf_.is_64_bit() || (elf_.type() != ET_EXEC && elf_.type() != ET_DYN && !is_object())) {
+        return SFRAME_ERR_NOT_ELF;
+    }
+    const bool amd64 = elf_.machine() == EM_X86_64 && !elf_.is_big_endian();
+    return amd64 || elf_.machine() == EM_AARCH64 ? SFRAME_ERR_OK : SFRAME_ERR_MACHINE;
+}
+
+std::uint8_t Binary::abi() const {
+    if (elf_.machine() == EM_X86_64) {
+        return SFRAME_ABI_AMD64;
+    }
+    return elf_.is_big_endian() ? SFRAME_ABI_AARCH64_BE : SFRAME_ABI_AARCH64_LE;
+}
+
+void Binary::find_code() {
+    std::vector<Code> candidates;
+    for (const Section& section : elf_.sections()) {
+        const std::uint64_t start = addresses_[section.index];
+        if (is_code(section)) {
+            candidates.push_back({{start, start + section.size}, section.offset, section.name});
+        }
+    }
+    const bool has_code_sections = !candidates.empty();
+    for (const Segment& segment : elf_.segments()) {
+        if (!has_code_sections && segment.type == PT_LOAD && (segment.flags & PF_X) != 0) {
+            const Range range{segment.address, segment.address + segment.file_size};
+            candidates.push_back({range, segment.offset, {}});
+        }
+    }
+
+    // Whatever the headers claim, the code is no larger than the file, which bounds the work.
+    std::uint64_t room = elf_.file().size();
+    std::ranges::stable_sort(candidates, {}, &Code::start);
+    for (const Code& code : candidates) {
+        const bool in_file =
+            code.size() <= room && elf_.file().contains(code.file_offset, code.size());
+        if (in_file && code.start < code.end && (code_.empty() || code_.back().end <= code.start)) {
+            code_.push_back(code);
+            room -= code.size();
+        }
+    }
+}
+
+const Code* Binary::code_holding(Range range) const {
+    const auto after = std::ranges::upper_bound(code_, range.start, {}, &Code::start);
+    if (after == code_.begin()) {
+        return nullptr;
+    }
+    const Code& code = *std::prev(after);
+    return sframe_fits(range.start - code.start, range.size(), code.size()) ? &code : nullptr;
+}
+
+Bytes Binary::code_bytes(Range range) const {
+    const Code* code = code_holding(range);
+    if (!code) {
+        return {};
+    }
+    return elf_.file().read(code->file_offset + (range.start - code->start), range.size());
+}
+
+bool Binary::is_plt(Range range) const {
+    const Code* code = code_holding(range);
+    if (code && !code->name.empty()) {
+        return code->is_plt();
+    }
+    return abi() == SFRAME_ABI_AMD64 && looks_like_plt(code_bytes(range));
+}
+
+Region Binary::load(const Section& section) {
+    const Bytes stored = elf_.contents(section);
+    if (!is_object()) {
+        return {stored, section.address};
+    }
+    std::vector<std::uint8_t>& copy = relocated_.emplace_back(stored.begin(), stored.end());
+    if (const auto failure = relocate(elf_, addresses_, section, copy)) {
+        bad_relocations_.push_back({section.name, *failure});
+    }
+    return {copy, addresses_[section.index]};
+}
+
+const cfi::EhFrame& Binary::eh_frame() {
+    if (!eh_frame_) {
+        const Section* section = elf_.find_section(".eh_frame");
+        const Region region = section ? load(*section) : find_eh_frame(elf_);
+        eh_frame_.emplace(cfi::Input{
+            .bytes = region.bytes,
+            .address = region.address,
+            .machine = abi() == SFRAME_ABI_AMD64 ? cfi::Machine::amd64 : cfi::Machine::aarch64,
+            .big_endian = elf_.is_big_endian(),
+            .ends_at_terminator = section == nullptr,
+        });
+    }
+    return *eh_frame_;
+}
+
+const SymbolIndex& Binary::symbols() {
+    if (!symbols_) {
+        std::vector<Symbol> functions = function_symbols(elf_);
+        for (Symbol& symbol : functions) {
+            if (is_object() && symbol.section < addresses_.size()) {
+                symbol.address += addresses_[symbol.section];
+            }
+        }
+        symbols_.emplace(std::move(functions));
+    }
+    return *symbols_;
+}
+
+Location Binary::locate(std::uint64_t address, std::uint64_t function) {
+    const Code* code = code_holding({address, address + 1});
+    const std::uint64_t origin = code && is_object() ? code->start : 0;
+    Location location;
+    location.address = address - origin;
+    location.section = code ? code->name : "";
+    if (code && code->is_plt()) {
+        location.symbol = code->name;
+        location.offset = address - code->start;
+        return location;
+    }
+    const Symbol* symbol = symbols().find(address);
+    if (!symbol) {
+        symbol = symbols().find(function);
+    }
+    location.symbol = symbol ? std::string(symbol->name) : fmt::format("{:#x}", function - origin);
+    location.offset = address - (symbol ? symbol->address : function);
+    return location;
+}
+
+SourceLine Binary::source_line(std::uint64_t address) {
+    const Code* code = code_holding({address, address + 1});
+    if (!code || code->is_plt()) {
+        return {};
+    }
+    if (!lines_) {
+        lines_ = std::make_unique<SourceLines>(elf_, addresses_);
+    }
+    return lines_->find(address);
+}
+
+}  // namespace sframe::lint

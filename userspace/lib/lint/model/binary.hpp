@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One ELF file as the checks see it, whether it is linked or not.
+#pragma once
+
+#include <list>
+
+#include "cfi/eh_frame.hpp"
+#include "elf/symbols.hpp"
+#include "lint/model/report.hpp"
+
+namespace sframe::lint {
+
+class SourceLines;
+
+struct Range {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+
+    std::uint64_t size() const { return end - start; }
+};
+
+// An executable section, or without section headers an executable segment.
+struct Code : Range {
+    std::uint64_t file_offset = 0;
+    std::string_view name;
+
+    bool is_plt() const { return name.starts_with(".plt") || name == ".iplt"; }
+};
+
+struct BadRelocation {
+    std::string_view section;
+    std::uint64_t offset;
+};
+
+// Symbols, CFI and source lines are read when first asked for. Reads may throw FileError.
+class Binary {
+public:
+    explicit Binary(File file);
+    ~Binary();
+
+    const ElfFile& elf() const { return elf_; }
+    bool is_object() const { return elf_.type() == ET_REL; }
+    bool is_debug_file() const;
+    // Why SFrame is not defined for such a file, or SFRAME_ERR_OK.
+    sframe_error unsupported() const;
+    std::uint8_t abi() const;
+
+    const std::vector<Code>& code() const { return code_; }  // sorted and disjoint
+    const Code* code_holding(Range range) const;             // null unless one holds all of it
+    Bytes code_bytes(Range range) const;                     // empty unless one holds all of it
+    bool is_plt(Range range) const;
+
+    // A section's contents, with relocations applied.
+    Region load(const Section& section);
+    const std::vector<BadRelocation>& bad_relocations() const { return bad_relocations_; }
+
+    const cfi::EhFrame& eh_frame();
+    const SymbolIndex& symbols();
+
+    // `function` is where the function that holds the address starts.
+    Location locate(std::uint64_t address, std::uint64_t function);
+    SourceLine source_line(std::uint64_t address);
+
+private:
+    void find_code();
+
+    ElfFile elf_;
+    std::vector<std::uint64_t> addresses_;
+    std::vector<Code> code_;
+    std::list<std::vector<std::uint8_t>> relocated_;
+    std::vector<BadRelocation> bad_relocations_;
+    std::optional<cfi::EhFrame> eh_frame_;
+    std::optional<SymbolIndex> symbols_;
+    std::unique_ptr<SourceLines> lines_;
+};
+
+}  // namespace sframe::lint

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lint/model/object.hpp"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "elf/symbols.hpp"
+
+namespace sframe::lint {
+namespace {
+
+struct RelocationType {
+    std::uint16_t machine;
+    std::uint32_t type;
+    std::uint8_t width;
+    bool relative;
+};
+
+constexpr std::array<RelocationType, 10> relocation_types{{
+
+    {EM_X86_64, R_X86_64_32, 4, false},
+    {EM_X86_64, R_X86_64_32S, 4, false},
+    {EM_X86_64, R_X86_64_64, 8, false},
+    {EM_X86_64, R_X86_64_PC32, 4, true},
+    {EM_X86_64, R_X86_64_PLT32, 4, true},
+    {EM_X86_64, R_X86_64_PC64, 8, true},
+    {EM_AARCH64, R_AARCH64_ABS32, 4, false},
+    {EM_AARCH64, R_AARCH64_ABS64, 8, false},
+    {EM_AARCH64, R_AARCH64_PREL32, 4, true},
+    {EM_AARCH64, R_AARCH64_PREL64, 8, true},
+}};
+
+const RelocationType* find_type(std::uint16_t machine, std::uint64_t type) {
+    const auto found = std::ranges::find_if(relocation_types, [&](const RelocationType& known) {
+        return known.machine == machine && known.type == type;
+    });
+    return found == relocation_types.end() ? nullptr : &*found;
+}
+
+void store(std::span<std::uint8_t> field, std::uint64_t value, bool big_endian) {
+    for (std::uint8_t& byte : field) {
+        byte = static_cast<std::uint8_t>(value);
+        value >>= CHAR_BIT;
+    }
+    if (big_endian) {
+        std::ranges::reverse(field);
+    }
+}
+
+std::vector<GElf_Rela> read_relocations(const ElfFile& elf, const Section& table) {
+    Elf_Data* data = elf_getdata(elf_getscn(elf.handle(), table.index), nullptr);
+    std::vector<GElf_Rela> entries;
+    GElf_Rela entry;
+    for (int index = 0; gelf_getrela(data, index, &entry); ++index) {
+        // Type 0 is "none" on both machines.
+        if (GELF_R_TYPE(entry.r_info) != 0) {
+            entries.push_back(entry);
+        }
+    }
+    return entries;
+}
+
+// "ld -r" before 2.45 merges the tables but leaves the relocations at their old offsets. The final
+// link still works, since GNU ld gives the nth relocation to the nth function.
+void pair_with_functions(std::vector<GElf_Rela>& relocations, Bytes table) {
+    sframe_section section{};
+    sframe_fault fault{};
+    if (!sframe_read_header(&section, table.data(), table.size(), 0, &fault) ||
+        section.num_fdes != relocations.size()) {
+        return;
+    }
+    for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
+        sframe_function function{};
+        sframe_read_function(&section, index, &function, &fault);
+        relocations[index].r_offset = function.pos;
+    }
+}
+
+}  // namespace
+
+bool is_code(const Section& section) {
+    return (section.flags & SHF_EXECINSTR) != 0 && section.type != SHT_NOBITS && section.size != 0;
+}
+
+const Section* find_sframe_section(const ElfFile& elf) {
+    if (const Section* named = elf.find_section(".sframe")) {
+        return named;
+    }
+    const auto typed = std::ranges::find(elf.sections(), SFRAME_SECTION_TYPE, &Section::type);
+    return typed == elf.sections().end() ? nullptr : &*typed;
+}
+
+std::vector<std::uint64_t> section_addresses(const ElfFile& elf) {
+    constexpr std::uint64_t spacing = 64;
+    const Section* sframe = find_sframe_section(elf);
+    std::vector<std::uint64_t> addresses;
+    std::uint64_t next = spacing;
+    for (const Section& section : elf.sections()) {
+        if (elf.type() != ET_REL) {
+            addresses.push_back(section.address);
+        } else if ((section.flags & SHF_EXECINSTR) != 0 || &section == sframe ||
+                   section.name == ".eh_frame") {
+            addresses.push_back(next);
+            next += (section.size / spacing + 2) * spacing;
+        } else {
+            addresses.push_back(0);
+        }
+    }
+    return addresses;
+}
+
+std::optional<std::uint64_t> relocate(const ElfFile& elf, std::span<const std::uint64_t> addresses,
+                                      const Section& section, std::span<std::uint8_t> data) {
+    const auto table = std::ranges::find_if(elf.sections(), [&](const Section& candidate) {
+        return candidate.type == SHT_RELA && candidate.info == section.index;
+    });
+    if (table == elf.sections().end()) {
+        return std::nullopt;
+    }
+    std::vector<GElf_Rela> entries = read_relocations(elf, *table);
+    if (&section == find_sframe_section(elf)) {
+        pair_with_functions(entries, data);
+    }
+    const SymbolTable symbols(elf, table->link);
+    std::optional<std::uint64_t> first_failure;
+    for (const GElf_Rela& entry : entries) {
+        const RelocationType* type = find_type(elf.machine(), GELF_R_TYPE(entry.r_info));
+        const auto target = symbols.at(GELF_R_SYM(entry.r_info));
+        if (!type || !target || target->section >= addresses.size() ||
+            !sframe_fits(entry.r_offset, type->width, data.size())) {
+            first_failure = first_failure.value_or(entry.r_offset);
+            continue;
+        }
+        std::uint64_t value = addresses[target->section] + target->symbol.st_value + entry.r_addend;
+        if (type->relative) {
+            value -= addresses[section.index] + entry.r_offset;
+        }
+        store(data.subspan(entry.r_offset, type->width), value, elf.is_big_endian());
+    }
+    return first_failure;
+}
+
+}  // namespace sframe::lint

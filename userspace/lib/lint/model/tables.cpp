@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lint/model/tables.hpp"
+
+#include <algorithm>
+
+#include "lint/model/object.hpp"
+
+namespace sframe::lint {
+namespace {
+
+std::size_t leading_zeros(Bytes bytes) {
+    return std::ranges::find_if(bytes, [](std::uint8_t byte) { return byte != 0; }) - bytes.begin();
+}
+
+Region segment_contents(const ElfFile& elf) {
+    const Segment* segment = elf.find_segment(SFRAME_SEGMENT_TYPE);
+    if (!segment || !elf.file().contains(segment->offset, segment->file_size)) {
+        return {};
+    }
+    // Removing the section can leave a segment that is full of zeros.
+    const Bytes bytes = elf.contents(*segment);
+    return leading_zeros(bytes) == bytes.size() ? Region{} : Region{bytes, segment->address};
+}
+
+// Higher when more entries lie in code, and start where .eh_frame has a function start too.
+std::uint64_t plausibility(Binary& binary, const sframe_section& section) {
+    std::uint64_t score = 0;
+    for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
+        Function function;
+        sframe_fault ignored{};
+        sframe_read_function(&section, index, &function.entry, &ignored);
+        score += binary.code_holding(function.range()) != nullptr;
+        score += std::ranges::binary_search(binary.eh_frame().fdes(), function.entry.start, {},
+                                            &cfi::Fde::start);
+    }
+    return score;
+}
+
+// Assemblers always relocate a start relative to its field, whatever flag they write. Only GNU
+// ld, which also sorts the table, makes the starts agree with the flag.
+bool starts_are_relative(Binary& binary, const sframe_section& section) {
+    if (binary.is_object() || (section.flags & SFRAME_F_START_PCREL) != 0) {
+        return true;
+    }
+    if ((section.flags & SFRAME_F_SORTED) != 0) {
+        return false;
+    }
+    sframe_section relative = section;
+    relative.flags |= SFRAME_F_START_PCREL;
+    return plausibility(binary, relative) > plausibility(binary, section);
+}
+
+}  // namespace
+
+Tables read_tables(Binary& binary) {
+    Tables tables;
+    tables.section = find_sframe_section(binary.elf());
+    const Region region =
+        tables.section ? binary.load(*tables.section) : segment_contents(binary.elf());
+    tables.bytes = region.bytes;
+
+    for (std::uint64_t offset = 0; offset < tables.bytes.size();) {
+        const Bytes rest = tables.bytes.subspan(offset);
+        Table table{.offset = offset};
+        if (!sframe_read_header(&table.section, rest.data(), rest.size(), region.address + offset,
+                                &tables.fault)) {
+            break;
+        }
+        table.stored_flags = table.section.flags;
+        if (starts_are_relative(binary, table.section)) {
+            table.section.flags |= SFRAME_F_START_PCREL;
+        }
+        tables.list.push_back(table);
+        tables.end = offset + table.section.length;
+        // GNU ld leaves whole stale tables in the tail of the segment.
+        if (!tables.section) {
+            break;
+        }
+        offset = tables.end + leading_zeros(tables.bytes.subspan(tables.end));
+    }
+    return tables;
+}
+
+void SpanReader::start(const Function& function) {
+    sframe_function entry = function.entry;
+    rest_ = function.range();
+    period_ = entry.period != 0 ? entry.period : entry.size;
+    index_ = 0;
+    pattern_.clear();
+
+    sframe_row row{};
+    if (entry.num_rows == 0) {
+        sframe_rowless_rule(function.section, &entry, &row.rule);
+        if (row.rule.kind != SFRAME_RULE_NONE) {
+            pattern_.push_back({{0, period_}, row.rule});
+        }
+    }
+    sframe_fault fault{};
+    for (std::uint32_t left = entry.num_rows;
+         left != 0 && sframe_read_row(function.section, &entry, &row, &fault); --left) {
+        if (!pattern_.empty() && pattern_.back().start == row.start) {
+            pattern_.pop_back();
+        }
+        if (!pattern_.empty()) {
+            pattern_.back().end = row.start;
+        }
+        if (row.start < period_) {
+            pattern_.push_back({{row.start, period_}, row.rule});
+        }
+    }
+}
+
+const Span* SpanReader::next() {
+    if (index_ == pattern_.size()) {
+        if (pattern_.empty() || rest_.size() <= period_) {
+            return nullptr;
+        }
+        rest_.start += period_;
+        index_ = 0;
+    }
+    span_ = pattern_[index_++];
+    if (span_.start >= rest_.size()) {
+        return nullptr;
+    }
+    span_.start += rest_.start;
+    span_.end = rest_.start + std::min(span_.end, rest_.size());
+    return &span_;
+}
+
+}  // namespace sframe::lint

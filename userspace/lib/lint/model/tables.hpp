@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finds a file's SFrame tables and reads them through the shared core.
+#pragma once
+
+#include "lint/model/binary.hpp"
+
+namespace sframe::lint {
+
+struct Table {
+    sframe_section section{};  // its flags say how the starts are really encoded
+    std::uint8_t stored_flags = 0;
+    std::uint64_t offset = 0;  // in the ELF section
+
+    bool has_undeclared_relative_starts() const { return section.flags != stored_flags; }
+};
+
+struct Tables {
+    const Section* section = nullptr;  // null if the bytes came from the segment
+    Bytes bytes;                       // empty if the file has no SFrame data
+    std::vector<Table> list;
+    std::uint64_t end = 0;  // of the last table in `bytes`
+    sframe_fault fault{};   // in the header that comes after those in the list
+};
+
+Tables read_tables(Binary& binary);
+
+struct Function {
+    sframe_function entry{};
+    const sframe_section* section = nullptr;
+
+    Range range() const { return {entry.start, entry.start + entry.size}; }
+};
+
+struct Span : Range {
+    sframe_rule rule{};
+};
+
+// The address ranges for which a function's rows give a rule, with repeating stubs unrolled.
+// Use one reader for many functions.
+class SpanReader {
+public:
+    void start(const Function& function);
+    const Span* next();  // null after the last; valid until the next call
+
+private:
+    std::vector<Span> pattern_;  // in offsets from the start of the function or stub
+    std::size_t index_ = 0;
+    Range rest_;
+    std::uint64_t period_ = 0;
+    Span span_;
+};
+
+}  // namespace sframe::lint

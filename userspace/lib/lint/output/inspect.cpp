@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// --dump and --lookup
+#include <array>
+
+#include <fmt/core.h>
+
+#include "lint/checks/kernel.hpp"
+#include "lint/model/describe.hpp"
+#include "lint/model/tables.hpp"
+#include "lint/output/output.hpp"
+#include "text/escape.hpp"
+#include "text/human.hpp"
+
+namespace sframe::lint {
+namespace {
+
+std::string describe_fault(const sframe_fault& fault) {
+    const CodeName name = error_name(fault.error);
+    return fmt::format("{} (byte {:#x}) [{}]", name.text, fault.offset, name.id);
+}
+
+std::string describe_header(const Table& table) {
+    constexpr std::array abi_names{"AArch64 big-endian", "AArch64 little-endian", "x86-64"};
+    const sframe_section& section = table.section;
+    const std::uint8_t flags = table.stored_flags;
+    return fmt::format("SFrame V{}, {}, flags {:#x}{}{}{}, {}, {}, {}", section.version,
+                       abi_names.at(section.abi - SFRAME_ABI_AARCH64_BE), flags,
+                       (flags & SFRAME_F_SORTED) != 0 ? " sorted" : "",
+                       (flags & SFRAME_F_FRAME_POINTER) != 0 ? " frame-pointer" : "",
+                       (flags & SFRAME_F_START_PCREL) != 0 ? " relative-starts" : "",
+                       counted(section.num_fdes, "function"), counted(section.num_fres, "row"),
+                       counted(section.length, "byte"));
+}
+
+std::string describe_function(const sframe_function& entry, const Location& location) {
+    std::string text =
+        fmt::format("{} at {:#x}, {}",
+                    printable(location.offset == 0 ? demangle(location.symbol) : location.label()),
+                    location.address, counted(entry.size, "byte"));
+    text += entry.period != 0 ? fmt::format(", repeats every {}", entry.period) : "";
+    text += entry.type == SFRAME_FDE_FLEXIBLE ? ", flexible" : "";
+    text += entry.signal ? ", signal frame" : "";
+    text += entry.key_b ? ", key B" : "";
+    return text;
+}
+
+// `budget` bounds the output for a table whose functions all point at the same rows.
+bool dump_rows(const sframe_section& section, sframe_function& entry, std::uint64_t address,
+               std::uint64_t& budget, sframe_fault& fault, std::string& out) {
+    sframe_row row{};
+    if (entry.num_rows == 0) {
+        sframe_rowless_rule(&section, &entry, &row.rule);
+        const bool has_rule = row.rule.kind != SFRAME_RULE_NONE;
+        out += fmt::format("    no rows: {}\n",
+                           has_rule ? describe(row.rule, section.abi) : "not covered");
+    }
+    for (std::uint32_t index = 0; index < entry.num_rows; ++index) {
+        if (budget == 0) {
+            return sframe_fail(&fault, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
+        }
+        --budget;
+        if (!sframe_read_row(&section, &entry, &row, &fault)) {
+            return false;
+        }
+        const std::string start = entry.period != 0 ? fmt::format("stub+{:#x}", row.start)
+                                                    : fmt::format("{:#x}", address + row.start);
+        out += fmt::format("    {:<10} {}\n", start, describe(row.rule, section.abi));
+    }
+    return true;
+}
+
+bool dump_table(Binary& binary, const sframe_section& section, std::string& out) {
+    bool sound = true;
+    std::uint64_t budget = section.num_fres;
+    for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
+        sframe_function entry{};
+        sframe_fault fault{};
+        const bool readable = sframe_read_function(&section, index, &entry, &fault);
+        const Location location = binary.locate(entry.start, entry.start);
+        out += fmt::format("  {}\n", describe_function(entry, location));
+        if (!readable || !dump_rows(section, entry, location.address, budget, fault, out)) {
+            out += fmt::format("    error: {}\n", describe_fault(fault));
+            sound = false;
+        }
+    }
+    return sound;
+}
+
+void require_supported(const Binary& binary) {
+    if (binary.unsupported() != SFRAME_ERR_OK) {
+        throw FileError(binary.elf().name(),
+                        "is not a 64-bit x86-64 or AArch64 program, library or object file");
+    }
+}
+
+}  // namespace
+
+bool dump_tables(const File& file, std::string& out) {
+    Binary binary(file);
+    require_supported(binary);
+    const std::string name = printable(file.name());
+    const Tables tables = read_tables(binary);
+    bool sound = !tables.list.empty();
+    for (const Table& table : tables.list) {
+        out += fmt::format("{}: {}\n", name, describe_header(table));
+        if (table.has_undeclared_relative_starts() && !binary.is_object()) {
+            out += "  (addresses are read as relative to their fields, against the flags)\n";
+        }
+        sound = dump_table(binary, table.section, out) && sound;
+    }
+    if (tables.bytes.empty()) {
+        out += fmt::format("{}: no SFrame data\n", name);
+    } else if (tables.fault.error != SFRAME_ERR_OK) {
+        out += fmt::format("{}: error: {}\n", name, describe_fault(tables.fault));
+        sound = false;
+    }
+    return sound;
+}
+
+bool look_up(const File& file, std::span<const std::uint64_t> addresses, std::string& out) {
+    Binary binary(file);
+    require_supported(binary);
+    if (binary.is_object()) {
+        throw FileError(file.name(), "is an object file, which has no addresses yet; use --dump");
+    }
+    const std::string name = printable(file.name());
+    const Verdict verdict = load_as_kernel(file, binary.abi());
+    if (!verdict.table) {
+        const CodeName reason = error_name(verdict.fault.error);
+        out += fmt::format("{}: the kernel has no table for this file: {} [{}]\n", name,
+                           reason.text, reason.id);
+        return false;
+    }
+    bool all_found = true;
+    for (const std::uint64_t address : addresses) {
+        const Location location = binary.locate(address, address);
+        const bool named = binary.symbols().find(address) || location.symbol == location.section;
+        std::string answer = "no rule; the kernel follows the frame pointer here";
+        if (const sframe_rule* rule = sframe_lookup(verdict.table.get(), address)) {
+            answer = describe(*rule, binary.abi());
+            answer += (rule->flags & SFRAME_RULE_SIGNAL) != 0 ? " (signal frame)" : "";
+        } else {
+            all_found = false;
+        }
+        out += fmt::format("{}: {:#x}{}: {}\n", name, address,
+                           named ? fmt::format(" ({})", printable(location.label())) : "", answer);
+    }
+    return all_found;
+}
+
+}  // namespace sframe::lint

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The rules' explanations, for a terminal and for the manual.
+#include <fmt/core.h>
+
+#include "lint/output/output.hpp"
+
+namespace sframe::lint {
+namespace {
+
+constexpr std::size_t terminal_width = 78;
+constexpr std::size_t page_width = 100;
+
+std::string wrapped(std::string_view text, std::size_t width, std::string_view indent = "") {
+    std::string result;
+    while (!text.empty()) {
+        const std::size_t room = width - indent.size();
+        const std::string_view line =
+            text.size() <= room ? text : text.substr(0, text.rfind(' ', room));
+        result += fmt::format("{}{}\n", indent, line);
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    return result;
+}
+
+}  // namespace
+
+std::string list_rules() {
+    std::string text;
+    for (const Rule* rule : all_rules()) {
+        text += fmt::format("{:<24} {:<8} {}\n", rule->id, severity_name(rule->severity),
+                            rule->summary);
+    }
+    return text;
+}
+
+std::string explain_rule(const Rule& rule) {
+    return fmt::format("{} ({}): {}\n\nCause\n{}\nCure\n{}", rule.id, severity_name(rule.severity),
+                       rule.summary, wrapped(rule.cause, terminal_width, "  "),
+                       wrapped(rule.cure, terminal_width, "  "));
+}
+
+std::string rules_page() {
+    std::string page =
+        "<!-- SPDX-License-Identifier: GPL-2.0-or-later -->\n"
+        "<!-- Made from userspace/lib/lint/rules by: sframe-lint --list-rules --format markdown "
+        "-->\n"
+        "# sframe-lint rules\n\n"
+        "`sframe-lint --explain ID` prints the same text. [lint.md](lint.md) says how to select, "
+        "ignore and\nwaive rules. A fault in a function's structure makes the kernel leave that "
+        "function out; most faults\nin the table's structure make it refuse the file.\n";
+    for (const RuleGroup& group : rule_groups()) {
+        page += fmt::format("\n## {}\n", group.title);
+        for (const Rule& rule : group.rules) {
+            page += fmt::format(
+                "\n### {}\n\n{}\n{}\n{}", rule.id,
+                wrapped(fmt::format("**{}:** {}.", severity_name(rule.severity), rule.summary),
+                        page_width),
+                wrapped(rule.cause, page_width),
+                wrapped(fmt::format("*Cure:* {}", rule.cure), page_width));
+        }
+    }
+    return page;
+}
+
+}  // namespace sframe::lint

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Everything that sframe-lint prints.
+#pragma once
+
+#include "elf/file.hpp"
+#include "lint/model/report.hpp"
+
+namespace sframe::lint {
+
+struct TextStyle {
+    bool color = false;
+    bool quiet = false;    // only the findings that fail the run
+    bool verbose = false;  // no folding of repeats
+};
+
+std::string format_text(const Report& report, const TextStyle& style);
+std::string format_json(const Report& report);
+std::string format_sarif(const Report& report);
+std::string format_junit(const Report& report);
+
+// One finding as one plain line, with no line end.
+std::string format_finding(const FileReport& file, const Finding& finding);
+
+std::string list_rules();
+std::string explain_rule(const Rule& rule);
+std::string rules_page();  // Documentation/lint-rules.md
+
+// Each appends to `out`, and returns false if the table or the rule is missing or damaged. They
+// throw FileError.
+bool dump_tables(const File& file, std::string& out);
+bool look_up(const File& file, std::span<const std::uint64_t> addresses, std::string& out);
+
+}  // namespace sframe::lint

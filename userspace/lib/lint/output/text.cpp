@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Findings as a compiler would print them.
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "lint/output/output.hpp"
+#include "text/escape.hpp"
+#include "text/human.hpp"
+
+namespace sframe::lint {
+namespace {
+
+// Select Graphic Rendition parameters
+constexpr std::string_view bold = "1";
+constexpr std::string_view faint = "2";
+constexpr std::string_view green = "1;32";
+
+std::string_view color_of(Severity severity) {
+    constexpr std::array<std::string_view, 3> cyan_magenta_red{"1;36", "1;35", "1;31"};
+    return cyan_magenta_red.at(static_cast<std::size_t>(severity));
+}
+
+std::string paint(std::string_view text, std::string_view rendition, bool color) {
+    return color ? fmt::format("\033[{}m{}\033[0m", rendition, text) : std::string(text);
+}
+
+std::string finding_line(const FileReport& file, const Finding& finding, bool color) {
+    std::string where = file.name();
+    if (const auto& location = finding.location) {
+        const SourceLine& source = location->source;
+        if (source.line != 0) {
+            where += source.file == file.path ? "" : ": " + source.file;
+            where += fmt::format(":{}", source.line);
+        }
+        where += location->symbol.empty() ? "" : ": " + location->label();
+    }
+    const Severity severity = finding.rule->severity;
+    return fmt::format(
+        "{} {} {} [{}]", paint(printable(where) + ":", bold, color),
+        paint(fmt::format("{}:", severity_name(severity)), color_of(severity), color),
+        printable(finding.message), finding.rule->id);
+}
+
+std::string describe_verdict(const KernelVerdict& kernel) {
+    if (!kernel.note.empty()) {
+        return fmt::format("kernel: not loaded ({})", kernel.note);
+    }
+    if (!kernel.accepted()) {
+        return fmt::format("kernel: refused ({})", error_name(kernel.fault.error).id);
+    }
+    std::string text = "kernel: accepted, " + human_bytes(kernel.table_bytes);
+    if (kernel.bad_functions != 0) {
+        text += fmt::format(", {} left out", counted(kernel.bad_functions, "function"));
+    }
+    return text;
+}
+
+class TextWriter {
+public:
+    TextWriter(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
+
+    std::string write() {
+        for (const FileReport* file : report_.subjects()) {
+            write_findings(*file);
+            if (!style_.quiet && file->status == Status::checked && file->kernel) {
+                write_status(*file);
+            }
+        }
+        if (!style_.quiet) {
+            write_summary();
+        }
+        return std::move(out_);
+    }
+
+private:
+    std::size_t repeats_to_show(const Rule& rule) const {
+        constexpr std::size_t errors_to_show = 20;
+        constexpr std::size_t others_to_show = 5;
+        // Whoever sets a frame limit has asked for the list.
+        if (style_.verbose || rule.id == "frame-too-large") {
+            return SIZE_MAX;
+        }
+        return rule.severity == Severity::error ? errors_to_show : others_to_show;
+    }
+
+    void write_findings(const FileReport& file) {
+        for (std::span<const Finding> rest = file.findings; !rest.empty();) {
+            const auto other_rule = std::ranges::find_if(
+                rest, [&](const Finding& finding) { return finding.rule != rest.front().rule; });
+            const std::span<const Finding> group(rest.begin(), other_rule);
+            if (!style_.quiet || report_.fails(group.front())) {
+                write_group(file, group);
+            }
+            rest = rest.subspan(group.size());
+        }
+    }
+
+    void write_group(const FileReport& file, std::span<const Finding> group) {
+        const Rule& rule = *group.front().rule;
+        const std::size_t shown = std::min(group.size(), repeats_to_show(rule));
+        for (const Finding& finding : group.first(shown)) {
+            line(finding_line(file, finding, style_.color));
+        }
+        if (shown < group.size()) {
+            line(fmt::format("  ... and {} more; --verbose shows them [{}]", group.size() - shown,
+                             rule.id));
+        }
+        if (rule.severity != Severity::note && cures_given_.insert(rule.cure).second) {
+            line(fmt::format("  {} {}", paint("fix:", green, style_.color), rule.cure));
+        }
+    }
+
+    void write_status(const FileReport& file) {
+        std::string text = printable(file.name()) + ": ";
+        if (file.sframe && file.coverage) {
+            text +=
+                fmt::format("SFrame V{}, {}, {}% of code covered; ", file.sframe->version,
+                            counted(file.sframe->functions, "function"), file.coverage->percent());
+        }
+        line(paint(text + describe_verdict(*file.kernel), faint, style_.color));
+    }
+
+    void write_summary() {
+        const Totals totals = report_.totals();
+        std::string text = counted(totals.checked, "file") + " checked";
+        const auto add_if_any = [&](std::size_t count, std::string_view what) {
+            text += count == 0 ? "" : fmt::format(", {} {}", count, what);
+        };
+        add_if_any(totals.skipped, "skipped");
+        add_if_any(totals.failed, "could not be checked");
+        text += fmt::format(": {}, {}, {}", counted(totals.errors, "error"),
+                            counted(totals.warnings, "warning"), counted(totals.notes, "note"));
+        add_if_any(totals.waived, "waived");
+        const bool passed = report_.exit_status() == exit_clean;
+        line(paint(text, passed ? green : color_of(Severity::error), style_.color));
+    }
+
+    void line(std::string_view text) {
+        out_ += text;
+        out_ += '\n';
+    }
+
+    const Report& report_;
+    const TextStyle& style_;
+    std::set<std::string_view> cures_given_;
+    std::string out_;
+};
+
+}  // namespace
+
+std::string format_finding(const FileReport& file, const Finding& finding) {
+    return finding_line(file, finding, false);
+}
+
+std::string format_text(const Report& report, const TextStyle& style) {
+    return TextWriter(report, style).write();
+}
+
+}  // namespace sframe::lint

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The TOML configuration file.
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "lint/run/policy.hpp"
+
+namespace sframe::lint {
+namespace {
+
+class ConfigReader {
+public:
+    Policy read(const toml::table& root) {
+        Policy policy;
+        for (const auto& [key, node] : root) {
+            visit(key);
+            if (key == "select") {
+                policy.select = rule_list(node);
+            } else if (key == "ignore") {
+                policy.ignore = rule_list(node);
+            } else if (key == "fail-on") {
+                policy.fail_on = parse_fail_on(text(node));
+            } else if (key == "min-coverage") {
+                require(node.is_number(), "a number");
+                policy.min_coverage = checked_percentage(node.value_or(-1.0));
+            } else if (key == "max-frame-size") {
+                require(node.is_integer() && node.as_integer()->get() >= 0,
+                        "a whole number of bytes");
+                policy.max_frame_size = node.as_integer()->get();
+            } else if (key == "waiver") {
+                require(node.is_array_of_tables(), "written as [[waiver]]");
+                for (const toml::node& entry : *node.as_array()) {
+                    policy.waivers.push_back(waiver(*entry.as_table()));
+                }
+            } else {
+                unknown_key("select, ignore, fail-on, min-coverage, max-frame-size and waiver");
+            }
+        }
+        return policy;
+    }
+
+    int line() const { return line_; }
+
+private:
+    void visit(const toml::key& key) {
+        key_ = key.str();
+        line_ = static_cast<int>(key.source().begin.line);
+    }
+
+    void require(bool condition, std::string_view expectation) const {
+        if (!condition) {
+            throw UsageError(fmt::format("{} must be {}", key_, expectation));
+        }
+    }
+
+    [[noreturn]] void unknown_key(std::string_view known) const {
+        throw UsageError(fmt::format("unknown key \"{}\"; the keys here are {}", key_, known));
+    }
+
+    std::string text(const toml::node& node) const {
+        require(node.is_string() && !node.as_string()->get().empty(), "a string that is not empty");
+        return node.as_string()->get();
+    }
+
+    std::string rule(const toml::node& node) const {
+        std::string pattern = text(node);
+        match_rules(pattern);
+        return pattern;
+    }
+
+    std::vector<std::string> rule_list(const toml::node& node) const {
+        require(node.is_array(), "an array of rule ids");
+        std::vector<std::string> patterns;
+        for (const toml::node& element : *node.as_array()) {
+            require(element.is_string(), "an array of rule ids");
+            patterns.push_back(rule(element));
+        }
+        return patterns;
+    }
+
+    Waiver waiver(const toml::table& table) {
+        Waiver result;
+        for (const auto& [key, node] : table) {
+            visit(key);
+            if (key == "rule") {
+                result.rule = rule(node);
+            } else if (key == "path") {
+                result.path = text(node);
+            } else if (key == "symbol") {
+                result.symbol = text(node);
+            } else if (key == "reason") {
+                result.reason = text(node);
+            } else {
+                unknown_key("rule, path, symbol and reason");
+            }
+        }
+        line_ = result.line = static_cast<int>(table.source().begin.line);
+        if (result.rule.empty()) {
+            throw UsageError("a waiver needs a rule; write rule = \"*\" for every rule");
+        }
+        return result;
+    }
+
+    std::string_view key_;
+    int line_ = 0;
+};
+
+}  // namespace
+
+Policy parse_config(std::string_view text, const std::string& path) {
+    ConfigReader reader;
+    try {
+        Policy policy = reader.read(toml::parse(text));
+        policy.config_path = path;
+        return policy;
+    } catch (const toml::parse_error& error) {
+        throw UsageError(fmt::format("{}:{}: not valid UTF-8 TOML: {}", path,
+                                     error.source().begin.line, error.description()));
+    } catch (const UsageError& error) {
+        throw UsageError(fmt::format("{}:{}: {}", path, reader.line(), error.what()));
+    }
+}
+
+}  // namespace sframe::lint

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lint/run/policy.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "text/human.hpp"
+
+namespace sframe::lint {
+namespace {
+
+// A name such as "operator[]" matches itself, though as a glob it would not.
+bool matches(const std::string& pattern, const std::string& text) {
+    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+// A relative pattern can match from any directory on, so that it holds wherever the build is.
+bool matches_path(const std::string& pattern, const std::string& path) {
+    namespace fs = std::filesystem;
+    const std::string wanted = fs::path(pattern).lexically_normal();
+    const std::string actual = fs::absolute(path).lexically_normal();
+    return matches(pattern, path) || matches(wanted, actual) || matches("*/" + wanted, actual) ||
+           actual.ends_with("/" + wanted);
+}
+
+bool covers_file(const Waiver& waiver, const FileReport& file) {
+    return waiver.path.empty() || matches_path(waiver.path, file.path) ||
+           matches_path(waiver.path, file.name());
+}
+
+bool covers_finding(const Waiver& waiver, const Finding& finding) {
+    if (!matches(waiver.rule, std::string(finding.rule->id))) {
+        return false;
+    }
+    if (waiver.symbol.empty()) {
+        return true;
+    }
+    return finding.location && (matches(waiver.symbol, finding.location->symbol) ||
+                                matches(waiver.symbol, demangle(finding.location->symbol)));
+}
+
+void waive(const std::vector<Waiver>& waivers, FileReport& file, std::set<const Waiver*>& used) {
+    std::vector<const Waiver*> relevant;
+    for (const Waiver& waiver : waivers) {
+        if (!file.findings.empty() && covers_file(waiver, file)) {
+            relevant.push_back(&waiver);
+        }
+    }
+    if (relevant.empty()) {
+        return;
+    }
+    for (Finding& finding : std::exchange(file.findings, {})) {
+        bool waived = false;
+        for (const Waiver* waiver : relevant) {
+            if (covers_finding(*waiver, finding)) {
+                used.insert(waiver);
+                finding.waiver_reason = waiver->reason;
+                waived = true;
+            }
+        }
+        (waived ? file.waived : file.findings).push_back(std::move(finding));
+    }
+}
+
+Finding unused(const Waiver& waiver, const std::string& config_path) {
+    Finding finding;
+    finding.rule = find_rule("unused-waiver");
+    finding.message = fmt::format("the waiver for {}", waiver.rule);
+    finding.message += waiver.symbol.empty() ? "" : " in " + waiver.symbol;
+    finding.message += waiver.path.empty() ? "" : " in " + waiver.path;
+    finding.message += " matched no finding";
+    finding.location.emplace().source = {config_path, waiver.line};
+    return finding;
+}
+
+}  // namespace
+
+std::vector<const Rule*> match_rules(const std::string& pattern) {
+    std::vector<const Rule*> rules;
+    for (const Rule* rule : all_rules()) {
+        if (matches(pattern, std::string(rule->id))) {
+            rules.push_back(rule);
+        }
+    }
+    if (rules.empty()) {
+        throw UsageError(fmt::format("unknown rule \"{}\"; --list-rules shows the ids", pattern));
+    }
+    return rules;
+}
+
+std::optional<Severity> parse_fail_on(std::string_view name) {
+    for (const Severity severity : {Severity::error, Severity::warning, Severity::note}) {
+        if (name == severity_name(severity)) {
+            return severity;
+        }
+    }
+    if (name != "never") {
+        throw UsageError(
+            fmt::format("fail-on must be error, warning, note or never, not \"{}\"", name));
+    }
+    return std::nullopt;
+}
+
+double checked_percentage(double value) {
+    constexpr double whole = 100;
+    if (value >= 0 && value <= whole) {
+        return value;
+    }
+    throw UsageError(fmt::format("min-coverage must be from 0 to 100, not {}", value));
+}
+
+Options options_for(const Policy& policy) {
+    Options options{
+        {all_rules().begin(), all_rules().end()}, policy.min_coverage, policy.max_frame_size};
+    for (const std::string& pattern : policy.select) {
+        for (const Rule* rule : match_rules(pattern)) {
+            options.disabled.erase(rule);
+        }
+    }
+    for (const std::string& pattern : policy.ignore) {
+        for (const Rule* rule : match_rules(pattern)) {
+            options.disabled.insert(rule);
+        }
+    }
+    if (options.disabled.size() == all_rules().size()) {
+        throw UsageError("select and ignore leave no rule to check");
+    }
+    return options;
+}
+
+void apply_waivers(const Policy& policy, Report& report) {
+    std::set<const Waiver*> used;
+    for (FileReport& file : report.files) {
+        waive(policy.waivers, file, used);
+    }
+    const std::set<const Rule*> disabled = options_for(policy).disabled;
+    const auto is_enabled = [&](const Rule* rule) { return !disabled.contains(rule); };
+    report.config.path = policy.config_path;
+    for (const Waiver& waiver : policy.waivers) {
+        // A rule that did not run says nothing about its waivers.
+        if (!used.contains(&waiver) && is_enabled(find_rule("unused-waiver")) &&
+            std::ranges::any_of(match_rules(waiver.rule), is_enabled)) {
+            report.config.findings.push_back(unused(waiver, policy.config_path));
+        }
+    }
+}
+
+}  // namespace sframe::lint

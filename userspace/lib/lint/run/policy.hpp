@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which findings count.
+#pragma once
+
+#include <stdexcept>
+
+#include "lint/checks/check.hpp"
+
+namespace sframe::lint {
+
+// A mistake on the command line or in the configuration.
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// Each field is a glob. An empty path or symbol matches anything.
+struct Waiver {
+    std::string rule;
+    std::string path;
+    std::string symbol;
+    std::string reason;
+    int line = 0;
+};
+
+struct Policy {
+    std::string config_path;
+    std::vector<std::string> select{"*"};
+    std::vector<std::string> ignore;
+    std::optional<Severity> fail_on = Severity::error;
+    std::optional<double> min_coverage;
+    std::optional<std::uint64_t> max_frame_size;
+    std::vector<Waiver> waivers;
+};
+
+// These throw UsageError for a value that means nothing.
+std::vector<const Rule*> match_rules(const std::string& pattern);
+std::optional<Severity> parse_fail_on(std::string_view name);
+double checked_percentage(double value);
+Options options_for(const Policy& policy);
+
+// Moves waived findings aside, and reports the waivers that matched none.
+void apply_waivers(const Policy& policy, Report& report);
+
+// Reads a TOML configuration. Throws UsageError, which names the file and the line.
+Policy parse_config(std::string_view text, const std::string& path);
+
+}  // namespace sframe::lint

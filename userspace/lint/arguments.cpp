@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "arguments.hpp"
+
+#include <charconv>
+#include <filesystem>
+#include <thread>
+
+#include <fmt/core.h>
+#include <sframe/version.h>
+#include <CLI/CLI.hpp>
+
+namespace sframe::lint {
+namespace {
+
+constexpr const char* default_config = ".sframe-lint.toml";
+constexpr unsigned max_jobs = 256;
+
+// Flags as they were given, before they are merged and checked.
+struct Flags {
+    std::vector<std::string> select;
+    std::vector<std::string> ignore;
+    std::optional<std::string> fail_on;
+    std::optional<std::string> min_coverage;
+    std::optional<std::string> max_frame_size;
+    std::optional<std::string> config;
+    std::optional<std::string> explain;
+    std::vector<std::string> addresses;
+    bool no_config = false;
+    bool dump = false;
+    bool list_rules = false;
+};
+
+// A flag that can be repeated or given a list with commas, and that leaves the paths alone.
+CLI::Option* add_list(CLI::App& app, const char* name, std::vector<std::string>& values,
+                      const char* help) {
+    return app.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+}
+
+void add_policy_flags(CLI::App& app, Flags& flags) {
+    app.option_defaults()->group("Policy");
+    add_list(app, "--select", flags.select, "Check only these rules (ids or globs)")
+        ->type_name("IDS");
+    add_list(app, "--ignore", flags.ignore, "Do not check these rules")->type_name("IDS");
+    app.add_option("--fail-on", flags.fail_on, "error (default), warning, note or never")
+        ->type_name("LEVEL");
+    app.add_option("--min-coverage", flags.min_coverage, "Fail if less of a file's code is covered")
+        ->type_name("PCT");
+    app.add_option("--max-frame-size", flags.max_frame_size, "Fail for each larger stack frame")
+        ->type_name("BYTES");
+    CLI::Option* config =
+        app.add_option("--config", flags.config, "Read this, not ./.sframe-lint.toml")
+            ->type_name("FILE");
+    app.add_flag("--no-config", flags.no_config, "Read no configuration file")->excludes(config);
+}
+
+void add_output_flags(CLI::App& app, Arguments& arguments) {
+    app.option_defaults()->group("Output");
+    app.add_option("--format", arguments.format, "text (default), json, sarif or junit")
+        ->type_name("NAME");
+    app.add_option("-o,--output", arguments.output, "Write to this file, whole or not at all")
+        ->type_name("FILE");
+    app.add_option("--color", arguments.color, "auto (default), always or never")
+        ->check(CLI::IsMember({"auto", "always", "never"}).description(""))
+        ->type_name("WHEN");
+    app.add_flag("-q,--quiet", arguments.quiet, "Print only the findings that fail the run");
+    app.add_flag("-v,--verbose", arguments.verbose, "Do not fold repeated findings");
+    app.add_option("-j,--jobs", arguments.jobs, "Files to check at once (default: one a CPU)")
+        ->check(CLI::Range(1U, max_jobs).description(""))
+        ->type_name("N");
+}
+
+void add_action_flags(CLI::App& app, Flags& flags) {
+    app.option_defaults()->group("Instead of checking");
+    app.add_flag("--dump", flags.dump, "Print each file's table");
+    add_list(app, "--lookup", flags.addresses, "Print the kernel's rule at a hex address")
+        ->type_name("ADDR");
+    app.add_flag("--list-rules", flags.list_rules, "List the rules");
+    app.add_option("--explain", flags.explain, "Give a rule's cause and cure")->type_name("ID");
+}
+
+template <typename Number, typename... Base>
+Number parse_number(std::string_view digits, std::string_view expectation, Base... base) {
+    Number value{};
+    const char* end = digits.data() + digits.size();
+    const auto result = std::from_chars(digits.data(), end, value, base...);
+    if (result.ec != std::errc() || result.ptr != end) {
+        throw UsageError(fmt::format("{}, not \"{}\"", expectation, digits));
+    }
+    return value;
+}
+
+std::uint64_t parse_address(std::string_view text) {
+    constexpr int hexadecimal = 16;
+    if (text.starts_with("0x") || text.starts_with("0X")) {
+        text.remove_prefix(2);
+    }
+    return parse_number<std::uint64_t>(text, "--lookup needs a hexadecimal address", hexadecimal);
+}
+
+Policy read_policy(const Flags& flags) {
+    Policy policy;
+    std::error_code absent;
+    if (flags.config ||
+        (!flags.no_config && exists(std::filesystem::symlink_status(default_config, absent)))) {
+        const File file = File::open(flags.config.value_or(default_config));
+        policy = parse_config(as_text(file.bytes()), file.name());
+    }
+    if (!flags.select.empty()) {
+        policy.select = flags.select;
+        policy.ignore.clear();
+    }
+    policy.ignore.insert(policy.ignore.end(), flags.ignore.begin(), flags.ignore.end());
+    if (flags.fail_on) {
+        policy.fail_on = parse_fail_on(*flags.fail_on);
+    }
+    if (flags.min_coverage) {
+        policy.min_coverage = checked_percentage(parse_number<double>(
+            *flags.min_coverage, "--min-coverage needs a number from 0 to 100"));
+    }
+    if (flags.max_frame_size) {
+        policy.max_frame_size = parse_number<std::uint64_t>(
+            *flags.max_frame_size, "--max-frame-size needs a whole number of bytes");
+    }
+    return policy;
+}
+
+Action choose_action(const Flags& flags) {
+    std::vector<Action> chosen;
+    for (const auto& [given, action] :
+         {std::pair(flags.dump, Action::dump), std::pair(!flags.addresses.empty(), Action::look_up),
+          std::pair(flags.list_rules, Action::list_rules),
+          std::pair(flags.explain.has_value(), Action::explain)}) {
+        if (given) {
+            chosen.push_back(action);
+        }
+    }
+    if (chosen.size() > 1) {
+        throw UsageError("give only one of --dump, --lookup, --list-rules and --explain");
+    }
+    return chosen.empty() ? Action::lint : chosen.front();
+}
+
+void check_combination(const Arguments& arguments) {
+    const std::string& format = arguments.format;
+    if (arguments.action == Action::lint) {
+        if (format != "text" && format != "json" && format != "sarif" && format != "junit") {
+            throw UsageError(
+                fmt::format("--format must be text, json, sarif or junit, not \"{}\"", format));
+        }
+    } else if (format != "text" &&
+               !(arguments.action == Action::list_rules && format == "markdown")) {
+        throw UsageError(fmt::format(
+            "--format {} does not go with --dump, --lookup, --list-rules or --explain", format));
+    }
+    const bool takes_paths =
+        arguments.action != Action::list_rules && arguments.action != Action::explain;
+    if (takes_paths == arguments.paths.empty()) {
+        throw UsageError(takes_paths ? "no file or directory to check; see --help"
+                                     : "--list-rules and --explain take no path");
+    }
+}
+
+}  // namespace
+
+Arguments parse_arguments(int argc, const char* const* argv) {
+    Arguments arguments;
+    arguments.jobs = std::clamp(std::thread::hardware_concurrency(), 1U, max_jobs);
+    Flags flags;
+
+    CLI::App app("Checks that the SFrame data in ELF files is well formed, true and complete.",
+                 "sframe-lint");
+    app.set_version_flag("--version", "sframe-lint " SFRAME_UNWIND_VERSION);
+    app.footer("Exit status: 0 clean or warnings only, 1 errors, 2 could not check.");
+    app.add_option("PATH", arguments.paths, "Programs, libraries, objects, archives or directories")
+        ->type_name("");
+    add_policy_flags(app, flags);
+    add_output_flags(app, arguments);
+    add_action_flags(app, flags);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        std::ostringstream text;
+        app.exit(request, text, text);
+        arguments.action = Action::print;
+        arguments.text = text.str();
+        arguments.output.clear();
+        return arguments;
+    } catch (const CLI::ParseError& error) {
+        throw UsageError(fmt::format("{}; see --help", error.what()));
+    }
+
+    arguments.action = choose_action(flags);
+    check_combination(arguments);
+    arguments.rule = flags.explain.value_or("");
+    for (const std::string& address : flags.addresses) {
+        arguments.addresses.push_back(parse_address(address));
+    }
+    if (arguments.action == Action::lint) {
+        arguments.policy = read_policy(flags);
+    }
+    return arguments;
+}
+
+}  // namespace sframe::lint

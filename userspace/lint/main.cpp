@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "arguments.hpp"
+#include "elf/output.hpp"
+#include "lint/output/output.hpp"
+#include "lint/run/run.hpp"
+#include "text/escape.hpp"
+
+namespace sframe::lint {
+namespace {
+
+void complain(std::string_view message) {
+    std::fputs(("sframe-lint: " + printable(message) + '\n').c_str(), stderr);
+}
+
+bool is_capable_terminal(int fd) {
+    const char* terminal = std::getenv("TERM");
+    return isatty(fd) != 0 && terminal && std::string_view(terminal) != "dumb";
+}
+
+bool wants_color(const Arguments& arguments) {
+    if (arguments.color != "auto") {
+        return arguments.color == "always";
+    }
+    const char* no_color = std::getenv("NO_COLOR");
+    return arguments.output.empty() && is_capable_terminal(STDOUT_FILENO) &&
+           (!no_color || *no_color == '\0');
+}
+
+// A line on the terminal that appears only if the run takes a while, and is gone after it.
+class ProgressLine {
+public:
+    ProgressLine() = default;
+    ProgressLine(const ProgressLine&) = delete;
+    ProgressLine& operator=(const ProgressLine&) = delete;
+    ~ProgressLine() {
+        if (shown_) {
+            std::fputs(erase_line, stderr);
+        }
+    }
+
+    void update(std::size_t done, std::size_t total) {
+        if (const auto now = Clock::now(); now - last_ >= interval) {
+            fmt::print(stderr, "{}Checking: {} of {} files", erase_line, done, total);
+            last_ = now;
+            shown_ = true;
+        }
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+    static constexpr std::chrono::milliseconds interval{100};
+    static constexpr const char* erase_line = "\r\033[K";
+
+    Clock::time_point last_ = Clock::now();
+    bool shown_ = false;
+};
+
+Report lint_with_progress(const Arguments& arguments) {
+    ProgressLine line;
+    Progress progress;
+    if (!arguments.quiet && is_capable_terminal(STDERR_FILENO)) {
+        progress = [&](std::size_t done, std::size_t total) { line.update(done, total); };
+    }
+    return lint_paths(arguments.paths, arguments.policy, arguments.jobs, progress);
+}
+
+ExitStatus lint(const Arguments& arguments, std::string& out) {
+    const Report report = lint_with_progress(arguments);
+    for (const FileReport& file : report.files) {
+        if (file.status == Status::failed) {
+            complain(file.name() + ": " + file.failure);
+        }
+    }
+    if (arguments.format == "json") {
+        out = format_json(report);
+    } else if (arguments.format == "sarif") {
+        out = format_sarif(report);
+    } else if (arguments.format == "junit") {
+        out = format_junit(report);
+    } else {
+        out = format_text(report, {wants_color(arguments), arguments.quiet, arguments.verbose});
+    }
+    return report.exit_status();
+}
+
+ExitStatus inspect(const Arguments& arguments, std::string& out) {
+    ExitStatus status = exit_clean;
+    for (const std::string& path : arguments.paths) {
+        try {
+            for_each_elf(path, Origin::named, [&](const File& file, const std::string&) {
+                const bool found = arguments.action == Action::dump
+                                       ? dump_tables(file, out)
+                                       : look_up(file, arguments.addresses, out);
+                status = std::max(status, found ? exit_clean : exit_findings);
+            });
+        } catch (const FileError& error) {
+            complain(error.what());
+            status = exit_trouble;
+        }
+    }
+    return status;
+}
+
+ExitStatus act(const Arguments& arguments, std::string& out) {
+    switch (arguments.action) {
+        case Action::lint:
+            return lint(arguments, out);
+        case Action::dump:
+        case Action::look_up:
+            return inspect(arguments, out);
+        case Action::print:
+            out = arguments.text;
+            break;
+        case Action::list_rules:
+            out = arguments.format == "markdown" ? rules_page() : list_rules();
+            break;
+        case Action::explain:
+            for (const Rule* rule : match_rules(arguments.rule)) {
+                out += (out.empty() ? "" : "\n") + explain_rule(*rule);
+            }
+            break;
+    }
+    return exit_clean;
+}
+
+void protect_inputs(const Arguments& arguments) {
+    std::vector<std::string> inputs = arguments.paths;
+    inputs.push_back(arguments.policy.config_path);
+    for (const std::string& path : inputs) {
+        std::error_code absent;
+        if (std::filesystem::equivalent(path, arguments.output, absent)) {
+            throw UsageError(fmt::format("{}: is an input, and --output would replace it", path));
+        }
+    }
+}
+
+int run(int argc, char** argv) {
+    const Arguments arguments = parse_arguments(argc, argv);
+    protect_inputs(arguments);
+    std::string out;
+    const ExitStatus status = act(arguments, out);
+    if (arguments.output.empty()) {
+        write_all(STDOUT_FILENO, as_bytes(out), "standard output");
+    } else {
+        write_file(arguments.output, out);
+    }
+    return status;
+}
+
+}  // namespace
+}  // namespace sframe::lint
+
+int main(int argc, char** argv) {
+    try {
+        return sframe::lint::run(argc, argv);
+    } catch (const std::exception& error) {
+        sframe::lint::complain(error.what());
+        return sframe::lint::exit_trouble;
+    }
+}
