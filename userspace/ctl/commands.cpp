@@ -63,6 +63,7 @@ int run_add(const std::vector<std::string>& paths) {
 
 int run_serve(bool verbose) {
     const Device device = Device::open();
+    supply::check_confinement();
     device.attach();
     // A log that nobody reads any more is no reason to stop.
     std::signal(SIGPIPE, SIG_IGN);

@@ -166,6 +166,7 @@ private:
 }  // namespace
 
 void add(const Device& device, const std::vector<std::string>& paths, const Reporter& report) {
+    check_confinement();
     Adder adder(device, report);
     for (const std::string& path : paths) {
         adder.add_with_needs(path);

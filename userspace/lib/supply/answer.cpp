@@ -45,6 +45,9 @@ Outcome answer(const Device& device, const Request& request, std::string path,
     GeneratedTable table;
     try {
         table = prepare(request, patience, outcome);
+    } catch (const Cancelled& error) {
+        fail(error.what());
+        return outcome;
     } catch (const std::exception& error) {
         fail(error.what());
     }

@@ -7,6 +7,7 @@
 namespace sframe::supply {
 
 // Ends one request, with a table if the file needs one. A failure is part of the outcome.
+// A cancelled request is left open, so that the module asks the next daemon again.
 Outcome answer(const Device& device, const Request& request, std::string path,
                const Patience& patience);
 

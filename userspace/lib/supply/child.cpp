@@ -19,6 +19,7 @@ constexpr std::string_view child_flag = "--confined-child";
 constexpr std::string_view file_table_job = "table";
 constexpr std::string_view vdso_table_job = "vdso";
 constexpr std::string_view dynamic_job = "dynamic";
+constexpr std::string_view empty_job = "nothing";
 
 constexpr std::size_t max_table_reply = 4 * SFRAME_DEFAULT_FILE_BYTES;
 constexpr std::size_t max_dynamic_reply = std::size_t{256} * 1024;
@@ -70,6 +71,10 @@ File own_vdso() {
 }
 
 void do_job(std::string_view job) {
+    if (job == empty_job) {
+        drop_privileges(0);
+        return restrict_system_calls();
+    }
     // This only asks for the size. Nothing is read until the child is confined.
     const File file = job == vdso_table_job ? own_vdso() : File::from_fd(Fd(STDIN_FILENO), "input");
     drop_privileges(file.size());
@@ -104,6 +109,14 @@ void become_child_if_asked(int argc, char** argv) {
         fail(error.what());
     }
     _exit(0);
+}
+
+void check_confinement() {
+    try {
+        run_self({child_flag, empty_job}, -1, max_dynamic_reply, {});
+    } catch (const ChildError& error) {
+        throw ChildError(std::string("cannot run a confined parser: ") + error.what());
+    }
 }
 
 GeneratedTable generate_in_child(int file, const Patience& patience) {

@@ -111,7 +111,7 @@ void wait_for_output(int pipe, Clock::time_point deadline, int cancel_fd) {
             throw system_failure("cannot wait for the parser", errno);
         }
         if (fds[1].revents != 0) {
-            throw ChildError("cancelled");
+            throw Cancelled();
         }
     }
 }

@@ -19,6 +19,11 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+class Cancelled : public ChildError {
+public:
+    Cancelled() : ChildError("cancelled") {}
+};
+
 struct Patience {
     std::chrono::milliseconds time_limit = std::chrono::minutes(1);
     int cancel_fd = -1;  // the child is killed when this is readable

@@ -15,6 +15,10 @@ namespace sframe::supply {
 // Returns at once, unless this process was started as a confined child. Then it never does.
 void become_child_if_asked(int argc, char** argv);
 
+// Throws if no confined child can be run here, which would make every request fail. The module
+// does not repeat a request that has been answered, so call this before attaching.
+void check_confinement();
+
 enum class Result {
     supplied,
     supplied_before,
