@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+set(sources "${CMAKE_CURRENT_SOURCE_DIR}/inputs")
+set(inputs "${CMAKE_CURRENT_BINARY_DIR}/inputs")
+file(MAKE_DIRECTORY "${inputs}")
+
+# The compiler is called directly, so that the build's own flags stay out of the inputs.
+function(gen_input name)
+  add_custom_command(OUTPUT "${inputs}/${name}"
+    COMMAND "${CMAKE_C_COMPILER}" -O2 ${ARGN} -o "${inputs}/${name}"
+    DEPENDS inputs/calls.c inputs/sframe_only.s inputs/odd_cfi.s
+    WORKING_DIRECTORY "${sources}")
+  set(input_files ${input_files} "${inputs}/${name}" PARENT_SCOPE)
+endfunction()
+
+gen_input(plain calls.c)
+gen_input(lld calls.c -fuse-ld=lld)
+gen_input(lld-ibt calls.c -fuse-ld=lld -fcf-protection -shared -fPIC -nostdlib)
+gen_input(own-partial calls.c -Wa,--gsframe)
+gen_input(own-complete.so calls.c -DSELF_CONTAINED -Wa,--gsframe -shared -nostdlib)
+gen_input(own-only.so calls.c sframe_only.s -shared -fPIC)
+gen_input(odd.so odd_cfi.s -shared -nostdlib)
+gen_input(no-cfi.so calls.c -fno-asynchronous-unwind-tables -fno-plt -shared -fPIC -nostdlib
+  -Wl,--no-ld-generated-unwind-info)
+add_custom_target(gen_inputs DEPENDS ${input_files})
+
+sframe_unit_test(gen_test SOURCES encoder_test.cpp generate_test.cpp
+  LIBRARIES sframe_gen libdw_oracle)
+add_dependencies(gen_test gen_inputs)
+target_compile_definitions(gen_test PRIVATE INPUTS="${inputs}/")
+
+if(SFRAME_CTL)
+  add_test(NAME gen.command
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/command.sh" "${CMAKE_BINARY_DIR}" "${inputs}")
+  add_test(NAME gen.readelf
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/readelf.sh" "${CMAKE_BINARY_DIR}" "${inputs}")
+  set_tests_properties(gen.command gen.readelf PROPERTIES LABELS unit SKIP_RETURN_CODE 4)
+endif()

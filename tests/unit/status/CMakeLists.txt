@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+sframe_unit_test(status_test SOURCES status_test.cpp
+  LIBRARIES sframe_status nlohmann_json::nlohmann_json)

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ctl/status.hpp"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+namespace sframe::ctl {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+sframe_file_info& add_file(Status& status, std::string_view path, std::uint32_t error) {
+    sframe_file_info& file = status.files.emplace_back();
+    path.copy(file.path, sizeof(file.path));
+    file.id = status.files.size();
+    file.error = error;
+    return file;
+}
+
+Status example() {
+    Status status;
+    status.module.samples = 10'000;
+    status.module.ends[SFRAME_END_OUTERMOST] = 9'000;
+    status.module.ends[SFRAME_END_NO_RULE] = 1'000;
+    add_file(status, "/bin/good", SFRAME_ERR_OK).source = SFRAME_SOURCE_FILE;
+    add_file(status, "/lib/minor.so", SFRAME_ERR_NO_SEGMENT).incomplete = 100;
+    add_file(status, "/lib/major.so", SFRAME_ERR_NO_SEGMENT).incomplete = 900;
+    add_file(status, "/bin/broken", SFRAME_ERR_VERSION).error_offset = 2;
+    return status;
+}
+
+TEST(Status, TextRanksTheFilesThatCutStacksAndSaysWhatToDo) {
+    const std::string text = status_text(example());
+    EXPECT_THAT(text, ContainsRegex("Complete +90.0%"));
+    EXPECT_THAT(text, ContainsRegex("9.0% +/lib/major.so .*sframectl serve.*1.0% +/lib/minor.so"));
+    EXPECT_THAT(text, Not(HasSubstr("/bin/good")));
+}
+
+TEST(Status, OnlyAFileWithATableCanBeRefused) {
+    EXPECT_THAT(status_text(example()),
+                testing::EndsWith("Refused:\n  /bin/broken: unknown format version at offset 0x2 "
+                                  "[header-version]\n"));
+}
+
+TEST(Status, NearlyAllIsNotShownAsAll) {
+    Status status = example();
+    status.module.ends[SFRAME_END_OUTERMOST] = 9'999;
+    EXPECT_THAT(status_text(status), ContainsRegex("Complete +99.9%"));
+    EXPECT_THAT(status_text({}), Not(HasSubstr("Complete")));
+}
+
+TEST(Status, Json) {
+    const auto json = nlohmann::json::parse(status_json(example()));
+    EXPECT_EQ(json["schema"], 1);
+    EXPECT_EQ(json["complete_samples"], 9'000);
+    EXPECT_EQ(json["ends"]["no-rule"], 1'000);
+    EXPECT_EQ(json["files"][0]["table"]["source"], "file");
+    EXPECT_TRUE(json["files"][0]["error"].is_null());
+    EXPECT_TRUE(json["files"][2]["table"].is_null());
+    EXPECT_EQ(json["files"][2]["incomplete_stacks"], 900);
+    EXPECT_EQ(json["files"][3]["error"]["id"], "header-version");
+    EXPECT_EQ(json["files"][3]["error"]["offset"], 2);
+}
+
+TEST(Status, HostilePathsAndNewerCodesStayText) {
+    Status status = example();
+    add_file(status, "\x1b[2J\n\xff" + std::string(SFRAME_PATH_BYTES, 'x'), 999).incomplete = 1;
+    status.module.ends[SFRAME_NR_ENDS] = 5;
+    EXPECT_THAT(status_text(status), HasSubstr("\\x1b[2J\\x0a\\xffxxx"));
+    EXPECT_THAT(status_text(status), Not(HasSubstr("\x1b")));
+    const auto json = nlohmann::json::parse(status_json(status));
+    EXPECT_EQ(json["files"][4]["error"]["id"], "unknown");
+    EXPECT_EQ(json["ends"]["unknown"], 5);
+}
+
+}  // namespace
+}  // namespace sframe::ctl

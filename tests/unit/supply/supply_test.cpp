@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The parts of supplying that need no module. The rest is in the selftests.
+#include "supply/supply.hpp"
+
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "elf/output.hpp"
+#include "gen/generate.hpp"
+#include "supply/child.hpp"
+#include "supply/confine.hpp"
+#include "supply/library_search.hpp"
+
+namespace sframe::supply {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::ExitedWithCode;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr std::size_t max_output = 1000;
+
+[[noreturn]] void misbehave(std::string_view how) {
+    if (how == "crash") {
+        std::abort();
+    }
+    while (true) {
+        if (how == "flood") {
+            std::fputs("more", stdout);
+        } else {
+            pause();
+        }
+    }
+}
+
+void expect_error(const std::function<void()>& action, const std::string& text) {
+    EXPECT_THAT(action, ThrowsMessage<ChildError>(HasSubstr(text)));
+}
+
+// In a confined process, where a failed expectation could not be reported.
+void require(bool condition, const char* what) {
+    if (!condition) {
+        std::fputs(what, stderr);
+        syscall(SYS_exit_group, 1);
+    }
+}
+
+bool denied(long result) {
+    return result == -1 && errno == EPERM;
+}
+
+void try_forbidden_calls() {
+    const pid_t self = getpid();
+    drop_privileges(0);
+    restrict_system_calls();
+    struct stat status {};
+    require(denied(open("/proc/self/exe", O_RDONLY)), "open");
+    require(denied(stat("/", &status)), "stat");
+    require(denied(socket(AF_UNIX, SOCK_STREAM, 0)), "socket");
+    require(denied(syscall(SYS_fork)), "fork");
+    require(denied(syscall(SYS_execve, "/", nullptr, nullptr)), "execve");
+    require(denied(kill(self, 0)), "kill");
+    require(denied(close(STDOUT_FILENO)), "close");
+    require(denied(write(STDIN_FILENO, "", 0)), "write");
+    require(denied(syscall(SYS_mmap, 0, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)), "mmap");
+    syscall(SYS_exit_group, 0);
+}
+
+void inspect_privileges() {
+    const bool was_root = geteuid() == 0;
+    const int inherited = dup(STDERR_FILENO);
+    drop_privileges(0);
+    require(!was_root || (getuid() == unprivileged_id && getegid() == unprivileged_id), "ids");
+    require(!was_root || getgroups(0, nullptr) == 0, "groups");
+    require(denied(setuid(0)), "setuid");
+    require(fcntl(inherited, F_GETFD) == -1, "descriptor");
+    rlimit cpu{};
+    require(getrlimit(RLIMIT_CPU, &cpu) == 0 && cpu.rlim_max <= cpu_seconds, "CPU time");
+#ifndef __SANITIZE_ADDRESS__
+    const std::size_t too_much = std::size_t{2} << 30;
+    require(mmap(nullptr, too_much, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED,
+            "memory");
+#endif
+    syscall(SYS_exit_group, 0);
+}
+
+TEST(Confinement, ForbidsAllButParsing) {
+    EXPECT_EXIT(try_forbidden_calls(), ExitedWithCode(0), "");
+}
+
+TEST(Confinement, DropsPrivilegesAndSetsLimits) {
+    EXPECT_EXIT(inspect_privileges(), ExitedWithCode(0), "");
+}
+
+TEST(Child, GivesTheSameTableAsThisProcess) {
+    check_confinement();
+    const ElfFile elf = ElfFile::open("/proc/self/exe");
+    const gen::Table expected = gen::generate(elf, gen::Dialect::extended);
+    const GeneratedTable table = generate_in_child(elf.file().fd(), {});
+    EXPECT_EQ(table.address, expected.address);
+    EXPECT_TRUE(table.section == as_text(expected.section));
+    EXPECT_FALSE(table.own_table_is_enough);
+}
+
+TEST(Child, ReadsTheVdso) {
+    EXPECT_GT(generate_in_child(the_vdso, {}).functions, 0);
+}
+
+TEST(Child, ListsWhatAFileNeeds) {
+    const DynamicInfo info = read_dynamic_in_child(File::open("/proc/self/exe").fd());
+    EXPECT_THAT(info.interpreter, HasSubstr("ld-linux"));
+    EXPECT_THAT(info.needed, testing::Contains("libc.so.6"));
+}
+
+TEST(Child, ExplainsABadFile) {
+    const Fd file(memfd_create("bad", MFD_CLOEXEC));
+    write_all(file.get(), as_bytes("#!/bin/sh\n"), "bad");
+    expect_error([&] { generate_in_child(file.get(), {}); }, "is not an ELF file");
+}
+
+TEST(Child, IsStoppedWhenItMisbehaves) {
+    expect_error([] { run_self({"--misbehave", "crash"}, -1, max_output, {}); }, "signal 6");
+    expect_error([] { run_self({"--misbehave", "flood"}, -1, max_output, {}); }, "too large");
+    expect_error([] { run_self({"--misbehave", "hang"}, -1, max_output, {50ms}); }, "too long");
+    const Fd cancel(eventfd(1, EFD_CLOEXEC));
+    EXPECT_THROW(run_self({"--misbehave", "hang"}, -1, max_output, {1h, cancel.get()}), Cancelled);
+    EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
+}
+
+Paths plain_builds(const std::vector<Paths>& places, std::size_t count) {
+    Paths paths;
+    for (const Paths& builds : std::span(places).first(count)) {
+        paths.push_back(builds.back());
+    }
+    return paths;
+}
+
+TEST(LibrarySearch, FollowsTheLoadersOrder) {
+    const LibrarySearch search("/env:", {});
+    DynamicInfo info;
+    info.rpath = "$ORIGIN/a:${ORIGIN}";
+    const SearchPath program = SearchPath::of(info, "/opt/$ORIGIN", {});
+    const SearchPath inherited = SearchPath::of({}, "/elsewhere", program);
+    EXPECT_THAT(plain_builds(search.candidates("x", inherited), 5),
+                ElementsAre("/opt/$ORIGIN/a/x", "/opt/$ORIGIN/x", "/env/x", "./x",
+                            "/lib/x86_64-linux-gnu/x"));
+
+    info.runpath = "/run";
+    const SearchPath with_runpath = SearchPath::of(info, "/opt", program);
+    EXPECT_THAT(plain_builds(search.candidates("x", with_runpath), 3),
+                ElementsAre("/env/x", "./x", "/run/x"));
+    EXPECT_THAT(search.candidates("sub/x", program), ElementsAre(ElementsAre("sub/x")));
+}
+
+TEST(LibrarySearch, ReadsTheLoadersCacheAndSurvivesACutOne) {
+    const File cache = File::open("/etc/ld.so.cache");
+    const std::size_t without = LibrarySearch("", {}).candidates("libc.so.6", {}).size();
+    const std::vector<Paths> places = LibrarySearch("", cache.bytes()).candidates("libc.so.6", {});
+    ASSERT_EQ(places.size(), without + 1);
+    EXPECT_EQ(ElfFile::open(places.front().back()).machine(), EM_X86_64);
+    EXPECT_EQ(LibrarySearch("", cache.read(0, 100)).candidates("libc.so.6", {}).size(), without);
+}
+
+}  // namespace
+}  // namespace sframe::supply
+
+int main(int argc, char** argv) {
+    sframe::supply::become_child_if_asked(argc, argv);
+    if (argc == 3 && argv[1] == std::string_view("--misbehave")) {
+        sframe::supply::misbehave(argv[2]);
+    }
+    testing::InitGoogleTest(&argc, argv);
+    return RUN_ALL_TESTS();
+}
