@@ -12,13 +12,13 @@ static unsigned long max_file_bytes = SFRAME_DEFAULT_FILE_BYTES;
 module_param(max_file_bytes, ulong, 0644);
 MODULE_PARM_DESC(max_file_bytes, "Largest SFrame section or table for one file (default 64 MiB)");
 
-static unsigned long max_user_bytes = SZ_256M;
+static unsigned long max_user_bytes = SZ_128M;
 module_param(max_user_bytes, ulong, 0644);
-MODULE_PARM_DESC(max_user_bytes, "Most memory held for one user other than root (default 256 MiB)");
+MODULE_PARM_DESC(max_user_bytes, "Most memory held for one user other than root (default 128 MiB)");
 
-static unsigned long max_total_bytes = SZ_1G;
+static unsigned long max_total_bytes = SZ_512M;
 module_param(max_total_bytes, ulong, 0644);
-MODULE_PARM_DESC(max_total_bytes, "Most memory held for all users together (default 1 GiB)");
+MODULE_PARM_DESC(max_total_bytes, "Most memory held for all users together (default 512 MiB)");
 
 /* Exists while its user has anything charged. Root has none. */
 struct account {
@@ -93,9 +93,9 @@ enum sframe_error sfu_budget_charge(kuid_t uid, size_t bytes)
 {
 	enum sframe_error error;
 
-	spin_lock(&budget_lock);
+	spin_lock_bh(&budget_lock);
 	error = charge_locked(uid, bytes);
-	spin_unlock(&budget_lock);
+	spin_unlock_bh(&budget_lock);
 	return error;
 }
 
@@ -103,7 +103,7 @@ void sfu_budget_uncharge(kuid_t uid, size_t bytes)
 {
 	struct account *account;
 
-	spin_lock(&budget_lock);
+	spin_lock_bh(&budget_lock);
 	total_bytes -= bytes;
 	account = is_root(uid) ? NULL : find_account(uid);
 	if (account) {
@@ -113,7 +113,7 @@ void sfu_budget_uncharge(kuid_t uid, size_t bytes)
 			kfree(account);
 		}
 	}
-	spin_unlock(&budget_lock);
+	spin_unlock_bh(&budget_lock);
 }
 
 void sfu_budget_count_refusal(void)
@@ -143,9 +143,14 @@ void *sfu_block_alloc(kuid_t uid, size_t size)
 	return block->data;
 }
 
+static struct block *block_of(void *data)
+{
+	return data - offsetof(struct block, data);
+}
+
 static struct block *uncharge_block(void *data)
 {
-	struct block *block = data - offsetof(struct block, data);
+	struct block *block = block_of(data);
 
 	sfu_budget_uncharge(block->uid, block->bytes);
 	return block;
@@ -157,13 +162,28 @@ void sfu_block_free(void *data)
 		kvfree(uncharge_block(data));
 }
 
-/* Does not sleep. */
-void sfu_block_free_rcu(void *data)
+void sfu_block_evict(void *data)
 {
 	struct block *block = data ? uncharge_block(data) : NULL;
 
 	if (block)
 		kvfree_rcu(block, rcu);
+}
+
+static void free_retired(struct rcu_head *rcu)
+{
+	sfu_block_free(container_of(rcu, struct block, rcu)->data);
+}
+
+void sfu_block_retire(void *data)
+{
+	call_rcu(&block_of(data)->rcu, free_retired);
+}
+
+void sfu_budget_exit(void)
+{
+	rcu_barrier();
+	WARN_ONCE(total_bytes, "%zu bytes were never given back\n", total_bytes);
 }
 
 void sfu_budget_status(struct sframe_status *status)

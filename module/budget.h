@@ -19,7 +19,12 @@ void sfu_budget_count_refusal(void);
 size_t sfu_block_bytes(size_t size);
 void *sfu_block_alloc(kuid_t uid, size_t size);
 void sfu_block_free(void *block);
-void sfu_block_free_rcu(void *block);
+/* Both free after a grace period and do not sleep. Evicting makes room at once. */
+void sfu_block_evict(void *block);
+void sfu_block_retire(void *block);
+
+/* Waits for all RCU callbacks, the objects' included. */
+void sfu_budget_exit(void);
 
 void sfu_budget_status(struct sframe_status *status);
 

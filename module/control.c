@@ -59,7 +59,7 @@ static long attach(struct sfu_client *client)
 	int err = sfu_request_attach(client);
 
 	if (!err)
-		sfu_update_all();
+		sfu_update_scan(SFU_SCAN_ALL);
 	return err;
 }
 
@@ -95,6 +95,14 @@ static noinline int write_request(const struct sfu_request *request, int fd,
 }
 
 /* The client gets a file of its own, never the one that the process mapped. */
+static struct file *open_for_client(const struct path *path)
+{
+	/* This is what keeps root out of a user's private FUSE mount. */
+	int err = path_permission(path, MAY_READ);
+
+	return err ? ERR_PTR(err) : dentry_open(path, REQUEST_OPEN_FLAGS, current_cred());
+}
+
 static int write_request_with_fd(const struct sfu_request *request,
 				 struct sframe_request __user *user)
 {
@@ -104,7 +112,7 @@ static int write_request_with_fd(const struct sfu_request *request,
 
 	if (fd < 0)
 		return fd;
-	file = dentry_open(&request->path, REQUEST_OPEN_FLAGS, current_cred());
+	file = open_for_client(&request->path);
 	err = IS_ERR(file) ? PTR_ERR(file) : write_request(request, fd, user);
 	if (!err) {
 		fd_install(fd, file);
@@ -144,7 +152,7 @@ static long next_request(struct sfu_client *client, struct sframe_request __user
 		return err;
 	request = sfu_request_next(client, &missed);
 	if (missed)
-		sfu_update_all();
+		sfu_update_scan(SFU_SCAN_MISSED_REQUESTS);
 	return IS_ERR(request) ? PTR_ERR(request) : hand_out(client, request, user);
 }
 
@@ -203,7 +211,7 @@ static int answer(struct sfu_request *request, struct sframe_supply *supply)
 
 	/* Processes that mapped the file while it was fresh, or before a chmod, need it too. */
 	if (!err && !supply->error && !request->for_daemon && sfu_object_has_rival(object)) {
-		sfu_update_all();
+		sfu_update_scan(SFU_SCAN_ALL);
 		sfu_update_settle();
 	}
 	return err;

@@ -5,7 +5,6 @@
 #include "compat.h"
 #include "hooks.h"
 #include "sample.h"
-#include "space.h"
 #include "update.h"
 
 #define argument(fregs, n) ((void *)ftrace_regs_get_argument(fregs, n))
@@ -24,7 +23,7 @@ static void notrace on_callchain(unsigned long ip, unsigned long parent_ip, stru
 static void notrace on_exit(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			    struct ftrace_regs *fregs)
 {
-	sfu_space_remove(argument(fregs, 0));
+	sfu_update_exited(argument(fregs, 0));
 }
 
 static void notrace on_fork(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,

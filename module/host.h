@@ -77,7 +77,8 @@ static inline bool sframe_host_real_return(struct sframe_host *host, u64 slot, u
 	for (i = 0; probe && i < SFU_MAX_RETURN_PROBES; i++) {
 		if (get_kernel_nofault(stack, &probe->stack))
 			break;
-		if (stack == slot && !get_kernel_nofault(original, &probe->orig_ret_vaddr)) {
+		if (stack == slot && !get_kernel_nofault(original, &probe->orig_ret_vaddr) &&
+		    original < host->read_limit) {
 			*address = original;
 			return true;
 		}

@@ -57,26 +57,13 @@ static void init_env(struct user_env *memory, kuid_t uid)
 	};
 }
 
-static u64 hash_bytes(u64 hash, const void *data, size_t length)
-{
-	u64 word;
-
-	for (; length >= sizeof(word); data += sizeof(word), length -= sizeof(word)) {
-		memcpy(&word, data, sizeof(word));
-		hash = sframe_mix(hash, word);
-	}
-	word = 0;
-	memcpy(&word, data, length);
-	return sframe_mix(hash, word);
-}
-
 static bool source_read(struct sframe_source *source, u64 offset, void *buffer, size_t length)
 {
 	struct loader *loader = container_of(source, struct loader, source);
 
 	if (!sfu_origin_read(loader->origin, offset, buffer, length))
 		return false;
-	loader->digest = hash_bytes(loader->digest, buffer, length);
+	loader->digest = sframe_hash(loader->digest, buffer, length);
 	return true;
 }
 
@@ -159,7 +146,7 @@ static int identify(struct loader *loader)
 		return -EIO;
 	if (memcmp(loader->head, ELFMAG, SELFMAG))
 		return -ENOEXEC;
-	loader->identity.head_hash = hash_bytes(0, loader->head, size);
+	loader->identity.head_hash = sframe_hash(0, loader->head, size);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <sframe/version.h>
 
+#include "budget.h"
 #include "control.h"
 #include "hooks.h"
 #include "sample.h"
@@ -46,6 +47,7 @@ static void __exit sframe_unwind_exit(void)
 	sfu_update_exit();
 	sfu_space_exit();
 	sfu_object_exit();
+	sfu_budget_exit();
 	sfu_sample_exit();
 }
 

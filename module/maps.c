@@ -13,6 +13,7 @@ struct sfu_maps *sfu_maps_alloc(u32 capacity, kuid_t uid)
 	enum sframe_error error;
 	struct sfu_maps *maps;
 
+	capacity = min(capacity, SFU_MAX_MAPS);
 	maps = sfu_cache_alloc(uid, struct_size(maps, entries, capacity), &error);
 	if (!maps)
 		return NULL;
@@ -58,5 +59,5 @@ void sfu_maps_put(struct sfu_maps *maps)
 	/* Samples that still read the list are safe: objects too are freed by RCU. */
 	for (i = 0; i < maps->count; i++)
 		sfu_object_put(maps->entries[i].object);
-	sfu_block_free_rcu(maps);
+	sfu_block_retire(maps);
 }

@@ -11,6 +11,9 @@
 
 #include "object.h"
 
+/* Each change copies the list, so its length needs a bound. */
+#define SFU_MAX_MAPS 8192U
+
 struct sfu_map {
 	unsigned long start;
 	unsigned long end;

@@ -2,17 +2,21 @@
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
 #include <linux/percpu.h>
+#include <linux/random.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
 #include "budget.h"
 #include "object.h"
 
-#define OWNER_BITS 6
+#define OWNER_BITS	6
+#define EVICTION_STEP	64	/* objects looked at in one hold of the lock */
 
 /* Never held across I/O or a user copy. It nests inside the mmap lock. */
 static DEFINE_MUTEX(cache_lock);
-static DEFINE_HASHTABLE(by_inode, 12);
+static DEFINE_HASHTABLE(by_identity, 14);
+static u64 hash_seed;
 static DEFINE_XARRAY_ALLOC1(by_id);
 static LIST_HEAD(by_age);				/* least recently mapped first */
 static struct list_head by_owner[1 << OWNER_BITS];	/* the same, for a few users each */
@@ -21,9 +25,10 @@ static u64 num_objects, num_tables, num_refusals, num_evictions;
 
 atomic_long_t sfu_replaced_tables __read_mostly;
 
-static u64 inode_key(const struct sfu_identity *identity)
+/* All of it, and seeded, so that no user can grow one chain. */
+static u64 hash_key(const struct sfu_identity *identity)
 {
-	return sframe_mix(identity->device, identity->inode);
+	return sframe_hash(hash_seed, identity, sizeof(*identity));
 }
 
 static bool same_inode(const struct sfu_identity *a, const struct sfu_identity *b)
@@ -64,14 +69,14 @@ static void remove_object(struct sfu_object *object)
 {
 	struct sframe_table *table = locked_table(object);
 
-	hash_del(&object->by_inode);
+	hash_del(&object->by_identity);
 	list_del(&object->by_age);
 	list_del(&object->by_owner);
 	xa_erase(&by_id, object->id);
 	num_objects--;
 	if (table)
 		num_tables--;
-	sfu_block_free_rcu(table);
+	sfu_block_evict(table);
 	sfu_budget_uncharge(object->creator, object_bytes(object->path));
 	call_rcu(&object->rcu, free_object);
 }
@@ -82,56 +87,59 @@ static void touch(struct sfu_object *object)
 	list_move_tail(&object->by_owner, owner_list(object->owner));
 }
 
-/* A user at their own limit evicts only what is theirs. */
-static struct sfu_object *oldest_unused(kuid_t uid, enum sframe_error limit)
+static struct sfu_object *oldest(kuid_t uid, bool own_only)
 {
-	struct sfu_object *object;
-
-	if (limit == SFRAME_ERR_USER_LIMIT) {
-		list_for_each_entry(object, owner_list(uid), by_owner) {
-			if (uid_eq(object->owner, uid) && is_unused(object))
-				return object;
-		}
-	} else {
-		list_for_each_entry(object, &by_age, by_age) {
-			if (is_unused(object))
-				return object;
-		}
-	}
-	return NULL;
+	if (own_only)
+		return list_first_entry_or_null(owner_list(uid), struct sfu_object, by_owner);
+	return list_first_entry_or_null(&by_age, struct sfu_object, by_age);
 }
 
-static bool evict_one(kuid_t uid, enum sframe_error limit)
+static bool evict_step(kuid_t uid, bool own_only)
 {
 	struct sfu_object *object;
+	bool evicted = false;
+	unsigned int i;
 
 	mutex_lock(&cache_lock);
-	object = oldest_unused(uid, limit);
-	if (object) {
-		/* What came before it is in use, so need not be passed over again. */
-		if (limit == SFRAME_ERR_USER_LIMIT)
-			list_rotate_to_front(&object->by_owner, owner_list(uid));
-		else
-			list_rotate_to_front(&object->by_age, &by_age);
-		remove_object(object);
-		num_evictions++;
+	for (i = 0; i < EVICTION_STEP && !evicted && (object = oldest(uid, own_only)); i++) {
+		if (!is_unused(object)) {
+			touch(object);
+		} else if (own_only && !uid_eq(object->owner, uid)) {
+			list_move_tail(&object->by_owner, owner_list(uid));
+		} else {
+			remove_object(object);
+			num_evictions++;
+			evicted = true;
+		}
 	}
 	mutex_unlock(&cache_lock);
-	return object;
+	return evicted;
+}
+
+static bool evict_one(kuid_t uid, bool own_only)
+{
+	u64 steps = READ_ONCE(num_objects) / EVICTION_STEP + 1;
+
+	while (steps-- && !fatal_signal_pending(current)) {
+		cond_resched();
+		if (evict_step(uid, own_only))
+			return true;
+	}
+	return false;
 }
 
 static enum sframe_error charge(kuid_t uid, size_t bytes)
 {
 	enum sframe_error error;
 
-	for (;;) {
+	/* A user at their own limit evicts only what is theirs. */
+	do {
 		error = sfu_budget_charge(uid, bytes);
 		if (error != SFRAME_ERR_USER_LIMIT && error != SFRAME_ERR_TOTAL_LIMIT)
 			return error;
-		if (!sfu_budget_could_hold(uid, bytes) || !evict_one(uid, error))
-			break;
-		cond_resched();
-	}
+	} while (sfu_budget_could_hold(uid, bytes) &&
+		 evict_one(uid, error == SFRAME_ERR_USER_LIMIT));
+
 	sfu_budget_count_refusal();
 	pr_notice_ratelimited("a memory limit was reached; see sframectl status\n");
 	return error;
@@ -151,8 +159,8 @@ static struct sfu_object *find_locked(const struct sfu_identity *identity)
 {
 	struct sfu_object *object;
 
-	hash_for_each_possible(by_inode, object, by_inode, inode_key(identity)) {
-		if (!object->fresh && !memcmp(&object->identity, identity, sizeof(*identity))) {
+	hash_for_each_possible(by_identity, object, by_identity, hash_key(identity)) {
+		if (!memcmp(&object->identity, identity, sizeof(*identity))) {
 			sfu_object_get(object);
 			touch(object);
 			return object;
@@ -171,18 +179,6 @@ struct sfu_object *sfu_object_find(const struct sfu_identity *identity)
 	return object;
 }
 
-/* A fresh object matches no later mapping. It stays for status until its file is next seen. */
-static void remove_fresh_versions(const struct sfu_identity *identity)
-{
-	struct sfu_object *object;
-	struct hlist_node *next;
-
-	hash_for_each_possible_safe(by_inode, object, next, by_inode, inode_key(identity)) {
-		if (object->fresh && same_inode(&object->identity, identity) && is_unused(object))
-			remove_object(object);
-	}
-}
-
 static struct sfu_object *insert(struct sfu_object *object)
 {
 	struct sfu_object *rival = object->fresh ? NULL : find_locked(&object->identity);
@@ -192,8 +188,8 @@ static struct sfu_object *insert(struct sfu_object *object)
 	if (xa_alloc_cyclic(&by_id, &object->id, object, xa_limit_32b, &next_id,
 			    GFP_KERNEL | __GFP_NOWARN) < 0)
 		return NULL;
-	remove_fresh_versions(&object->identity);
-	hash_add(by_inode, &object->by_inode, inode_key(&object->identity));
+	if (!object->fresh)
+		hash_add(by_identity, &object->by_identity, hash_key(&object->identity));
 	list_add_tail(&object->by_age, &by_age);
 	list_add_tail(&object->by_owner, owner_list(object->owner));
 	num_objects++;
@@ -242,7 +238,7 @@ static void install(struct sfu_object *object, struct sframe_table *table, kuid_
 		atomic_long_inc_return_release(&sfu_replaced_tables);
 	else
 		num_tables++;
-	sfu_block_free_rcu(old);
+	sfu_block_evict(old);
 	object->owner = uid;
 	touch(object);
 }
@@ -301,15 +297,17 @@ void sfu_object_set_supplied(struct sfu_object *object, struct sframe_table *tab
 bool sfu_object_has_rival(const struct sfu_object *object)
 {
 	const struct sfu_object *other;
-	bool found = false;
+	unsigned long id = 0;
+	bool found;
 
-	mutex_lock(&cache_lock);
-	hash_for_each_possible(by_inode, other, by_inode, inode_key(&object->identity)) {
-		if (other != object && same_inode(&other->identity, &object->identity) &&
-		    !is_unused(other))
-			found = true;
-	}
-	mutex_unlock(&cache_lock);
+	do {
+		rcu_read_lock();
+		other = xa_find_after(&by_id, &id, ULONG_MAX, XA_PRESENT);
+		found = other && other != object && !is_unused(other) &&
+			same_inode(&other->identity, &object->identity);
+		rcu_read_unlock();
+		cond_resched();
+	} while (other && !found);
 	return found;
 }
 
@@ -365,6 +363,7 @@ void sfu_object_init(void)
 {
 	unsigned int i;
 
+	hash_seed = get_random_u64();
 	for (i = 0; i < ARRAY_SIZE(by_owner); i++)
 		INIT_LIST_HEAD(&by_owner[i]);
 }
@@ -381,5 +380,4 @@ void sfu_object_exit(void)
 	}
 	mutex_unlock(&cache_lock);
 	xa_destroy(&by_id);
-	rcu_barrier();
 }

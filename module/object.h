@@ -37,7 +37,7 @@ struct sfu_object {
 	kuid_t creator;
 
 	/* Under the cache's lock */
-	struct hlist_node by_inode;
+	struct hlist_node by_identity;	/* unhashed if it is fresh */
 	struct list_head by_age;
 	struct list_head by_owner;
 	kuid_t owner;			/* whose limit can evict it */

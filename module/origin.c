@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/backing-dev-defs.h>
 #include <linux/cred.h>
 #include <linux/uio.h>
 
@@ -70,7 +71,7 @@ void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *i
 	}
 	/* On overlayfs this is the inode in the layer, which containers share. */
 	inode = file_inode(origin->file);
-	identity->fs_magic = inode->i_sb->s_magic;
+	identity->backing_id = inode->i_sb->s_bdi->id;
 	identity->device = inode->i_sb->s_dev;
 	identity->inode = inode->i_ino;
 	identity->generation = inode->i_generation;
@@ -103,4 +104,16 @@ bool sfu_identity_is_current(const struct sfu_identity *identity, const struct i
 
 	return identity->inode == inode->i_ino && identity->size == i_size_read(inode) &&
 	       timespec64_equal(&identity->mtime, &mtime);
+}
+
+bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_identity *identity)
+{
+	struct sfu_identity now;
+
+	sfu_origin_identify(origin, &now);
+	now.head_hash = identity->head_hash;
+	/* An upgrade unlinks a library that is in use, and its table must stay. */
+	if (origin->file && !file_inode(origin->file)->i_nlink)
+		now.ctime = identity->ctime;
+	return !memcmp(&now, identity, sizeof(now));
 }

@@ -18,7 +18,7 @@ struct sfu_origin {
  * works, and no inode pointer, so that it outlives the inode cache.
  */
 struct sfu_identity {
-	u64 fs_magic;
+	u64 backing_id;		/* new for each FUSE mount, whose server chooses all the rest */
 	u64 inode;
 	u32 device;
 	u32 generation;
@@ -40,6 +40,10 @@ void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *i
 /* Whether the contents could change now and leave the identity the same. */
 bool sfu_origin_is_fresh(const struct sfu_origin *origin);
 
+/* Whether the inode still has those contents, as far as its size and mtime tell. */
 bool sfu_identity_is_current(const struct sfu_identity *identity, const struct inode *inode);
+
+/* Whether what has stayed mapped can be taken for @identity without reading it again. */
+bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_identity *identity);
 
 #endif /* SFU_ORIGIN_H */

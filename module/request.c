@@ -5,14 +5,17 @@
 #include "request.h"
 
 /* Each request keeps its file system from being unmounted. */
-#define MAX_QUEUED 256
+#define MAX_QUEUED		256
+#define MAX_QUEUED_PER_USER	64
+/* Requests taken between searches for those that found no room, if the queue stays busy. */
+#define SEARCH_INTERVAL		64
 
 /* Guards all below, the clients' lists and each object's request state. */
 static DEFINE_MUTEX(request_lock);
 static struct sfu_client *daemon;
 static LIST_HEAD(queue);
 static unsigned int num_queued;
-static bool overflowed;
+static unsigned int search_in;	/* 0: nothing was missed */
 
 static DECLARE_WAIT_QUEUE_HEAD(queue_wait);
 static atomic_t num_requests;
@@ -54,36 +57,51 @@ void sfu_request_finish(struct sfu_request *request, enum sfu_request_state outc
 }
 
 /* Only a new mapping repeats a failure, or a full queue and rescans could feed each other. */
-static bool should_ask(const struct sfu_object *object, bool rescan)
+static bool should_ask(const struct sfu_object *object, bool just_mapped)
 {
 	enum sfu_request_state state = READ_ONCE(object->request);
 
 	return READ_ONCE(daemon) && sfu_object_code(object) &&
-	       (state == SFU_NOT_ASKED || (state == SFU_ASK_FAILED && !rescan));
+	       (state == SFU_NOT_ASKED || (state == SFU_ASK_FAILED && just_mapped));
 }
 
-void sfu_request_offer(struct sfu_object *object, struct file *file, kuid_t uid, bool rescan)
+static bool has_room_for(kuid_t uid)
 {
-	struct sfu_request *request = NULL;
+	const struct sfu_request *request;
+	unsigned int own = 0;
 
-	if (!should_ask(object, rescan))
+	list_for_each_entry(request, &queue, node)
+		own += uid_eq(request->uid, uid);
+	return num_queued < MAX_QUEUED && own < MAX_QUEUED_PER_USER;
+}
+
+static void enqueue(struct sfu_object *object, struct file *file, kuid_t uid)
+{
+	struct sfu_request *request = sfu_request_create(object, file, uid);
+
+	if (!request)
+		return;
+	request->for_daemon = true;
+	WRITE_ONCE(object->request, SFU_ASKED);
+	list_add_tail(&request->node, &queue);
+	num_queued++;
+	wake_up_interruptible(&queue_wait);
+}
+
+void sfu_request_offer(struct sfu_object *object, struct file *file, kuid_t uid, bool just_mapped,
+		       int *missed)
+{
+	if (!should_ask(object, just_mapped))
 		return;
 	mutex_lock(&request_lock);
-	if (!should_ask(object, rescan))
-		goto unlock;
-	/* Each rescan would make a new object of a file that stays fresh. */
-	if (num_queued == MAX_QUEUED)
-		overflowed |= !(rescan && object->fresh);
-	else
-		request = sfu_request_create(object, file, uid);
-	if (request) {
-		request->for_daemon = true;
-		WRITE_ONCE(object->request, SFU_ASKED);
-		list_add_tail(&request->node, &queue);
-		num_queued++;
-		wake_up_interruptible(&queue_wait);
+	if (should_ask(object, just_mapped)) {
+		if (has_room_for(uid)) {
+			enqueue(object, file, uid);
+		} else {
+			WRITE_ONCE(*missed, true);
+			search_in = search_in ?: SEARCH_INTERVAL;
+		}
 	}
-unlock:
 	mutex_unlock(&request_lock);
 }
 
@@ -94,7 +112,7 @@ int sfu_request_attach(struct sfu_client *client)
 	mutex_lock(&request_lock);
 	if (!daemon) {
 		WRITE_ONCE(daemon, client);
-		overflowed = false;
+		search_in = 0;
 		err = 0;
 	}
 	mutex_unlock(&request_lock);
@@ -125,9 +143,9 @@ struct sfu_request *sfu_request_next(struct sfu_client *client, bool *missed)
 		request = list_first_entry(&queue, struct sfu_request, node);
 		list_del(&request->node);
 		num_queued--;
-		*missed = overflowed && !num_queued;
+		*missed = search_in && (!--search_in || !num_queued);
 		if (*missed)
-			overflowed = false;
+			search_in = 0;
 	}
 	mutex_unlock(&request_lock);
 	return request;

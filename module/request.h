@@ -23,8 +23,12 @@ struct sfu_request {
 	u64 cookie;
 };
 
-/* Queues a request if a daemon is attached and has not been asked yet. */
-void sfu_request_offer(struct sfu_object *object, struct file *file, kuid_t uid, bool rescan);
+/*
+ * Queues a request if a daemon is attached and has not been asked yet. If there
+ * is no room, it sets @missed before any search for missed files can begin.
+ */
+void sfu_request_offer(struct sfu_object *object, struct file *file, kuid_t uid, bool just_mapped,
+		       int *missed);
 
 struct sfu_request *sfu_request_create(struct sfu_object *object, struct file *file, kuid_t uid);
 /* Frees a request that is on no list. @outcome decides whether it is made again. */
@@ -32,7 +36,7 @@ void sfu_request_finish(struct sfu_request *request, enum sfu_request_state outc
 
 int sfu_request_attach(struct sfu_client *client);
 __poll_t sfu_request_poll(struct sfu_client *client, struct file *file, poll_table *wait);
-/* Sets @missed when the queue has drained after it had to drop requests. */
+/* Sets @missed when it is time to look again for the files that found no room. */
 struct sfu_request *sfu_request_next(struct sfu_client *client, bool *missed);
 
 /* A request waits with its client until it is claimed by its cookie. */

@@ -7,6 +7,7 @@
 #include <linux/file.h>
 #include <linux/oom.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "loader.h"
@@ -16,28 +17,35 @@
 #define BATCH_SIZE	16
 #define MIN_PRUNE_AT	32
 
+struct item {
+	struct sfu_origin origin;
+	struct sfu_object *object;	/* what the maps had, until it is loaded */
+	bool changed;
+};
+
 struct batch {
 	struct sfu_space *space;
+	struct sfu_change change;
 	unsigned long start;
 	unsigned long end;
 	bool complete;		/* nothing has failed that another attempt might mend */
 	unsigned int count;
-	struct {
-		struct sfu_origin origin;
-		struct sfu_object *object;
-	} items[BATCH_SIZE];
+	struct item items[BATCH_SIZE];
 };
 
-/* It fails if the process is gone, or is what is left of a fork that failed. */
-static bool lock_mm(struct mm_struct *mm)
+/* It fails if the process is gone, or if a fork has not filled it yet or has failed. */
+static bool lock_mm(struct batch *batch)
 {
+	struct mm_struct *mm = batch->space->mm;
+
 	if (!mmget_not_zero(mm))
 		return false;
 	mmap_read_lock(mm);
-	if (!check_stable_address_space(mm))
+	if (mm->map_count && !check_stable_address_space(mm))
 		return true;
 	mmap_read_unlock(mm);
 	mmput(mm);
+	batch->complete = false;
 	return false;
 }
 
@@ -62,12 +70,30 @@ static struct vm_area_struct *next_code(struct vma_iterator *vmas, unsigned long
 	return NULL;
 }
 
+static struct sfu_object *get_known(struct sfu_space *space, const struct vm_area_struct *vma)
+{
+	const struct sfu_map *known = NULL;
+	const struct sfu_maps *maps;
+	struct sfu_object *object;
+
+	mutex_lock(&space->publish_lock);
+	maps = rcu_dereference_protected(space->maps, lockdep_is_held(&space->publish_lock));
+	if (maps)
+		known = sfu_maps_find(maps, vma->vm_start, vma->vm_end);
+	object = known ? known->object : NULL;
+	if (object)
+		sfu_object_get(object);
+	mutex_unlock(&space->publish_lock);
+	return object;
+}
+
 /* Lowers the batch's end if the range holds more than fits. */
 static noinline void collect(struct batch *batch)
 {
 	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
 	struct vm_area_struct *vma;
 	struct sfu_origin origin;
+	struct item *item;
 
 	while ((vma = next_code(&vmas, batch->end, &origin))) {
 		if (batch->count == BATCH_SIZE) {
@@ -76,37 +102,70 @@ static noinline void collect(struct batch *batch)
 		}
 		if (origin.file)
 			get_file(origin.file);
-		batch->items[batch->count++].origin = origin;
+		item = &batch->items[batch->count++];
+		item->origin = origin;
+		item->changed = vma->vm_start < batch->change.end &&
+				vma->vm_end > batch->change.start;
+		item->object = item->changed ? NULL : get_known(batch->space, vma);
 	}
 }
 
-static void load(struct batch *batch, bool rescan)
+static bool is_up_to_date(const struct item *item)
 {
-	kuid_t uid = READ_ONCE(batch->space->uid);
-	unsigned int i;
+	const struct sfu_object *object = item->object;
 
-	for (i = 0; i < batch->count; i++) {
-		struct sfu_object *object = sfu_load(&batch->items[i].origin, uid);
+	/* A file that has settled since gets the object that others can share. */
+	return object && READ_ONCE(object->loaded) &&
+	       (!object->fresh || sfu_origin_is_fresh(&item->origin)) &&
+	       sfu_origin_still_is(&item->origin, &object->identity);
+}
 
-		if (IS_ERR(object)) {
-			if (PTR_ERR(object) == -ENOMEM)
-				batch->complete = false;
-			object = NULL;
-		} else {
-			sfu_request_offer(object, batch->items[i].origin.file, uid, rescan);
-		}
-		batch->items[i].object = object;
+static void load_item(struct batch *batch, struct item *item, kuid_t uid)
+{
+	struct sfu_object *object = sfu_load(&item->origin, uid);
+
+	/* After a passing failure, what was known is the best that there is. */
+	if (IS_ERR(object) && PTR_ERR(object) != -ENOEXEC) {
+		batch->complete = false;
+		return;
 	}
+	if (item->object)
+		sfu_object_put(item->object);
+	item->object = IS_ERR(object) ? NULL : object;
+}
+
+/* Gives up once nobody waits for the result: a process can map very many large files. */
+static bool load(struct batch *batch)
+{
+	struct sfu_space *space = batch->space;
+	kuid_t uid = READ_ONCE(space->uid);
+	struct item *item;
+
+	for (item = batch->items; item < batch->items + batch->count; item++) {
+		if (!atomic_read(&space->mm->mm_users))
+			return false;
+		if (fatal_signal_pending(current)) {
+			batch->complete = false;
+			return false;
+		}
+		if (!is_up_to_date(item))
+			load_item(batch, item, uid);
+		if (item->object)
+			sfu_request_offer(item->object, item->origin.file, uid, item->changed,
+					  &space->missed_requests);
+	}
+	return true;
 }
 
 static void release(struct batch *batch)
 {
 	while (batch->count) {
-		batch->count--;
-		if (batch->items[batch->count].object)
-			sfu_object_put(batch->items[batch->count].object);
-		if (batch->items[batch->count].origin.file)
-			fput(batch->items[batch->count].origin.file);
+		struct item *item = &batch->items[--batch->count];
+
+		if (item->object)
+			sfu_object_put(item->object);
+		if (item->origin.file)
+			fput(item->origin.file);
 	}
 }
 
@@ -197,19 +256,17 @@ unlock:
 	mutex_unlock(&space->publish_lock);
 }
 
-static bool run_batch(struct batch *batch, bool rescan)
+static bool run_batch(struct batch *batch)
 {
 	struct mm_struct *mm = batch->space->mm;
 	bool alive;
 
-	if (!lock_mm(mm))
+	if (!lock_mm(batch))
 		return false;
 	collect(batch);
 	unlock_mm(mm);
 
-	load(batch, rescan);
-
-	alive = lock_mm(mm);
+	alive = load(batch) && lock_mm(batch);
 	if (alive) {
 		publish(batch);
 		unlock_mm(mm);
@@ -219,28 +276,30 @@ static bool run_batch(struct batch *batch, bool rescan)
 }
 
 /**
- * sfu_resync - read what a process has mapped in a range
+ * sfu_resync - bring a process's maps up to date
  * @space: the process, which may have exited
- * @start: the range's first address
- * @end: the address after its last
- * @rescan: nothing new was mapped, so do not repeat requests that failed
+ * @change: what to look at
  *
  * Context: Sleeps for as long as a file system does, with no lock held.
- * Return: false if something is missing for want of memory.
+ * Return: false if something is missing that a later attempt may find.
  */
-bool sfu_resync(struct sfu_space *space, unsigned long start, unsigned long end, bool rescan)
+bool sfu_resync(struct sfu_space *space, const struct sfu_change *change)
 {
 	struct batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL | __GFP_NOWARN);
+	unsigned long end = change->everything ? ULONG_MAX : change->end;
+	unsigned int batches = SFU_MAX_MAPS / BATCH_SIZE;
 	bool complete;
 
 	if (!batch)
 		return false;
 	batch->space = space;
+	batch->change = *change;
+	batch->start = change->everything ? 0 : change->start;
 	batch->complete = true;
 	batch->count = 0;
-	for (batch->start = start; batch->start < end; batch->start = batch->end) {
+	for (; batch->start < end && batches--; batch->start = batch->end) {
 		batch->end = end;
-		if (!run_batch(batch, rescan))
+		if (!run_batch(batch))
 			break;
 		cond_resched();
 	}

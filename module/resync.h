@@ -4,6 +4,14 @@
 
 #include "space.h"
 
-bool sfu_resync(struct sfu_space *space, unsigned long start, unsigned long end, bool rescan);
+struct sfu_change {
+	/* What was just mapped or made executable. It is read, whatever is known about it. */
+	unsigned long start;
+	unsigned long end;
+	/* Look at the rest of the address space too. */
+	bool everything;
+};
+
+bool sfu_resync(struct sfu_space *space, const struct sfu_change *change);
 
 #endif /* SFU_RESYNC_H */

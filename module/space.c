@@ -76,7 +76,7 @@ void sfu_space_put(struct sfu_space *space)
 	kfree_rcu(space, rcu);
 }
 
-void sfu_space_remove(const struct mm_struct *mm)
+struct sfu_space *sfu_space_remove(const struct mm_struct *mm)
 {
 	struct sfu_space *space;
 
@@ -85,8 +85,7 @@ void sfu_space_remove(const struct mm_struct *mm)
 	if (space)
 		hash_del_rcu(&space->node);
 	spin_unlock(&spaces_lock);
-	if (space)
-		sfu_space_put(space);
+	return space;
 }
 
 /* The hooks are gone and no update is pending, so nothing else uses the table. */

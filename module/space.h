@@ -22,6 +22,7 @@ struct sfu_space {
 	/* For update.c */
 	atomic_t pending;		/* updates that have not finished */
 	int stale;			/* a change was missed: read everything next time */
+	int missed_requests;		/* the daemon's queue had no room for one of its files */
 	spinlock_t open_lock;		/* guards open_update and its range */
 	struct sfu_update *open_update;	/* not yet running, so it can still grow */
 	struct work_struct work;
@@ -39,7 +40,8 @@ struct sfu_space *sfu_space_create(struct mm_struct *mm, kuid_t uid, work_func_t
 const struct sfu_maps *sfu_space_maps(const struct mm_struct *mm);
 
 void sfu_space_put(struct sfu_space *space);
-void sfu_space_remove(const struct mm_struct *mm);
+/* Returns the table's reference, if it had one. */
+struct sfu_space *sfu_space_remove(const struct mm_struct *mm);
 void sfu_space_exit(void);
 
 #endif /* SFU_SPACE_H */

@@ -19,16 +19,19 @@
 
 #define SETTLE_TIMEOUT		(5 * HZ)
 #define SETTLE_INTERVAL_MS	5
+#define NUM_QUEUES		8
+#define WORKERS_PER_QUEUE	64
 
 struct sfu_update {
 	struct sfu_deferred deferred;
 	struct sfu_space *space;
 	struct task_struct *task;	/* compared only */
-	unsigned long start;
-	unsigned long end;
+	struct sfu_change change;
 };
 
-static struct workqueue_struct *workers;
+/* Root has the first. A file system that hangs can fill only the queue of its user. */
+static struct workqueue_struct *workers[NUM_QUEUES];
+static const struct sfu_change look_at_everything = { .start = ULONG_MAX, .everything = true };
 static atomic_t pending_updates;
 static atomic64_t lost_updates;
 /* Until loading can no longer fail, nothing may outlive it. */
@@ -49,37 +52,41 @@ static void end_update(struct sfu_space *space)
 	sfu_space_put(space);
 }
 
-static void resync(struct sfu_space *space, unsigned long start, unsigned long end, bool rescan)
+static void resync(struct sfu_space *space, struct sfu_change *change)
 {
-	if (xchg(&space->stale, false)) {
-		start = 0;
-		end = ULONG_MAX;
-	}
-	if (!sfu_resync(space, start, end, rescan)) {
+	if (xchg(&space->stale, false))
+		change->everything = true;
+	if (!sfu_resync(space, change)) {
 		WRITE_ONCE(space->stale, true);
 		atomic64_inc(&lost_updates);
 	}
 }
 
+static void end_worker_update(struct sfu_space *space)
+{
+	end_update(space);
+	module_put(THIS_MODULE);
+}
+
 static void run_in_worker(struct work_struct *work)
 {
 	struct sfu_space *space = container_of(work, struct sfu_space, work);
+	struct sfu_change change = look_at_everything;
 
-	resync(space, 0, ULONG_MAX, true);
-	end_update(space);
-	module_put(THIS_MODULE);
+	resync(space, &change);
+	end_worker_update(space);
 }
 
 /* The caller has another reference to @space, so this drops no last one. */
 static void update_in_worker(struct sfu_space *space)
 {
-	if (!try_module_get(THIS_MODULE))
+	uid_t uid = __kuid_val(READ_ONCE(space->uid));
+
+	if (!atomic_read(&space->mm->mm_users) || !try_module_get(THIS_MODULE))
 		return;
 	begin_update(space);
-	if (!queue_work(workers, &space->work)) {
-		end_update(space);
-		module_put(THIS_MODULE);
-	}
+	if (!queue_work(workers[uid ? 1 + uid % (NUM_QUEUES - 1) : 0], &space->work))
+		end_worker_update(space);
 }
 
 static void finish_update(struct sfu_update *update, bool in_task)
@@ -92,7 +99,7 @@ static void finish_update(struct sfu_update *update, bool in_task)
 	spin_unlock(&space->open_lock);
 
 	if (in_task)
-		resync(space, update->start, update->end, false);
+		resync(space, &update->change);
 	else
 		update_in_worker(space);
 	end_update(space);
@@ -103,12 +110,12 @@ static void run_in_task(struct sfu_deferred *deferred)
 {
 	struct sfu_update *update = container_of(deferred, struct sfu_update, deferred);
 
-	/* A dying task cannot read, but others may share its address space. */
+	/* A worker reads for a forked child, and for those who outlive a dying task. */
 	finish_update(update, current->mm == update->space->mm && !fatal_signal_pending(current));
 }
 
 /* One exec maps a program, its interpreter and the vDSO. One update serves all three. */
-static bool widen_open_update(struct sfu_space *space, unsigned long start, unsigned long end)
+static bool widen_open_update(struct sfu_space *space, const struct sfu_change *change)
 {
 	struct sfu_update *update;
 	bool ours;
@@ -117,19 +124,20 @@ static bool widen_open_update(struct sfu_space *space, unsigned long start, unsi
 	update = space->open_update;
 	ours = update && update->task == current;
 	if (ours) {
-		update->start = min(update->start, start);
-		update->end = max(update->end, end);
+		update->change.start = min(update->change.start, change->start);
+		update->change.end = max(update->change.end, change->end);
+		update->change.everything |= change->everything;
 	}
 	spin_unlock(&space->open_lock);
 	return ours;
 }
 
-static void update_in_task(struct sfu_space *space, unsigned long start, unsigned long end)
+static void update_in_task(struct sfu_space *space, const struct sfu_change *change)
 {
 	struct sfu_update *update = NULL;
 
 	WRITE_ONCE(space->uid, current_uid());
-	if (widen_open_update(space, start, end))
+	if (widen_open_update(space, change))
 		return;
 	/* Threads of the kernel's own never return to user space. */
 	if (!(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)))
@@ -141,8 +149,7 @@ static void update_in_task(struct sfu_space *space, unsigned long start, unsigne
 	update->deferred.run = run_in_task;
 	update->space = space;
 	update->task = current;
-	update->start = start;
-	update->end = end;
+	update->change = *change;
 
 	begin_update(space);
 	spin_lock(&space->open_lock);
@@ -163,7 +170,7 @@ static struct sfu_space *get_space(struct mm_struct *mm, kuid_t uid, gfp_t gfp)
 	return space;
 }
 
-static void update_current(struct mm_struct *mm, unsigned long start, unsigned long end)
+static void update_current(struct mm_struct *mm, const struct sfu_change *change)
 {
 	struct sfu_space *space;
 
@@ -172,7 +179,7 @@ static void update_current(struct mm_struct *mm, unsigned long start, unsigned l
 		return;
 	space = get_space(mm, current_uid(), GFP_NOWAIT);
 	if (space)
-		update_in_task(space, start, end);
+		update_in_task(space, change);
 }
 
 static bool overlaps_entry(const struct vm_area_struct *vma)
@@ -190,17 +197,22 @@ static bool overlaps_entry(const struct vm_area_struct *vma)
 /* For executable mappings only: any other is reported again if it becomes one. */
 void sfu_update_mapped(struct vm_area_struct *vma)
 {
+	struct sfu_change change = { .start = vma->vm_start, .end = vma->vm_end };
+
 	if (!vma_is_anonymous(vma) || overlaps_entry(vma))
-		update_current(vma->vm_mm, vma->vm_start, vma->vm_end);
+		update_current(vma->vm_mm, &change);
 }
 
 /* Where it goes is not known yet. */
 void sfu_update_moved(struct vm_area_struct *vma)
 {
-	update_current(vma->vm_mm, 0, ULONG_MAX);
+	update_current(vma->vm_mm, &look_at_everything);
 }
 
-/* Both mmap locks are held for writing, so neither side's maps can change. */
+/*
+ * The parent's mmap lock is held for writing, so its maps cannot change. The
+ * child is still empty, so any update for it has to wait until fork returns.
+ */
 void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 {
 	struct sfu_space *parent, *child;
@@ -221,7 +233,19 @@ void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 	if (maps && !atomic_read_acquire(&parent->pending))
 		child->stale = READ_ONCE(parent->stale);
 	else
-		update_in_worker(child);
+		update_in_task(child, &look_at_everything);
+}
+
+void sfu_update_exited(struct mm_struct *mm)
+{
+	struct sfu_space *space = sfu_space_remove(mm);
+
+	if (!space)
+		return;
+	/* Or the dead would pile up behind workers that are stuck. */
+	if (work_pending(&space->work) && cancel_work(&space->work))
+		end_worker_update(space);
+	sfu_space_put(space);
 }
 
 /* The leader stands for its process, unless it has exited. */
@@ -243,7 +267,16 @@ static struct task_struct *next_task_to_scan(int *nr)
 	return task;
 }
 
-static void scan(bool only_unknown)
+static bool is_wanted(const struct mm_struct *mm, enum sfu_scan which)
+{
+	struct sfu_space *space = sfu_space_find(mm);
+
+	if (which == SFU_SCAN_MISSED_REQUESTS)
+		return space && xchg(&space->missed_requests, false);
+	return which == SFU_SCAN_ALL || !space;
+}
+
+void sfu_update_scan(enum sfu_scan which)
 {
 	int nr = 1;
 
@@ -252,7 +285,7 @@ static void scan(bool only_unknown)
 		struct mm_struct *mm = task ? get_task_mm(task) : NULL;
 		struct sfu_space *space = NULL;
 
-		if (mm && !(only_unknown && sfu_space_find(mm)))
+		if (mm && is_wanted(mm, which))
 			space = get_space(mm, task_uid(task), GFP_KERNEL);
 		if (space)
 			update_in_worker(space);
@@ -265,30 +298,29 @@ static void scan(bool only_unknown)
 	}
 }
 
-void sfu_update_all(void)
+static void settle_until(unsigned long deadline)
 {
-	scan(false);
-}
-
-void sfu_update_settle(void)
-{
-	unsigned long deadline = jiffies + SETTLE_TIMEOUT;
-
 	while (atomic_read(&pending_updates) && time_before(jiffies, deadline) &&
 	       !fatal_signal_pending(current))
 		msleep(SETTLE_INTERVAL_MS);
 }
 
+void sfu_update_settle(void)
+{
+	settle_until(jiffies + SETTLE_TIMEOUT);
+}
+
 void sfu_update_start(void)
 {
-	WRITE_ONCE(started, true);
+	unsigned long deadline = jiffies + SETTLE_TIMEOUT;
+
 	/* A hook that still saw false holds an mmap lock, which the scan then waits for. */
-	smp_mb();
-	scan(false);
-	sfu_update_settle();
+	smp_store_mb(started, true);
+	sfu_update_scan(SFU_SCAN_ALL);
+	settle_until(deadline);
 	/* This finds the child of a fork that was past its hook, but had no pid yet. */
-	scan(true);
-	sfu_update_settle();
+	sfu_update_scan(SFU_SCAN_UNKNOWN);
+	settle_until(deadline);
 }
 
 void sfu_update_status(struct sframe_status *status)
@@ -299,18 +331,29 @@ void sfu_update_status(struct sframe_status *status)
 		status->flags |= SFRAME_STATUS_TASK_WORK;
 }
 
+static void destroy_queues(unsigned int count)
+{
+	while (count--)
+		destroy_workqueue(workers[count]);
+}
+
 int sfu_update_init(void)
 {
-	/* Unbound, so that a worker stuck in one file system holds up no other. */
-	workers = alloc_workqueue("sframe_unwind", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!workers)
-		return -ENOMEM;
+	unsigned int i;
+
+	for (i = 0; i < NUM_QUEUES; i++) {
+		workers[i] = alloc_workqueue("sframe_unwind/%u", WQ_UNBOUND, WORKERS_PER_QUEUE, i);
+		if (!workers[i]) {
+			destroy_queues(i);
+			return -ENOMEM;
+		}
+	}
 	sfu_defer_init();
 	return 0;
 }
 
 void sfu_update_exit(void)
 {
-	destroy_workqueue(workers);
+	destroy_queues(NUM_QUEUES);
 	sfu_defer_exit();
 }

@@ -11,13 +11,20 @@ int sfu_update_init(void);
 void sfu_update_start(void);
 void sfu_update_exit(void);
 
-/* From the hooks, with the mmap lock held. They do not sleep. */
+/* From the hooks. They do not sleep. */
 void sfu_update_mapped(struct vm_area_struct *vma);
 void sfu_update_moved(struct vm_area_struct *vma);
 void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm);
+void sfu_update_exited(struct mm_struct *mm);
 
-/* Starts to read every process again. */
-void sfu_update_all(void);
+enum sfu_scan {
+	SFU_SCAN_ALL,
+	SFU_SCAN_UNKNOWN,
+	SFU_SCAN_MISSED_REQUESTS,
+};
+
+/* Starts to look at running processes again. */
+void sfu_update_scan(enum sfu_scan which);
 /* Waits for pending updates, but not for a file system that hangs. */
 void sfu_update_settle(void);
 

@@ -73,18 +73,13 @@ void sframe_draft_release(struct sframe_draft *draft)
 
 int sframe_draft_rule(struct sframe_draft *draft, const struct sframe_rule *rule)
 {
-	u64 words[sizeof(*rule) / sizeof(u64)];
-	u64 hash = draft->env->hash_seed;
-	u32 slot, i;
+	u32 slot;
 
 	if (rule->kind == SFRAME_RULE_NONE)
 		return SFRAME_NO_RULE;
-	memcpy(words, rule, sizeof(words));
-	for (i = 0; i < sizeof(words) / sizeof(u64); i++)
-		hash = sframe_mix(hash, words[i]);
 
 	/* At least half of the slots are empty, so this ends. */
-	slot = hash & draft->slot_mask;
+	slot = sframe_hash(draft->env->hash_seed, rule, sizeof(*rule)) & draft->slot_mask;
 	for (; draft->slots[slot]; slot = (slot + 1) & draft->slot_mask) {
 		if (!memcmp(&draft->rules[draft->slots[slot]], rule, sizeof(*rule)))
 			return draft->slots[slot];

@@ -264,6 +264,7 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	walk->fp_frames = 0;
 	walk->first_gap = 0;
 	walk->sigframe = 0;
+	walk->bx = 0;
 	walk->bx_sp = 0;
 	walk->last_descent = 0;
 	walk->descents = 0;
