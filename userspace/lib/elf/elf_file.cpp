@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "elf/elf_file.hpp"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -27,6 +29,16 @@ ElfPtr begin_elf(const File& file) {
         throw libelf_error(file, "a malformed header");
     }
     return elf;
+}
+
+// Every process has the same image, whose section headers come last.
+File own_vdso() {
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+    if (header == nullptr) {
+        throw std::runtime_error("this process has no vDSO");
+    }
+    const std::size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+    return File::from_bytes({reinterpret_cast<const std::uint8_t*>(header), size}, "[vdso]");
 }
 
 ElfFile::ElfFile(File file) : file_(std::move(file)) {

@@ -47,6 +47,8 @@ using ElfPtr = std::unique_ptr<Elf, EndElf>;
 // libelf's view of any file. Throws FileError.
 ElfPtr begin_elf(const File& file);
 
+File own_vdso();
+
 // For one thread at a time. Names and bytes that come from it are valid while it lives.
 // Anything that reads may throw FileError.
 class ElfFile {

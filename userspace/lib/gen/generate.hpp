@@ -35,6 +35,9 @@ void require_supported(const ElfFile& elf);
 // then from the file's own .sframe, and last the entry point is marked. Throws FileError.
 Table generate(const ElfFile& elf, Dialect dialect);
 
+// What the module makes of `table` when it is supplied.
+Verdict compile_generated(const ElfFile& elf, const Table& table);
+
 // Whether the module accepts the file's own table, and finds in it every rule that `table` has.
 bool own_table_is_enough(const ElfFile& elf, const Table& table);
 

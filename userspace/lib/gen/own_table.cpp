@@ -101,12 +101,16 @@ void add_from_own_table(const ElfFile& elf, Encoder& encoder) {
     }
 }
 
+Verdict compile_generated(const ElfFile& elf, const Table& table) {
+    return compile(elf, table.section, table.address, Dialect::extended).verdict;
+}
+
 bool own_table_is_enough(const ElfFile& elf, const Table& table) {
     const Verdict own = compile_own(elf).verdict;
     if (!own.table || !own.bad_functions.empty()) {
         return false;
     }
-    const Verdict generated = compile(elf, table.section, table.address, Dialect::extended).verdict;
+    const Verdict generated = compile_generated(elf, table);
     if (!generated.table) {
         return true;
     }

@@ -3,7 +3,6 @@
 // its reply and exits with 0, or a message and exits with 1. The parent trusts neither.
 #include "supply/child.hpp"
 
-#include <sys/auxv.h>
 
 #include <cstring>
 
@@ -58,16 +57,6 @@ std::string take_string(std::string_view& reply) {
     const std::string_view text = reply.substr(0, reply.find('\0'));
     reply.remove_prefix(std::min(text.size() + 1, reply.size()));
     return std::string(text);
-}
-
-// Every process has the same image, whose section headers come last.
-File own_vdso() {
-    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
-    if (header == nullptr) {
-        throw std::runtime_error("this process has no vDSO");
-    }
-    const std::size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-    return File::from_bytes({reinterpret_cast<const std::uint8_t*>(header), size}, "[vdso]");
 }
 
 void do_job(std::string_view job) {
