@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The command line. To add a subcommand, write a define_*() function and list it in run().
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <functional>
 #include <system_error>
 
+#include <fmt/core.h>
 #include <sframe/version.h>
 #include <CLI/CLI.hpp>
 
 #include "ctl/commands.hpp"
+#include "ctl/profile_command.hpp"
 #include "supply/supply.hpp"
 
 namespace sframe::ctl {
@@ -50,15 +53,43 @@ Command define_serve(CLI::App& app) {
     return {parser, [=] { return run_serve(*verbose); }};
 }
 
+Command define_profile(CLI::App& app) {
+    constexpr unsigned max_frequency = 100'000;  // the CPU clock fires no faster
+    constexpr unsigned max_stacks = 1 << 24;
+    constexpr double min_seconds = 0.001;
+    constexpr double max_seconds = 1e9;
+    auto options = std::make_shared<ProfileOptions>();
+    record::Options& record = options->record;
+    auto* parser = app.add_subcommand("profile", "Show where programs spend their CPU time");
+    parser->add_option("-F,--frequency", record.sampler.frequency, "Samples a second")
+        ->option_text(fmt::format("HZ [{}]", record.sampler.frequency))
+        ->check(CLI::Range(1U, max_frequency));
+    parser->add_option("-d,--duration", record.seconds, "Stop after this long")
+        ->option_text("SECONDS")
+        ->check(CLI::Range(min_seconds, max_seconds));
+    parser->add_option("--format", options->format, "The kind of report")
+        ->option_text("tree|folded|svg [tree]")
+        ->check(CLI::IsMember({"tree", "folded", "svg"}));
+    parser->add_option("-o,--output", options->output, "Write the report here")
+        ->option_text("FILE");
+    parser->add_option("--max-stacks", record.sampler.max_stacks, "Distinct stacks to count")
+        ->option_text(fmt::format("N [{}]", record.sampler.max_stacks))
+        ->check(CLI::Range(1U, max_stacks));
+    parser->add_option("COMMAND", record.command, "After --, a command to run and sample");
+    parser->add_option("-p,--pid", record.pid, "Sample a process and its descendants")
+        ->option_text("PID")
+        ->check(CLI::Range(1, INT_MAX));
+    parser->add_flag("-a,--all", record.sampler.all_processes, "Sample every process");
+    return {parser, [=] { return run_profile(*options); }};
+}
+
 int run(int argc, char** argv) {
     CLI::App app("Controls the sframe_unwind kernel module.", "sframectl");
     app.set_version_flag("--version", "sframectl " SFRAME_UNWIND_VERSION);
     app.require_subcommand(0, 1);
     const std::vector<Command> commands = {
-        define_status(app),
-        define_gen(app),
-        define_add(app),
-        define_serve(app),
+        define_status(app), define_gen(app),     define_add(app),
+        define_serve(app),  define_profile(app),
     };
 
     try {

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "dwarf/die_index.hpp"
+
+namespace sframe {
+
+void DieIndex::add(Dwarf_Die die, std::uint64_t lowest) {
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    std::ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(&die, next, &base, &start, &end)) > 0) {
+        if (start >= lowest && start < end) {
+            ranges_.emplace(start, Range{end, die});
+        }
+    }
+}
+
+Dwarf_Die* DieIndex::find(std::uint64_t address) {
+    const auto after = ranges_.upper_bound(address);
+    if (after == ranges_.begin()) {
+        return nullptr;
+    }
+    Range& range = std::prev(after)->second;
+    return address < range.end ? &range.die : nullptr;
+}
+
+DieIndex index_units(Dwarf* dwarf, std::uint64_t lowest) {
+    DieIndex units;
+    Dwarf_CU* cursor = nullptr;
+    Dwarf_Die unit{};
+    while (dwarf_get_units(dwarf, cursor, &cursor, nullptr, nullptr, &unit, nullptr) == 0) {
+        if (unit.addr) {
+            units.add(unit, lowest);
+        }
+    }
+    return units;
+}
+
+SourceLine line_at(Dwarf_Die* unit, std::uint64_t address) {
+    Dwarf_Line* row = unit ? dwarf_getsrc_die(unit, address) : nullptr;
+    const char* file = dwarf_linesrc(row, nullptr, nullptr);
+    int line = 0;
+    if (!file || dwarf_lineno(row, &line) != 0) {
+        return {};
+    }
+    return {file, line};
+}
+
+}  // namespace sframe

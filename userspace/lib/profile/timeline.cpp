@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "profile/timeline.hpp"
+
+namespace sframe::profile {
+namespace {
+
+// Makes `address` a border between mappings, if it lies within one.
+void split_at(std::map<std::uint64_t, Mapping>& space, std::uint64_t address) {
+    const auto after = space.lower_bound(address);
+    if (after == space.begin()) {
+        return;
+    }
+    Mapping& lower = std::prev(after)->second;
+    if (address < lower.end) {
+        space[address] = {address, lower.end, lower.offset + (address - lower.start), lower.file};
+        lower.end = address;
+    }
+}
+
+}  // namespace
+
+void Timeline::add(std::uint64_t time, pid_t pid, Change change) {
+    future_.emplace(time, std::pair(pid, std::move(change)));
+}
+
+void Timeline::map_over(Space& space, const Mapping& mapping) {
+    split_at(space, mapping.start);
+    split_at(space, mapping.end);
+    space.erase(space.lower_bound(mapping.start), space.lower_bound(mapping.end));
+    space[mapping.start] = mapping;
+}
+
+void Timeline::advance_to(std::uint64_t time) {
+    for (; !future_.empty() && future_.begin()->first <= time; future_.erase(future_.begin())) {
+        const auto& [pid, change] = future_.begin()->second;
+        Space& space = spaces_[pid];
+        if (const auto* mapping = std::get_if<Mapping>(&change)) {
+            map_over(space, *mapping);
+        } else if (const auto* fork = std::get_if<Fork>(&change)) {
+            space = spaces_[fork->parent];
+        } else {
+            space.clear();
+        }
+    }
+}
+
+const Mapping* Timeline::find(pid_t pid, std::uint64_t address) const {
+    const auto space = spaces_.find(pid);
+    if (space == spaces_.end()) {
+        return nullptr;
+    }
+    const auto after = space->second.upper_bound(address);
+    if (after == space->second.begin() || address >= std::prev(after)->second.end) {
+        return nullptr;
+    }
+    return &std::prev(after)->second;
+}
+
+}  // namespace sframe::profile

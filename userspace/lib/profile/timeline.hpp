@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What each process had mapped at each moment, so that a stack is read against the mappings of
+// its own time and not against whatever came to the same address later.
+#pragma once
+
+#include <variant>
+
+#include "profile/mapped_file.hpp"
+
+namespace sframe::profile {
+
+struct Mapping {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t offset = 0;
+    std::shared_ptr<MappedFile> file;
+};
+
+struct Fork {
+    pid_t parent;
+};
+
+struct Exec {};
+
+class Timeline {
+public:
+    using Change = std::variant<Mapping, Fork, Exec>;
+
+    // Changes can come in any order, as they do from several CPUs.
+    void add(std::uint64_t time, pid_t pid, Change change);
+
+    // Applies the changes up to and at `time`. There is no way back.
+    void advance_to(std::uint64_t time);
+    const Mapping* find(pid_t pid, std::uint64_t address) const;
+
+private:
+    using Space = std::map<std::uint64_t, Mapping>;  // by start
+
+    static void map_over(Space& space, const Mapping& mapping);
+
+    std::multimap<std::uint64_t, std::pair<pid_t, Change>> future_;
+    std::map<pid_t, Space> spaces_;
+};
+
+}  // namespace sframe::profile

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Gathers, while processes run, all that it takes to name their code after they have gone.
+#pragma once
+
+#include "profile/timeline.hpp"
+#include "symbols/jit_map.hpp"
+
+namespace sframe::profile {
+
+class Tracker {
+public:
+    // Takes what is mapped now, from /proc, as having been there from the start.
+    void add_process(pid_t pid);
+    // Call it soon: the file may be within reach only while the process lives.
+    void add_mapping(std::uint64_t time, pid_t pid, Mapping mapping, FileId id);
+
+    Timeline& timeline() { return timeline_; }
+    // Read when first asked for, since a runtime may write it as late as at exit.
+    const symbols::JitMap& jit_map(pid_t pid);
+
+private:
+    // A process names its map file by its own view of /tmp and of its id.
+    struct JitFile {
+        Fd directory;
+        pid_t own_pid;
+    };
+
+    void locate_jit_file(pid_t pid);
+    symbols::JitMap read_jit_map(pid_t pid) const;
+
+    Timeline timeline_;
+    std::map<FileId, std::shared_ptr<MappedFile>> files_;
+    std::map<pid_t, JitFile> jit_files_;
+    std::map<pid_t, symbols::JitMap> jit_maps_;
+};
+
+}  // namespace sframe::profile

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One recording, from supplying tables to the last sample.
+#pragma once
+
+#include "record/command.hpp"
+#include "record/sampler.hpp"
+
+namespace sframe::record {
+
+// One of `command`, `pid` and `sampler.all_processes` says what to sample.
+struct Options {
+    SamplerOptions sampler;
+    std::vector<std::string> command;
+    pid_t pid = 0;
+    double seconds = 0;  // 0: no limit
+};
+
+struct Recording {
+    profile::Tracker tracker;
+    Samples samples;
+    std::optional<Command> command;  // has exited or has been told to; the caller waits for it
+};
+
+using Notify = std::function<void(std::string_view)>;
+
+// Returns when the command or process exits, the time is up, or SIGINT or SIGTERM comes.
+// Call it on the only thread. Throws std::runtime_error.
+Recording record(const Options& options, const Notify& notify);
+
+}  // namespace sframe::record

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Loads the BPF program and runs it on every CPU. The program chooses whose samples count:
+// events for each process would never fire in one that lives for less than a period.
+#pragma once
+
+#include <exception>
+
+#include "profile/namer.hpp"
+#include "record/event.hpp"
+#include "record/side_band.hpp"
+
+struct bpf_link;
+struct perf_buffer;
+struct stacks_bpf;
+
+namespace sframe::record {
+
+struct SamplerOptions {
+    unsigned frequency = 499;
+    unsigned max_stacks = 131072;
+    bool all_processes = false;
+};
+
+struct Samples {
+    std::vector<profile::Stack> stacks;
+    Clock clock = Clock::cpu_clock;
+    std::uint64_t lost_to_full_map = 0;
+    std::uint64_t lost_otherwise = 0;
+    std::uint64_t lost_records = 0;  // of mmap, fork and exec
+    bool was_throttled = false;
+};
+
+// Every call can throw std::runtime_error.
+class Sampler {
+public:
+    // From here on, `tracker` is told of the followed processes at each read_records().
+    Sampler(const SamplerOptions& options, profile::Tracker& tracker);
+
+    // Their threads, and the children that they start from now on, are followed too.
+    void follow(pid_t pid);
+    void follow_children_of_this_thread();
+
+    void start();
+    int records_fd() const;  // readable when there are records
+    void read_records();
+    Samples stop();
+
+private:
+    struct Destroy {
+        void operator()(stacks_bpf* program) const;
+        void operator()(perf_buffer* buffer) const;
+        void operator()(bpf_link* link) const;
+    };
+
+    void load(const SamplerOptions& options);
+    bool open_events(Clock clock, unsigned frequency);
+    std::vector<profile::Stack> read_stacks() const;
+
+    SideBand side_band_;
+    std::exception_ptr failure_;  // it cannot be thrown through libbpf
+    Clock clock_ = Clock::cpu_clock;
+    std::unique_ptr<stacks_bpf, Destroy> program_;
+    std::unique_ptr<perf_buffer, Destroy> events_;
+    std::vector<std::unique_ptr<bpf_link, Destroy>> links_;
+};
+
+}  // namespace sframe::record

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Counts user stacks. Nothing here knows of the module: once that is loaded,
+ * the ordinary bpf_get_stack() returns whole stacks.
+ */
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <linux/errno.h>
+
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "stacks.h"
+
+#define VM_EXEC		0x4
+#define GENERATIONS	4096
+
+/* libbpf finds these few fields in the running kernel's BTF. */
+struct task_struct {
+	int pid;
+	int tgid;
+} __attribute__((preserve_access_index));
+
+struct vm_area_struct {
+	unsigned long vm_flags;
+	struct file *vm_file;
+} __attribute__((preserve_access_index));
+
+/*
+ * The whole stack is the key, so two stacks cannot be taken for one as they can
+ * in a stack-trace map. The loader sets the sizes of this map and the next.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(value_size, sizeof(struct stack_count));
+} counts SEC(".maps");
+
+/* A key is too large for BPF's own stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(max_entries, 1);
+} scratch SEC(".maps");
+
+/* libbpf keeps the sampling events here. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} events SEC(".maps");
+
+/* Volatile, since the loader writes them. */
+const volatile __u32 max_depth;
+const volatile __u32 follow_all;
+
+__u32 launcher;		/* a thread whose children are followed, though it is not */
+__u64 lost_to_full_map;
+__u64 lost_otherwise;
+__u32 generations[GENERATIONS];	/* processes that share one only get more keys */
+__u8 followed[STACKS_PID_LIMIT];
+
+static void count_stack(const struct stack_header *key)
+{
+	struct stack_count *count = bpf_map_lookup_elem(&counts, key);
+	long err = 0;
+
+	if (!count) {
+		struct stack_count first = { .first_time = bpf_ktime_get_ns() };
+
+		/* If another CPU gets there first, its entry serves as well. */
+		err = bpf_map_update_elem(&counts, key, &first, BPF_NOEXIST);
+		count = bpf_map_lookup_elem(&counts, key);
+	}
+	if (count)
+		__sync_fetch_and_add(&count->samples, 1);
+	else if (err == -E2BIG)
+		__sync_fetch_and_add(&lost_to_full_map, 1);
+	else
+		__sync_fetch_and_add(&lost_otherwise, 1);
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *ctx)
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+	struct stack_header *key;
+	__u32 zero = 0;
+	long bytes;
+
+	/* Process 0 is an idle CPU. */
+	if (!pid || !(follow_all || followed[pid % STACKS_PID_LIMIT]))
+		return 0;
+	key = bpf_map_lookup_elem(&scratch, &zero);
+	if (!key)
+		return 0;
+
+	/* This fails for a kernel thread, which has no user stack. */
+	bytes = bpf_get_stack(ctx, key + 1, max_depth * sizeof(__u64), BPF_F_USER_STACK);
+	key->depth = bytes > 0 ? bytes / sizeof(__u64) : 0;
+	key->pid = pid;
+	key->generation = generations[pid % GENERATIONS];
+	key->in_kernel = (long)PT_REGS_IP(&ctx->regs) < 0;
+	__builtin_memset(key->thread_name, 0, sizeof(key->thread_name));
+	bpf_get_current_comm(key->thread_name, sizeof(key->thread_name));
+	count_stack(key);
+	return 0;
+}
+
+/* After exec or dlopen(), the same addresses can be other code, and so need another key. */
+SEC("fentry/perf_event_mmap")
+int BPF_PROG(on_mmap, struct vm_area_struct *vma)
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+
+	if ((vma->vm_flags & VM_EXEC) && vma->vm_file)
+		__sync_fetch_and_add(&generations[pid % GENERATIONS], 1);
+	return 0;
+}
+
+/* This also clears the mark that an earlier process with the same id left. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	__u32 from = parent->tgid, to = child->tgid;
+
+	if (from != to)
+		followed[to % STACKS_PID_LIMIT] = followed[from % STACKS_PID_LIMIT] ||
+						  parent->pid == launcher;
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "GPL";

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/code_file.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "text/human.hpp"
+
+namespace sframe::symbols {
+namespace {
+
+// Without the version that .symtab gives some names, as in memcpy@@GLIBC_2.14.
+std::string name_of(const Symbol& symbol) {
+    return demangle(symbol.name.substr(0, symbol.name.find('@')));
+}
+
+}  // namespace
+
+Frame unnamed_frame(std::string_view path, std::uint64_t offset) {
+    return {fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), offset)};
+}
+
+CodeFile::CodeFile(const File& file, const Roots& roots)
+    : elf_(file),
+      debug_file_(elf_.find_section(".debug_info") ? std::nullopt : find_debug_file(elf_, roots)),
+      debug_info_(debug_file_ ? *debug_file_ : elf_, roots),
+      symbols_(function_symbols(debug_file_ && debug_file_->find_section(".symtab") ? *debug_file_
+                                                                                    : elf_)) {
+    // A 32-bit program has names all the same.
+    if (elf_.machine() == EM_X86_64 && elf_.is_64_bit()) {
+        read_unwind_table();
+    }
+}
+
+void CodeFile::read_unwind_table() {
+    gen::Table table = gen::generate(elf_, gen::Dialect::extended);
+    rules_ = gen::compile_generated(elf_, table).table;
+    functions_ = std::move(table.covered);
+}
+
+const sframe_rule* CodeFile::rule_at(std::uint64_t offset) const {
+    return rules_ ? sframe_lookup_offset(rules_.get(), offset) : nullptr;
+}
+
+bool CodeFile::is_outermost(std::uint64_t offset) const {
+    const sframe_rule* rule = rule_at(offset);
+    return rule && rule->kind == SFRAME_RULE_OUTERMOST;
+}
+
+bool CodeFile::is_signal_trampoline(std::uint64_t offset) const {
+    const sframe_rule* rule = rule_at(offset);
+    return rule && (rule->flags & SFRAME_RULE_SIGNAL) != 0;
+}
+
+std::uint64_t CodeFile::distance_into_function(std::uint64_t address) const {
+    const auto after = std::ranges::upper_bound(functions_, address, {}, &gen::Range::start);
+    if (after == functions_.begin() || address >= std::prev(after)->end) {
+        return 0;
+    }
+    return address - std::prev(after)->start;
+}
+
+Frames CodeFile::look_up(std::uint64_t offset) {
+    const std::optional<std::uint64_t> address = elf_.address_of_offset(offset);
+    if (!address) {
+        return {unnamed_frame(elf_.name(), offset)};
+    }
+    // A stripped file's unwind table still tells which samples are in the same function.
+    const std::uint64_t distance = distance_into_function(*address);
+    const Symbol* symbol = symbols_.find(*address);
+    if (!symbol) {
+        symbol = symbols_.find(*address - distance);
+    }
+
+    Frames frames = debug_info_.frames_at(*address);
+    std::string& name = frames.front().function;
+    if (symbol) {
+        name = name_of(*symbol);
+    }
+    if (name.empty()) {
+        name = unnamed_frame(elf_.name(), offset - distance).function;
+    }
+    return frames;
+}
+
+const Frames& CodeFile::frames_at(std::uint64_t offset) {
+    Frames& frames = known_[offset];
+    if (frames.empty()) {
+        frames = look_up(offset);
+    }
+    return frames;
+}
+
+}  // namespace sframe::symbols

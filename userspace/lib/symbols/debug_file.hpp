@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finds separate debug files in the places where gdb looks. One from another build is not used.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "elf/elf_file.hpp"
+
+namespace sframe::symbols {
+
+// Directories that stand for "/", in the order in which to try them. "" is our own.
+using Roots = std::vector<std::string>;
+
+// By build id, then by .gnu_debuglink. The name of `elf` is its path.
+std::optional<ElfFile> find_debug_file(const ElfFile& elf, const Roots& roots);
+
+// The file to which dwz moved what `dwarf` has in common with others. `owner` holds `dwarf`.
+std::optional<ElfFile> find_common_file(const ElfFile& owner, Dwarf* dwarf, const Roots& roots);
+
+}  // namespace sframe::symbols
