@@ -15,3 +15,4 @@ target_link_libraries(sframectl
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 install(TARGETS sframectl)
+install(FILES "${SFRAME_ROOT}/Documentation/man/sframectl.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
