@@ -88,6 +88,9 @@ private:
             check_absence(binary, tables);
             return;
         }
+        if (!check_relocations(binary)) {
+            return;
+        }
         check_packaging(binary, tables, findings_);
         const Functions functions = check_structure(binary, tables, findings_);
         if (!binary.is_object()) {
@@ -98,11 +101,15 @@ private:
             summarize_tables(tables);
             check_content(binary, functions);
         }
-        for (const BadRelocation& bad : binary.bad_relocations()) {
-            findings_.add("object-relocation",
-                          fmt::format("cannot apply the relocation at byte {:#x} of {}", bad.offset,
-                                      bad.section));
+    }
+
+    // Without its addresses, an object would only give false findings.
+    bool check_relocations(Binary& binary) {
+        binary.eh_frame();
+        for (const std::string& problem : binary.relocation_problems()) {
+            findings_.add("object-relocation", problem);
         }
+        return binary.relocation_problems().empty();
     }
 
     void check_absence(Binary& binary, const Tables& tables) {
@@ -126,8 +133,8 @@ private:
                 findings_.add("empty-table", "the table has no functions, so it covers nothing");
             } else {
                 findings_.add("only-plt",
-                              "only PLT entries are left: the linker dropped the "
-                              "objects' tables, as it does with another binutils generation's");
+                              "only PLT entries are left: the linker dropped the objects' tables, "
+                              "as it does with another binutils generation's");
             }
         }
         if (options_.min_coverage && coverage.percent() < *options_.min_coverage) {

@@ -55,8 +55,8 @@ void check_section(const Binary& binary, const Tables& tables, Findings& finding
     if (!binary.is_object() &&
         std::ranges::any_of(tables.list, &Table::has_undeclared_relative_starts)) {
         findings.add("start-encoding",
-                     "function addresses count from their own fields, but the "
-                     "header's flag for that is clear");
+                     "function addresses count from their own fields, but the header's flag for "
+                     "that is clear");
     }
     if (!tables.list.empty() && tables.fault.error != SFRAME_ERR_OK) {
         const std::uint64_t size = tables.bytes.size() - tables.end;
@@ -84,8 +84,8 @@ void check_segment(const ElfFile& elf, const Tables& tables, Findings& findings)
     if (section && (section->offset != segment->offset || section->address != segment->address)) {
         findings.add(
             "segment-mismatch",
-            fmt::format("the segment is at address {:#x}, offset {:#x}; the section is at "
-                        "address {:#x}, offset {:#x}",
+            fmt::format("the segment is at address {:#x}, offset {:#x}; the section is at address "
+                        "{:#x}, offset {:#x}",
                         segment->address, segment->offset, section->address, section->offset));
     } else if (!is_loaded(elf, *segment, tables.end)) {
         findings.add("segment-not-loaded",

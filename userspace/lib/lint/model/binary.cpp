@@ -100,8 +100,8 @@ Region Binary::load(const Section& section) {
         return {stored, section.address};
     }
     std::vector<std::uint8_t>& copy = relocated_.emplace_back(stored.begin(), stored.end());
-    if (const auto failure = relocate(elf_, addresses_, section, copy)) {
-        bad_relocations_.push_back({section.name, *failure});
+    if (std::string problem = relocate(elf_, addresses_, section, copy); !problem.empty()) {
+        relocation_problems_.push_back(std::move(problem));
     }
     return {copy, addresses_[section.index]};
 }

@@ -27,11 +27,6 @@ struct Code : Range {
     bool is_plt() const { return name.starts_with(".plt") || name == ".iplt"; }
 };
 
-struct BadRelocation {
-    std::string_view section;
-    std::uint64_t offset;
-};
-
 // Symbols, CFI and source lines are read when first asked for. Reads may throw FileError.
 class Binary {
 public:
@@ -52,7 +47,7 @@ public:
 
     // A section's contents, with relocations applied.
     Region load(const Section& section);
-    const std::vector<BadRelocation>& bad_relocations() const { return bad_relocations_; }
+    const std::vector<std::string>& relocation_problems() const { return relocation_problems_; }
 
     const cfi::EhFrame& eh_frame();
     const SymbolIndex& symbols();
@@ -68,7 +63,7 @@ private:
     std::vector<std::uint64_t> addresses_;
     std::vector<Code> code_;
     std::list<std::vector<std::uint8_t>> relocated_;
-    std::vector<BadRelocation> bad_relocations_;
+    std::vector<std::string> relocation_problems_;
     std::optional<cfi::EhFrame> eh_frame_;
     std::optional<SymbolIndex> symbols_;
     std::unique_ptr<SourceLines> lines_;

@@ -4,8 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <functional>
+
+#include <fmt/core.h>
 
 #include "elf/symbols.hpp"
+#include "text/human.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -61,20 +65,24 @@ std::vector<GElf_Rela> read_relocations(const ElfFile& elf, const Section& table
     return entries;
 }
 
-// "ld -r" before 2.45 merges the tables but leaves the relocations at their old offsets. The final
-// link still works, since GNU ld gives the nth relocation to the nth function.
-void pair_with_functions(std::vector<GElf_Rela>& relocations, Bytes table) {
-    sframe_section section{};
+// Where each function's start field is. Nothing unless the section is a single table.
+std::optional<std::vector<std::uint64_t>> start_fields(Bytes data, std::size_t relocations) {
+    sframe_section table{};
     sframe_fault fault{};
-    if (!sframe_read_header(&section, table.data(), table.size(), 0, &fault) ||
-        section.num_fdes != relocations.size()) {
-        return;
+    if (!sframe_read_header(&table, data.data(), data.size(), 0, &fault)) {
+        return std::nullopt;
     }
-    for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
+    const Bytes rest = data.subspan(table.length);
+    if (relocations > table.num_fdes && std::ranges::any_of(rest, std::identity())) {
+        return std::nullopt;  // more tables follow
+    }
+    std::vector<std::uint64_t> fields;
+    for (std::uint32_t index = 0; index < table.num_fdes; ++index) {
         sframe_function function{};
-        sframe_read_function(&section, index, &function, &fault);
-        relocations[index].r_offset = function.pos;
+        sframe_read_function(&table, index, &function, &fault);
+        fields.push_back(function.pos);
     }
+    return fields;
 }
 
 }  // namespace
@@ -110,26 +118,40 @@ std::vector<std::uint64_t> section_addresses(const ElfFile& elf) {
     return addresses;
 }
 
-std::optional<std::uint64_t> relocate(const ElfFile& elf, std::span<const std::uint64_t> addresses,
-                                      const Section& section, std::span<std::uint8_t> data) {
+std::string relocate(const ElfFile& elf, std::span<const std::uint64_t> addresses,
+                     const Section& section, std::span<std::uint8_t> data) {
     const auto table = std::ranges::find_if(elf.sections(), [&](const Section& candidate) {
         return candidate.type == SHT_RELA && candidate.info == section.index;
     });
     if (table == elf.sections().end()) {
-        return std::nullopt;
+        return {};
     }
     std::vector<GElf_Rela> entries = read_relocations(elf, *table);
-    if (&section == find_sframe_section(elf)) {
-        pair_with_functions(entries, data);
+
+    // "ld -r" before 2.45 merges the tables but leaves the relocations at their old offsets. The
+    // final link still works, since GNU ld gives the nth relocation to the nth function.
+    const bool is_sframe = &section == find_sframe_section(elf);
+    if (const auto fields = is_sframe ? start_fields(data, entries.size()) : std::nullopt) {
+        const bool in_place = std::ranges::equal(entries, *fields, {}, &GElf_Rela::r_offset);
+        const std::size_t count = in_place ? entries.size() : table->size / sizeof(Elf64_Rela);
+        if (count != fields->size() || entries.size() != fields->size()) {
+            return fmt::format("{} has {} for {}", section.name, counted(count, "relocation"),
+                               counted(fields->size(), "function"));
+        }
+        for (std::size_t index = 0; index < entries.size(); ++index) {
+            entries[index].r_offset = (*fields)[index];
+        }
     }
+
     const SymbolTable symbols(elf, table->link);
-    std::optional<std::uint64_t> first_failure;
+    std::string problem;
     for (const GElf_Rela& entry : entries) {
         const RelocationType* type = find_type(elf.machine(), GELF_R_TYPE(entry.r_info));
         const auto target = symbols.at(GELF_R_SYM(entry.r_info));
         if (!type || !target || target->section >= addresses.size() ||
             !sframe_fits(entry.r_offset, type->width, data.size())) {
-            first_failure = first_failure.value_or(entry.r_offset);
+            problem = fmt::format("cannot apply the relocation at byte {:#x} of {}", entry.r_offset,
+                                  section.name);
             continue;
         }
         std::uint64_t value = addresses[target->section] + target->symbol.st_value + entry.r_addend;
@@ -138,7 +160,7 @@ std::optional<std::uint64_t> relocate(const ElfFile& elf, std::span<const std::u
         }
         store(data.subspan(entry.r_offset, type->width), value, elf.is_big_endian());
     }
-    return first_failure;
+    return problem;
 }
 
 }  // namespace sframe::lint

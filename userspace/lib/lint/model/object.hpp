@@ -13,9 +13,9 @@ const Section* find_sframe_section(const ElfFile& elf);
 // data lie apart from each other, and all else is at 0.
 std::vector<std::uint64_t> section_addresses(const ElfFile& elf);
 
-// Applies an object file's relocations to `data`, a copy of the section's contents. Returns the
-// offset of the first that could not be applied.
-std::optional<std::uint64_t> relocate(const ElfFile& elf, std::span<const std::uint64_t> addresses,
-                                      const Section& section, std::span<std::uint8_t> data);
+// Applies an object file's relocations to `data`, a copy of the section's contents. Returns a
+// description of what could not be applied, or nothing.
+std::string relocate(const ElfFile& elf, std::span<const std::uint64_t> addresses,
+                     const Section& section, std::span<std::uint8_t> data);
 
 }  // namespace sframe::lint

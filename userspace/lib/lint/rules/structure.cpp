@@ -46,29 +46,26 @@ RuleGroup table_rules() {
                     "The header's offsets and counts give the same bytes to both areas."),
             refusal(SFRAME_ERR_ROW_COUNT,
                     "A row takes at least 2 bytes, so `num_fres` is too large for `fre_len`."),
-            refusal(
-                SFRAME_ERR_SORTED_FLAG,
-                "The kernel needs the functions in address order. GNU ld sorts them and sets the "
-                "flag; gold, lld and mold do neither.",
-                use_gnu_ld),
+            refusal(SFRAME_ERR_SORTED_FLAG,
+                    "The kernel needs the functions in address order. GNU ld sorts them and sets "
+                    "the flag; gold, lld and mold do neither.",
+                    use_gnu_ld),
             refusal(
                 SFRAME_ERR_UNSORTED,
                 "The header says that they are sorted, so a binary search would miss functions."),
             refusal(SFRAME_ERR_SPAN, "The kernel's table keeps addresses in 32 bits.",
                     "Link the executable segments within 4 GiB of each other."),
-            refusal(
-                SFRAME_ERR_TOO_MANY_RULES,
-                "The kernel's table numbers its rules in 16 bits. Large real libraries have fewer "
-                "than a thousand.",
-                split),
+            refusal(SFRAME_ERR_TOO_MANY_RULES,
+                    "The kernel's table numbers its rules in 16 bits. Large real libraries have "
+                    "fewer than a thousand.",
+                    split),
             refusal(
                 SFRAME_ERR_TOO_MANY_BAD_ROWS,
                 "Many entries point at the same damaged rows. Reading stops, to bound its cost."),
-            refusal(
-                SFRAME_ERR_TOO_LARGE,
-                "The kernel limits the size of one file's section and of its compiled table. The "
-                "verdict assumes the module's default limit.",
-                "Split the file into smaller libraries, or raise the module's limit."),
+            refusal(SFRAME_ERR_TOO_LARGE,
+                    "The kernel limits the size of one file's section and of its compiled table. "
+                    "The verdict assumes the module's default limit.",
+                    "Split the file into smaller libraries, or raise the module's limit."),
             {"count-mismatch", Severity::error,
              "the header's totals are not the sums of the entries",
              "The functions use fewer rows or bytes than `num_fres` or `fre_len` says. The kernel "
@@ -94,7 +91,10 @@ RuleGroup function_rules() {
                     "leave an entry at address 0 for each inline function that they discard.",
                     "Link with GNU ld (`-fuse-ld=bfd`), and without a partial link (`ld -r`)."),
             refusal(SFRAME_ERR_FN_OVERLAP,
-                    "Two entries claim the same address. The kernel keeps the first."),
+                    "Two entries claim the same address, and the kernel keeps the first. With `-z "
+                    "ibtplt` and only one or two imported functions, GNU ld 2.40 lets the entry "
+                    "for `.plt.sec` run into `.text`.",
+                    "Use binutils 2.44 or later."),
             refusal(SFRAME_ERR_FN_ROW_COUNT,
                     "The functions' row counts add up to more than the header's `num_fres`."),
             refusal(SFRAME_ERR_ROW_BOUNDS, "The function's row count or data offset is too large."),
@@ -102,8 +102,8 @@ RuleGroup function_rules() {
                     "A row's info byte must select words of 1, 2 or 4 bytes."),
             refusal(
                 SFRAME_ERR_ROW_WORDS,
-                "A default row has at most 2 words on x86-64 and 3 on AArch64, and in version 1 "
-                "at least one. In a flexible row, each control word but zero needs an offset."),
+                "A default row has at most 2 words on x86-64 and 3 on AArch64, and in version 1 at "
+                "least one. In a flexible row, each control word but zero needs an offset."),
             refusal(SFRAME_ERR_ROW_ORDER,
                     "A row applies until the next one starts, so the starts must not descend."),
             refusal(SFRAME_ERR_ROW_OUTSIDE,
