@@ -130,6 +130,7 @@ test_policy()
 	lint 1 --min-coverage 65.12 bin/v2
 	lint 0 --ignore wrong-row,low-coverage bin/v2 bin/v3-idioms.so
 	lint 1 --select 'wrong-*' --fail-on warning bin/v2
+	lint 1 --select wrong-row --max-frame-size 4096 bin/v2
 	rm .sframe-lint.toml
 	for mistake in '--select nothing' '--fail-on bad' '--min-coverage 101' '--max-frame-size -1' \
 		'--format xml' '--config missing' '--dump --format json' '--lookup xyz' --unknown; do

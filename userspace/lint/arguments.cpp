@@ -113,11 +113,14 @@ Policy read_policy(const Flags& flags) {
     if (flags.fail_on) {
         policy.fail_on = parse_fail_on(*flags.fail_on);
     }
+    // A gate that is asked for here must not be lost to a narrow selection.
     if (flags.min_coverage) {
+        policy.select.emplace_back("low-coverage");
         policy.min_coverage = checked_percentage(parse_number<double>(
             *flags.min_coverage, "--min-coverage needs a number from 0 to 100"));
     }
     if (flags.max_frame_size) {
+        policy.select.emplace_back("frame-*");
         policy.max_frame_size = parse_number<std::uint64_t>(
             *flags.max_frame_size, "--max-frame-size needs a whole number of bytes");
     }

@@ -89,7 +89,8 @@ private:
             } else if (key == "symbol") {
                 result.symbol = text(node);
             } else if (key == "reason") {
-                result.reason = text(node);
+                require(node.is_string(), "a string");
+                result.reason = node.as_string()->get();
             } else {
                 unknown_key("rule, path, symbol and reason");
             }
