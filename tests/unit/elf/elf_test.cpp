@@ -145,6 +145,7 @@ TEST(Elf, FindsSymbolsWithOrWithoutSectionHeaders) {
 TEST_F(Files, ListsAnArchiveUnlessItIsCutShort) {
     std::vector<std::string> names;
     const std::vector<ArchiveMember> members = archive_members(File::open(fixture("objects.a")));
+    names.reserve(members.size());
     for (const ArchiveMember& member : members) {
         names.push_back(member.name);
     }
