@@ -255,6 +255,12 @@ static void count_refusal(enum sframe_error error)
 	pr_notice_ratelimited("a table was refused; see sframectl status\n");
 }
 
+/* The limit for a file can be raised. */
+static bool is_final(enum sframe_error error)
+{
+	return !sframe_error_is_transient(error) && error != SFRAME_ERR_TOO_LARGE;
+}
+
 void sfu_object_set_own(struct sfu_object *object, const struct sframe_code *code,
 			struct sframe_table *table, const struct sframe_fault *fault, kuid_t uid)
 {
@@ -275,7 +281,7 @@ void sfu_object_set_own(struct sfu_object *object, const struct sframe_code *cod
 			table = NULL;
 		}
 		/* Pairs with the acquire in sfu_load(), which then skips the file. */
-		smp_store_release(&object->loaded, !sframe_error_is_transient(fault->error));
+		smp_store_release(&object->loaded, is_final(fault->error));
 	}
 	mutex_unlock(&cache_lock);
 	sfu_block_free(table);

@@ -12,11 +12,31 @@ install(DIRECTORY "${SELFTESTS}/" DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/sfram
 add_library(selftest_oracle STATIC harness/sampler.cpp harness/oracle.cpp)
 target_include_directories(selftest_oracle PUBLIC . "${SFRAME_ROOT}/userspace/lib")
 
-add_library(selftest_harness STATIC harness/ktap.cpp harness/module.cpp harness/process.cpp)
+add_library(selftest_harness STATIC
+  harness/ktap.cpp harness/library.cpp harness/module.cpp harness/process.cpp harness/stuck_fs.cpp)
+target_include_directories(selftest_harness PUBLIC "${SFRAME_ROOT}/tests")
 target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_elf fmt::fmt GTest::gmock)
-target_compile_options(selftest_harness PRIVATE -O0)
+target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
 
 add_subdirectory(subjects)
+
+function(add_guest_test kernel name)
+  add_test(NAME guest.${kernel}.${name} COMMAND "${SFRAME_ROOT}/tests/guest/run" ${kernel}
+    --add "${SELFTESTS}/subjects=/selftests/subjects" ${ARGN})
+  set_tests_properties(guest.${kernel}.${name} PROPERTIES
+    LABELS "guest;kernel-${kernel}" SKIP_RETURN_CODE 4 TIMEOUT 3000
+    ENVIRONMENT "SFRAME_BUILD=${CMAKE_BINARY_DIR}")
+endfunction()
+
+# The debug kernel takes a minute to boot and to scan for leaks, so its tests share one guest.
+function(add_debug_kernel_test)
+  get_property(options GLOBAL PROPERTY debug_kernel_options)
+  add_guest_test(debug all --timeout 2700 --memory 1024 ${options}
+    --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
+    --add "${SELFTESTS}/settings=/selftests/settings" -- /selftests/run_kselftest.sh)
+  set_tests_properties(guest.debug.all PROPERTIES COST 1000)
+endfunction()
+cmake_language(DEFER CALL add_debug_kernel_test)
 
 # sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [GUEST option...])
 # GUEST options are those of tests/guest/run.
@@ -29,15 +49,23 @@ function(sframe_selftest name)
   target_link_libraries(${name} PRIVATE selftest_harness ${test_LIBRARIES})
   target_compile_options(${name} PRIVATE -O0)
   add_dependencies(${name} selftest_subjects)
+  set(options ${test_GUEST} --add "${SELFTESTS}/${name}=/selftests/${name}")
   foreach(kernel IN LISTS test_KERNELS)
-    add_test(NAME guest.${kernel}.${name}
-      COMMAND "${SFRAME_ROOT}/tests/guest/run" ${kernel} --timeout 1200 ${test_GUEST}
-        --add "${SELFTESTS}/subjects=/selftests/subjects"
-        --add "$<TARGET_FILE:${name}>=/selftests/${name}" -- /selftests/${name})
-    set_tests_properties(guest.${kernel}.${name} PROPERTIES
-      LABELS "guest;kernel-${kernel}" SKIP_RETURN_CODE 4 TIMEOUT 1500
-      ENVIRONMENT "SFRAME_BUILD=${CMAKE_BINARY_DIR}")
+    if(kernel STREQUAL "debug")
+      set_property(GLOBAL APPEND PROPERTY debug_kernel_options ${options})
+    else()
+      add_guest_test(${kernel} ${name} --timeout 1200 ${options} -- /selftests/${name})
+    endif()
   endforeach()
 endfunction()
 
 sframe_selftest(stacks_test SOURCES stacks_test.cpp)
+sframe_selftest(mappings_test SOURCES mappings_test.cpp)
+sframe_selftest(contexts_test SOURCES contexts_test.cpp)
+sframe_selftest(harm_test SOURCES harm_test.cpp)
+sframe_selftest(limits_test SOURCES limits_test.cpp)
+sframe_selftest(verdicts_test SOURCES verdicts_test.cpp LIBRARIES nlohmann_json::nlohmann_json)
+sframe_selftest(profilers_test SOURCES profilers_test.cpp LIBRARIES nlohmann_json::nlohmann_json
+  KERNELS 6.1 6.12 GUEST --program perf --program bpftrace)
+sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
+sframe_selftest(soak_test SOURCES soak_test.cpp)

@@ -2,13 +2,9 @@
 // The main job: for each SFrame version, the kernel's callchain equals backtrace(3).
 #include <gmock/gmock.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
-#include <csignal>
-#include <cstring>
-
+#include "harness/library.hpp"
 #include "harness/module.hpp"
-#include "harness/oracle.hpp"
 #include "harness/process.hpp"
 
 namespace selftest {
@@ -77,18 +73,10 @@ TEST_P(Stacks, NotPositionIndependent) {
 TEST_P(Stacks, FirstSampleAfterExec) {
     const sframe::Fd output(check(memfd_create("output", 0), "memfd_create"));
     const std::string program = built("first_call");
-    Child child([&] {
-        dup2(output.get(), STDOUT_FILENO);
-        raise(SIGSTOP);
-        execl(program.c_str(), program.c_str(), nullptr);
-    });
-    check(waitpid(child.pid(), nullptr, WUNTRACED), "waitpid");
-    Sampler sampler(tracepoint("syscalls/sys_enter_getppid"), child.pid());
-    ASSERT_EQ(child.stop(SIGCONT), 0);
+    const Chain chain = last_sample_of(program, "syscalls/sys_enter_getppid", output.get());
 
     Chain expected(2);
     check(pread(output.get(), expected.data(), expected.size() * sizeof(expected[0]), 0), "pread");
-    const Chain chain = sampler.take_last();
     ASSERT_GE(chain.size(), 3);
     EXPECT_THAT(expected, testing::ElementsAre(chain[1], chain[2]));
 }
@@ -116,16 +104,6 @@ TEST_P(FlexibleStacks, RealignedStack) {
 
 INSTANTIATE_TEST_SUITE_P(Format, FlexibleStacks, testing::Values("v3"),
                          [](const auto& info) { return info.param; });
-
-using Walker = ModuleTest;
-
-TEST_F(Walker, ProcessThatRanBeforeInsmod) {
-    unload_module();
-    Child child({subject("v1/shapes"), "after_stop"});
-    check(waitpid(child.pid(), nullptr, WUNTRACED), "waitpid");
-    load_module();
-    EXPECT_EQ(child.stop(SIGCONT), 0);
-}
 
 }  // namespace
 }  // namespace selftest

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "harness/process.hpp"
+#include "harness/sampler.hpp"
 
 namespace selftest {
 namespace {
@@ -90,6 +91,12 @@ void ModuleTest::SetUp() {
     if (!exists(module_directory)) {
         load_module();
     }
+    // While one event is open, opening and closing others on that tracepoint patches no code.
+    static const Sampler keeper = [] {
+        perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
+        event.disabled = 1;
+        return Sampler(event);
+    }();
 }
 
 }  // namespace selftest

@@ -17,10 +17,14 @@ public:
     explicit Oracle(const perf_event_attr& event = tracepoint("syscalls/sys_enter_getppid"),
                     int cpu = -1);
 
-    // Always inlined, so that it has the unwind tables of its caller.
-    [[gnu::always_inline]] void capture() {
+    // These are always inlined, so that they have the unwind tables of their caller.
+    [[gnu::always_inline]] static void trigger() {
         long result = SYS_getppid;
         asm volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
+    }
+
+    [[gnu::always_inline]] void capture() {
+        trigger();
         expect_here();
     }
 

@@ -75,6 +75,10 @@ int Child::wait() {
     return WIFEXITED(status) ? WEXITSTATUS(status) : exit_signal_base + WTERMSIG(status);
 }
 
+void Child::wait_until_stopped() const {
+    check(waitpid(pid_, nullptr, WUNTRACED), "waitpid");
+}
+
 int Child::stop(int signal) {
     check(kill(pid_, signal), "kill");
     return wait();
@@ -146,6 +150,23 @@ void write_file(const std::string& path, const std::string& content) {
 
 void let_files_age() {
     std::this_thread::sleep_for(50ms);
+}
+
+std::string take_kernel_log() {
+    static const sframe::Fd log(
+        check(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC), "kmsg"));
+    std::string text;
+    std::string record(BUFSIZ, '\0');
+    for (ssize_t size = 0;
+         (size = read(log.get(), record.data(), record.size())) > 0 || errno == EPIPE;) {
+        text.append(record, 0, std::max<ssize_t>(size, 0));
+    }
+    return text;
+}
+
+int setting(const char* name, int fallback) {
+    const char* value = std::getenv(name);
+    return value ? std::stoi(value) : fallback;
 }
 
 TempDir::TempDir() {

@@ -37,6 +37,7 @@ public:
 
     pid_t pid() const { return pid_; }
     int wait();
+    void wait_until_stopped() const;
     int stop(int signal);
 
 private:
@@ -58,6 +59,11 @@ std::string read_file(const std::string& path);
 void write_file(const std::string& path, const std::string& content);
 // Until a file just written is old enough for the module to share its table between mappings.
 void let_files_age();
+
+// What the kernel has logged since the last call.
+std::string take_kernel_log();
+// A number from the environment, for tests that have a longer form.
+int setting(const char* name, int fallback);
 
 // A new directory that anyone can read, removed with its contents afterwards.
 class TempDir {

@@ -22,6 +22,9 @@ function(sframe_subject path source)
   add_dependencies(selftest_subjects ${target})
 endfunction()
 
+# Without a build id, two builds of hop.cpp begin with the same bytes.
+set(same_head -Wl,--build-id=none)
+
 function(subjects_in_format format)
   set(compile ${ARGN} -Wa,--gsframe -DFORMAT_${format})
   set(link ${ARGN} -fno-use-linker-plugin)
@@ -29,7 +32,8 @@ function(subjects_in_format format)
     COMPILE ${compile} LINK ${link} LIBRARIES selftest_oracle)
   sframe_subject(${format}/shapes-no-pie shapes.cpp
     COMPILE ${compile} -fno-pie LINK ${link} -no-pie LIBRARIES selftest_oracle)
-  sframe_subject(${format}/hop.so hop.cpp COMPILE ${compile} -DFRAME_BYTES=24 LINK ${link})
+  sframe_subject(${format}/hop.so hop.cpp
+    COMPILE ${compile} -DFRAME_BYTES=24 LINK ${link} ${same_head})
   sframe_subject(${format}/first_call first_call.cpp
     COMPILE ${compile} -fno-stack-protector LINK ${link} -static -nostdlib)
 endfunction()
@@ -47,3 +51,17 @@ foreach(format release IN ZIP_LISTS formats releases)
 endforeach()
 
 sframe_subject(spin spin.cpp COMPILE -Wa,--gsframe)
+
+set(hop hop.cpp COMPILE -Wa,--gsframe -DFRAME_BYTES=72)
+sframe_subject(hop-large.so ${hop} LINK ${same_head})
+sframe_subject(hop-paged.so ${hop} -falign-functions=4096)
+sframe_subject(hop-packed.so ${hop} LINK -Wl,-z,noseparate-code)
+sframe_subject(hop-far.so ${hop} [[-DMIDDLE_SECTION=".far"]] LINK -Wl,--section-start=.far=0x200000)
+
+sframe_subject(wild-sp.so wild.cpp COMPILE -Wa,--gsframe)
+sframe_subject(wild-fp.so wild.cpp COMPILE -Wa,--gsframe -O0 -fno-omit-frame-pointer)
+sframe_subject(wild-none.so wild.cpp)
+
+set(freestanding frame_pointers.cpp COMPILE -fno-omit-frame-pointer -fno-pie -fno-stack-protector)
+sframe_subject(frame_pointers ${freestanding} LINK -static -nostdlib)
+sframe_subject(frame_pointers32 ${freestanding} -m32 LINK -static -nostdlib -m32)

@@ -3,23 +3,35 @@
 // nothing outside itself, so its code also runs from a plain mmap.
 #include "hop.hpp"
 
+#ifndef MIDDLE_SECTION
+#define MIDDLE_SECTION ".text"
+#endif
+
 namespace {
 
-template <int level>
-[[gnu::noipa]] void descend(void (*callback)(void*), void* argument) {
+[[gnu::always_inline]] inline void call_from_frame(auto function, auto... arguments) {
     char memory[FRAME_BYTES];
     asm volatile("mov $1, %%ebp" : : "r"(memory) : "rbp", "memory");
-    if constexpr (level > 1) {
-        descend<level - 1>(callback, argument);
-    } else {
-        callback(argument);
-    }
+    function(arguments...);
     asm volatile("" : : "r"(memory) : "memory");
 }
 
 }  // namespace
 
+// Protected, so that calls to them are direct, and a test can still find them.
+#pragma GCC visibility push(protected)
+
+extern "C" [[gnu::noipa]] void hop_inner(void (*callback)(void*), void* argument) {
+    call_from_frame(callback, argument);
+}
+
+extern "C" [[gnu::noipa, gnu::section(MIDDLE_SECTION)]] void hop_middle(void (*callback)(void*),
+                                                                        void* argument) {
+    call_from_frame(hop_inner, callback, argument);
+}
+
+#pragma GCC visibility pop
+
 void hop(void (*callback)(void*), void* argument) {
-    descend<hop_frames - 1>(callback, argument);
-    asm volatile("" : : : "memory");
+    call_from_frame(hop_middle, callback, argument);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 // Calls back from three frames inside a library, none of which has a frame pointer.
-extern "C" void hop(void (*callback)(void*), void* argument);
+using Hop = void(void (*callback)(void*), void* argument);
+extern "C" Hop hop;
 
 inline constexpr int hop_frames = 3;

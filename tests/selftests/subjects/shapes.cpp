@@ -119,7 +119,7 @@ void use(const void* memory) {
         std::puts(dlerror());
         std::exit(2);
     }
-    reinterpret_cast<decltype(&hop)>(dlsym(library, "hop"))(leaf, nullptr);
+    reinterpret_cast<Hop*>(dlsym(library, "hop"))(leaf, nullptr);
     use(nullptr);
 }
 
@@ -128,6 +128,20 @@ void use(const void* memory) {
     raise(SIGSTOP);
     recurse(3);
     use(nullptr);
+}
+
+[[gnu::noipa]] void* outlive_main(void* main_thread) {
+    pthread_join(*static_cast<pthread_t*>(main_thread), nullptr);
+    oracle = new selftest::Oracle;
+    after_stop();
+    _exit(report());
+}
+
+[[gnu::noipa]] void after_main_exits() {
+    static pthread_t main_thread = pthread_self();
+    pthread_t thread;
+    pthread_create(&thread, nullptr, outlive_main, &main_thread);
+    syscall(SYS_exit, 0);
 }
 
 struct Shape {
@@ -147,6 +161,7 @@ constexpr Shape shapes[] = {
     {"fork", in_forked_child},
     {"dlopen", in_new_library},
     {"after_stop", after_stop},
+    {"after_main_exits", after_main_exits},
 };
 
 }  // namespace

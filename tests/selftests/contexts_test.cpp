@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Samples from awkward places, and samples that are not the module's to walk.
+#include <gmock/gmock.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <thread>
+
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/process.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::ElementsAreArray;
+
+constexpr int callers = hop_frames + 1;
+// Unoptimised, a lambda is called through one more function.
+constexpr int callers_of_lambda = callers + 1;
+
+class Contexts : public ModuleTest {
+protected:
+    const std::string path = subject("v1/hop.so");
+    const Library library{path};
+};
+
+[[gnu::always_inline]] inline long system_call(long number, long first, long second,
+                                               long fourth = 0) {
+    register long r10 asm("r10") = fourth;
+    register long r9 asm("r9") = 0;
+    asm volatile("syscall"
+                 : "+a"(number)
+                 : "D"(first), "S"(second), "d"(0L), "r"(r10), "r"(r9)
+                 : "rcx", "r11", "memory");
+    return number;
+}
+
+void pin_to(int cpu) {
+    cpu_set_t set{};
+    CPU_SET(cpu, &set);
+    check(sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
+}
+
+Chain slice(const Chain& chain, std::size_t first, std::size_t count) {
+    return chain.size() < first + count
+               ? chain
+               : Chain(chain.begin() + first, chain.begin() + first + count);
+}
+
+TEST_F(Contexts, InsideMmap) {
+    Oracle oracle(tracepoint("mmap/vm_unmapped_area"));
+    library.hop()(
+        [](void* argument) {
+            system_call(SYS_mmap, 0, 1, MAP_PRIVATE | MAP_ANONYMOUS);
+            static_cast<Oracle*>(argument)->expect_here();
+        },
+        &oracle);
+    EXPECT_EQ(oracle.difference_in_first(callers_of_lambda), "");
+}
+
+// Being preempted inside backtrace(3) gives samples too, so any one may be the sleep's.
+TEST_F(Contexts, SchedulerTracepoint) {
+    Oracle oracle;
+    Sampler switches(tracepoint("sched/sched_switch"));
+    library.hop()(
+        [](void* argument) {
+            const timespec pause{0, 50'000'000};
+            system_call(SYS_nanosleep, reinterpret_cast<long>(&pause), 0);
+            static_cast<Oracle*>(argument)->capture();
+        },
+        &oracle);
+    std::vector<Chain> chains = switches.take();
+    for (Chain& chain : chains) {
+        chain = slice(chain, 1, callers_of_lambda);
+    }
+    EXPECT_THAT(chains, testing::Contains(slice(oracle.expected(), 1, callers_of_lambda)));
+}
+
+struct Spin {
+    Oracle oracle{tracepoint("nmi/nmi_handler")};
+    volatile bool spinning = false;
+    volatile bool interrupted = false;
+};
+
+TEST_F(Contexts, RealNmi) {
+    if (std::thread::hardware_concurrency() < 2) {
+        GTEST_SKIP() << "one CPU must send the NMI to another";
+    }
+    in_child([&] {
+        Spin spin;
+        const std::jthread sender([&] {
+            pin_to(0);
+            eventually([&] { return bool(spin.spinning); });
+            write_file("/proc/sysrq-trigger", "l");
+            spin.interrupted = true;
+        });
+        pin_to(1);
+        library.hop()(
+            [](void* argument) {
+                auto* spin = static_cast<Spin*>(argument);
+                for (spin->spinning = true; !spin->interrupted;) {
+                }
+                spin->oracle.expect_here();
+            },
+            &spin);
+        EXPECT_EQ(spin.oracle.difference_in_first(callers_of_lambda), "");
+    });
+}
+
+TEST_F(Contexts, UprobeAtAFunctionsFirstByte) {
+    Oracle oracle;
+    Sampler probe(uprobe(path, library.offset_of("hop_inner"), false));
+    sample_through(library.hop(), oracle);
+    Chain expected = slice(oracle.expected(), 1, callers);
+    expected[0] = library.base() + library.offset_of("hop_inner");
+    EXPECT_THAT(slice(probe.take_last(), 0, callers), ElementsAreArray(expected));
+}
+
+// backtrace(3) cannot see past the trampoline, so it is asked before the probes are there.
+TEST_F(Contexts, ThroughUretprobeTrampolines) {
+    Oracle oracle;
+    sample_through(library.hop(), oracle);
+    const Chain expected = oracle.expected();
+
+    Sampler inner(uprobe(path, library.offset_of("hop_inner"), true));
+    const Sampler outer(uprobe(path, library.offset_of("hop"), true));
+    sample_through(library.hop(), oracle);
+    ASSERT_NE(slice(oracle.expected(), 1, callers), slice(expected, 1, callers));
+    EXPECT_THAT(slice(oracle.kernel(), 1, callers), ElementsAreArray(slice(expected, 1, callers)));
+    EXPECT_THAT(slice(inner.take_last(), 0, callers - 1),
+                ElementsAreArray(slice(expected, 2, callers - 1)));
+}
+
+TEST_F(Contexts, EventsOwnDepthLimit) {
+    for (const std::uint16_t limit : {1, 2, 3, 4}) {
+        perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
+        event.sample_max_stack = limit;
+        Oracle oracle(event);
+        sample_through(library.hop(), oracle);
+        ASSERT_EQ(oracle.kernel().size(), limit);
+        EXPECT_EQ(slice(oracle.kernel(), 1, limit - 1), slice(oracle.expected(), 1, limit - 1));
+    }
+}
+
+TEST_F(Contexts, SystemsDepthLimit) {
+    const std::string limit = "/proc/sys/kernel/perf_event_max_stack";
+    const std::string old_limit = read_file(limit);
+    const auto set_limit = [&](const std::string& value) {
+        // Events that were just closed can keep it busy.
+        return eventually([&] { return shell("echo " + value + " >" + limit).status == 0; });
+    };
+    const std::uint64_t cut_before = module_status().ends[SFRAME_END_DEPTH];
+    ASSERT_TRUE(set_limit("3"));
+    {
+        Oracle oracle;
+        sample_through(library.hop(), oracle);
+        EXPECT_EQ(oracle.kernel().size(), 3);
+        EXPECT_EQ(oracle.difference_in_first(2), "");
+    }
+    EXPECT_TRUE(set_limit(std::to_string(std::stoi(old_limit))));
+    EXPECT_EQ(module_status().ends[SFRAME_END_DEPTH], cut_before + 1);
+}
+
+// These programs are not position-independent, so two runs have the same addresses.
+Chain stack_of(const std::string& program) {
+    return last_sample_of(subject(program), "raw_syscalls/sys_enter");
+}
+
+TEST_F(Contexts, FramePointerProgramKeepsItsStack) {
+    const std::uint64_t frames_before = module_status().fp_frames;
+    const Chain with_module = stack_of("frame_pointers");
+    EXPECT_GT(module_status().fp_frames, frames_before + 10);
+    unload_module();
+    EXPECT_GT(with_module.size(), 10);
+    EXPECT_EQ(with_module, stack_of("frame_pointers"));
+}
+
+TEST_F(Contexts, ThirtyTwoBitProgramKeepsTheStockWalker) {
+    const std::uint64_t stock_before = module_status().stock_samples;
+    const Chain with_module = stack_of("frame_pointers32");
+    EXPECT_GT(module_status().stock_samples, stock_before);
+    unload_module();
+    EXPECT_GT(with_module.size(), 10);
+    EXPECT_EQ(with_module, stack_of("frame_pointers32"));
+}
+
+class WildStacks : public ModuleTest, public testing::WithParamInterface<std::string> {
+protected:
+    Chain sample(std::uint64_t sp, std::uint64_t fp) {
+        Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
+        const std::uint64_t address = library.base() + library.offset_of("call_with");
+        pc = reinterpret_cast<std::uint64_t (*)(std::uint64_t, std::uint64_t)>(address)(sp, fp);
+        return sampler.take_last();
+    }
+
+    const Library library{subject("wild-" + GetParam() + ".so")};
+    std::uint64_t pc = 0;
+};
+
+TEST_P(WildStacks, UnreadableStackEndsTheWalk) {
+    const std::uint64_t walks_before = module_status().samples;
+    const std::array<std::uint64_t, 7> addresses{
+        0, 0x10000000000, 0x7ffffffffff9, 0x8000000000000000, 0xffffffff81000000, ~7ULL, ~15ULL};
+    for (const std::uint64_t address : addresses) {
+        const Chain chain = sample(address, address);
+        EXPECT_EQ(chain, Chain{pc}) << address;
+    }
+    EXPECT_EQ(module_status().samples, walks_before + addresses.size());
+}
+
+TEST_P(WildStacks, CycleEndsTheWalk) {
+    sample(0, 0);
+    // Two frames that name each other, and then zeros.
+    std::array<std::uint64_t, 8> stack{0, pc, 0, pc};
+    stack[0] = reinterpret_cast<std::uintptr_t>(&stack[2]);
+    stack[2] = reinterpret_cast<std::uintptr_t>(&stack[0]);
+    const Chain chain = sample(stack[2] + sizeof(pc), stack[2]);
+    EXPECT_GE(chain.size(), 2);
+    EXPECT_LE(chain.size(), 6);
+}
+
+INSTANTIATE_TEST_SUITE_P(Rule, WildStacks, testing::Values("sp", "fp", "none"),
+                         [](const auto& info) { return info.param; });
+
+}  // namespace
+}  // namespace selftest

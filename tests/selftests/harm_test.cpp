@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the module must leave alone.
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sched.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <thread>
+
+#include "elf/file.hpp"
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/stuck_fs.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::HasSubstr;
+
+class Harm : public ModuleTest {
+protected:
+    const std::string library = read_file(subject("v1/hop.so"));
+    TempDir directory;
+};
+
+// Maps a file as code, and says whether that made anyone read it.
+bool mapping_reads(const std::string& path, int sharing) {
+    const sframe::Fd file(check(open(path.c_str(), O_RDWR | O_CLOEXEC), path));
+    const sframe::Fd watcher(check(inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "inotify_init1"));
+    check(inotify_add_watch(watcher.get(), path.c_str(), IN_ACCESS), path);
+    void* code = mmap(nullptr, 1, PROT_READ | PROT_EXEC, sharing, file.get(), 0);
+    check(munmap(code, 1), "mmap of " + path);
+    inotify_event event{};
+    return read(watcher.get(), &event, sizeof(event)) > 0;
+}
+
+// Puts a library's bytes in a shared mapping, makes that code if it can, and counts new files.
+std::uint64_t files_added_by(const std::string& device, const std::string& content) {
+    const std::uint64_t before = module_status().files;
+    const sframe::Fd file(check(open(device.c_str(), O_RDWR | O_CLOEXEC), device));
+    void* memory = mmap(nullptr, content.size(), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    check(memory == MAP_FAILED ? -1 : 0, "mmap of " + device);
+    content.copy(static_cast<char*>(memory), content.size());
+    mprotect(memory, content.size(), PROT_READ | PROT_EXEC);
+    munmap(memory, content.size());
+    return module_status().files - before;
+}
+
+TEST_F(Harm, DevZeroIsNeverRead) {
+    write_file(directory / "plain", library);
+    ASSERT_TRUE(mapping_reads(directory / "plain", MAP_PRIVATE));
+    EXPECT_FALSE(mapping_reads("/dev/zero", MAP_PRIVATE));
+    EXPECT_FALSE(mapping_reads("/dev/zero", MAP_SHARED));
+    EXPECT_EQ(files_added_by("/dev/zero", library), 0);
+}
+
+TEST_F(Harm, PciResourceIsNeverRead) {
+    // Only QEMU's display adapter, whose memory is safe to write to.
+    const Outcome found = shell("dirname \"$(grep -lx 0x1111 /sys/bus/pci/devices/*/device)\"");
+    const std::string resource = found.output.substr(0, found.output.find('\n')) + "/resource0";
+    if (!exists(resource)) {
+        GTEST_SKIP() << "there is no QEMU display adapter";
+    }
+    EXPECT_EQ(files_added_by(resource, library), 0);
+    const Outcome lint = run({"sframe-lint", resource});
+    EXPECT_EQ(lint.status, 2);
+    EXPECT_THAT(lint.output, HasSubstr(resource));
+}
+
+TEST_F(Harm, FileThatChangesWhileLoadingIsRefusedOrReadWhole) {
+    const std::array contents{read_file(subject("v1/shapes")), read_file(subject("spin"))};
+    std::vector<std::uint32_t> whole_rows;
+    for (const std::string& content : contents) {
+        whole_rows.push_back(sframe::load_table(sframe::as_bytes(content)).table->source_rows);
+    }
+    const std::string path = directory / "changing";
+    write_file(path, contents[0]);
+    const std::jthread writer([&](const std::stop_token& stop) {
+        for (std::size_t round = 0; !stop.stop_requested(); round++) {
+            write_file(path, contents.at(round % 2));
+            std::this_thread::sleep_for(std::chrono::microseconds(round % 50 * 200));
+        }
+    });
+
+    int accepted = 0;
+    for (int round = 0; round < 150 || (accepted == 0 && round < 5000); round++) {
+        map_once(path);
+        const auto file = module_file(path);
+        if (file && file->source != SFRAME_SOURCE_NONE) {
+            accepted++;
+            ASSERT_THAT(whole_rows, testing::Contains(file->rows));
+            ASSERT_EQ(file->bad_functions, 0);
+        }
+    }
+    EXPECT_GT(accepted, 0);
+}
+
+TEST_F(Harm, BlockedReadHoldsUpNoOtherProcess) {
+    StuckFileSystem stuck;
+    Child victim([&] { map_once(stuck.file()); });
+    stuck.wait_for_read();
+
+    write_file(directory / "new.so", library);
+    EXPECT_EQ(Library(directory / "new.so").difference(), "");
+    EXPECT_EQ(run({subject("v1/shapes"), "fork"}).status, 0);
+    EXPECT_GE(module_status().pending_updates, 1);
+    stuck.abort();
+    EXPECT_EQ(victim.wait(), 0);
+}
+
+TEST_F(Harm, BlockedReadDoesNotHoldUpInsmod) {
+    unload_module();
+    const Library mapped_before(subject("v1/hop.so"));
+    StuckFileSystem stuck;
+    const Child victim([&] {
+        const Mapping mapping(stuck.file());
+        raise(SIGSTOP);
+    });
+    victim.wait_until_stopped();
+    load_module();
+    stuck.wait_for_read();
+    EXPECT_EQ(mapped_before.difference(), "");
+    stuck.abort();
+    settle_module();
+}
+
+TEST_F(Harm, UmountWorksWithTablesCached) {
+    const Mount tmpfs("tmpfs");
+    write_file(tmpfs / "hop.so", library);
+    let_files_age();
+    EXPECT_EQ(Library(tmpfs / "hop.so").difference(), "");
+    EXPECT_EQ(umount(tmpfs.path().c_str()), 0) << strerror(errno);
+    EXPECT_TRUE(module_file(tmpfs / "hop.so"));
+}
+
+void expect_refused(const sframe::Fd& inherited) {
+    EXPECT_LT(open(SFRAME_DEVICE_PATH, O_RDONLY), 0);
+    sframe_file_info room{};
+    for (const unsigned long call : std::initializer_list<unsigned long>{
+             SFRAME_IOC_STATUS, SFRAME_IOC_FILE_INFO, SFRAME_IOC_ATTACH, SFRAME_IOC_NEXT_REQUEST,
+             SFRAME_IOC_REQUEST_AT, SFRAME_IOC_SUPPLY}) {
+        EXPECT_EQ(ioctl(inherited.get(), call, &room), -1);
+        EXPECT_EQ(errno, EPERM);
+    }
+}
+
+TEST_F(Harm, OnlyRealRootMayUseTheDevice) {
+    const sframe::Fd device = open_device();
+    check(chmod(SFRAME_DEVICE_PATH, DEFFILEMODE), "chmod");
+    in_child([&] {
+        become_user(nobody);
+        expect_refused(device);
+    });
+    in_child([&] {
+        check(unshare(CLONE_NEWUSER), "unshare");
+        expect_refused(device);
+    });
+    check(chmod(SFRAME_DEVICE_PATH, S_IRUSR | S_IWUSR), "chmod");
+}
+
+TEST_F(Harm, InsmodSaysWhyItCannotHook) {
+    unload_module();
+    take_kernel_log();
+    write_file("/proc/sys/kernel/ftrace_enabled", "0");
+    EXPECT_THROW(load_module(), std::system_error);
+    write_file("/proc/sys/kernel/ftrace_enabled", "1");
+    EXPECT_THAT(take_kernel_log(), HasSubstr("cannot hook perf_callchain_user"));
+    EXPECT_NO_THROW(load_module());
+}
+
+}  // namespace
+}  // namespace selftest

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <elf.h>
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <list>
+
+#include "elf/file.hpp"
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/process.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::uint64_t small_limit = 32 << 10;
+constexpr int num_files = 60;
+
+// Each test has a new module, and so new counters and default limits.
+class Limits : public ModuleTest {
+protected:
+    void SetUp() override {
+        ModuleTest::SetUp();
+        if (IsSkipped()) {
+            return;
+        }
+        reload_module();
+        for (int i = 0; i < num_files; i++) {
+            files.push_back(directory / (std::to_string(i) + ".so"));
+            write_file(files.back(), library);
+        }
+        let_files_age();
+    }
+
+    void TearDown() override {
+        if (!IsSkipped()) {
+            unload_module();
+        }
+    }
+
+    static bool has_table(const std::string& path) {
+        const auto file = module_file(path);
+        return file && file->source != SFRAME_SOURCE_NONE;
+    }
+
+    const std::string library = read_file(subject("v1/hop.so"));
+    TempDir directory;
+    std::vector<std::string> files;
+};
+
+TEST_F(Limits, FileLimitRefusesCountsAndShows) {
+    reload_module("max_file_bytes=64");
+    map_once(files[0]);
+    EXPECT_EQ(module_file(files[0]).value().error, SFRAME_ERR_TOO_LARGE);
+    EXPECT_GE(module_status().over_limit, 1);
+    const std::string status = run({"sframectl", "status"}).output;
+    EXPECT_THAT(status, testing::ContainsRegex(files[0] + ".*too-large"));
+
+    set_parameter("max_file_bytes", SFRAME_DEFAULT_FILE_BYTES);
+    EXPECT_EQ(Library(files[0]).difference(), "");
+}
+
+// Were it allocated first, the reason would be the total limit or a lack of memory.
+TEST_F(Limits, HugeTableIsRefusedBeforeAllocating) {
+    constexpr std::uint32_t claimed = 3U << 30;
+    std::string content = library;
+    sframe_layout layout{};
+    sframe_fault fault{};
+    ASSERT_TRUE(sframe::read_layout(sframe::as_bytes(content), 0, layout, fault));
+    const std::uint64_t segment_size = claimed + content.size();
+    std::memcpy(&content[layout.sframe_header_offset + offsetof(Elf64_Phdr, p_filesz)],
+                &segment_size, sizeof(segment_size));
+    std::memcpy(&content[layout.sframe.offset + offsetof(sframe_header, fre_len)], &claimed,
+                sizeof(claimed));
+    write_file(files[0], content);
+    check(truncate(files[0].c_str(), 2 * segment_size), "truncate");
+
+    map_once(files[0]);
+    EXPECT_EQ(module_file(files[0]).value().error, SFRAME_ERR_TOO_LARGE);
+}
+
+TEST_F(Limits, UserAtTheLimitHarmsNobodyElse) {
+    map_once(files[0]);
+    set_parameter("max_user_bytes", small_limit);
+    const std::uint64_t bytes_before = module_status().bytes;
+    const Child user([&] {
+        become_user(nobody);
+        const std::list<Mapping> mappings(files.begin() + 1, files.end());
+        raise(SIGSTOP);
+    });
+    user.wait_until_stopped();
+
+    EXPECT_GT(module_status().over_limit, 0);
+    EXPECT_LE(module_status().bytes, bytes_before + small_limit);
+    EXPECT_TRUE(has_table(files[0]));
+    EXPECT_TRUE(has_table(files[1]));
+    EXPECT_FALSE(has_table(files.back()));
+    EXPECT_EQ(Library(files.back()).difference(), "");
+}
+
+TEST_F(Limits, UserEvictsOnlyTheirOwnUnusedTables) {
+    map_once(files[0]);
+    set_parameter("max_user_bytes", small_limit);
+    in_child([&] {
+        become_user(nobody);
+        std::for_each(files.begin() + 1, files.end(), map_once);
+    });
+    EXPECT_TRUE(has_table(files[0]));
+    EXPECT_FALSE(module_file(files[1]));
+    EXPECT_TRUE(has_table(files.back()));
+}
+
+TEST_F(Limits, TotalLimitEvictsTheLeastRecentlyUsed) {
+    const Library in_use(files[0]);
+    ASSERT_EQ(in_use.difference(), "");
+    const std::uint64_t limit = module_status().bytes + small_limit;
+    set_parameter("max_total_bytes", limit);
+    map_once(files[1]);
+    const std::uint64_t favourite = module_file(files[1]).value().id;
+    for (int i = 2; i < num_files; i++) {
+        map_once(files[i]);
+        map_once(files[1]);
+        ASSERT_LE(module_status().bytes, limit);
+    }
+    EXPECT_GT(module_status().evictions, 0);
+    EXPECT_EQ(module_file(files[1]).value().id, favourite);
+    EXPECT_FALSE(module_file(files[2]));
+    EXPECT_TRUE(has_table(files.back()));
+    EXPECT_EQ(in_use.difference(), "");
+    EXPECT_EQ(Library(files[2]).difference(), "");
+}
+
+TEST_F(Limits, LogIsRateLimitedAndNamesNoFile) {
+    set_parameter("max_file_bytes", 1);
+    take_kernel_log();
+    std::ranges::for_each(files, map_once);
+    const std::string log = take_kernel_log();
+    EXPECT_GE(module_status().over_limit, num_files);
+    EXPECT_THAT(log, HasSubstr("a table was refused"));
+    EXPECT_LT(std::ranges::count(log, '\n'), num_files / 2);
+    EXPECT_THAT(log, testing::Not(HasSubstr(directory.path())));
+}
+
+}  // namespace
+}  // namespace selftest

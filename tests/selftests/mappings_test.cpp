@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Stacks stay right while files and address spaces change.
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <thread>
+
+#include "elf/file.hpp"
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/mount.hpp"
+
+namespace selftest {
+namespace {
+
+constexpr std::size_t page_bytes = 4096;
+
+class Mappings : public ModuleTest {
+protected:
+    // The same code at the same offsets, with different frames.
+    const std::string small_frames = subject("v1/hop.so");
+    const std::string large_frames = subject("hop-large.so");
+    TempDir directory;
+};
+
+TEST_F(Mappings, AnotherLibraryAtTheSameAddress) {
+    std::uint64_t base = 0;
+    for (const std::string& path : {small_frames, small_frames, large_frames, small_frames}) {
+        const Library library(path);
+        EXPECT_EQ(library.difference(), "") << path;
+        // The first round also loads libgcc, after which addresses repeat.
+        if (path == large_frames) {
+            EXPECT_EQ(library.base(), base);
+        }
+        base = library.base();
+    }
+}
+
+TEST_F(Mappings, FileDeletedWhileMapped) {
+    const std::string path = directory / "deleted.so";
+    write_file(path, read_file(small_frames));
+    const Library library(path);
+    check(unlink(path.c_str()), path);
+    EXPECT_EQ(library.difference(), "");
+    reload_module();
+    EXPECT_EQ(library.difference(), "");
+}
+
+TEST_F(Mappings, FileRewrittenInPlace) {
+    const std::string path = directory / "rewritten.so";
+    const std::array contents{read_file(small_frames), read_file(large_frames)};
+    for (int round = 0; round < 20; round++) {
+        write_file(path, contents.at(round % 2));
+        EXPECT_EQ(Library(path).difference(), "") << round;
+    }
+}
+
+// An emulated machine is too slow to rewrite within a tick. This changes no time at all.
+TEST_F(Mappings, FileRewrittenWithoutAChangeOfTime) {
+    const std::array contents{read_file(small_frames), read_file(large_frames)};
+    ASSERT_EQ(contents[0].substr(0, 1024), contents[1].substr(0, 1024));
+    ASSERT_EQ(contents[0].size(), contents[1].size());
+    const sframe::Fd file = memfd_with(contents[0]);
+    const std::size_t size = contents[0].size();
+    void* writable = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    ASSERT_NE(writable, MAP_FAILED);
+    for (int round = 0; round < 4; round++) {
+        contents.at(round % 2).copy(static_cast<char*>(writable), size);
+        let_files_age();
+        EXPECT_EQ(Library(path_of_fd(file)).difference(), "") << round;
+    }
+    munmap(writable, size);
+}
+
+// With the clock set back to the file's ctime, each write falls in the same tick.
+TEST_F(Mappings, FileRewrittenWithinOneTick) {
+    const std::array contents{read_file(small_frames), read_file(large_frames)};
+    const sframe::Fd file = memfd_with(contents[0], "one-tick");
+    struct stat status {};
+    check(fstat(file.get(), &status), "fstat");
+    let_files_age();
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    const timespec earlier{status.st_ctim.tv_sec - 1, 0};
+    check(clock_settime(CLOCK_REALTIME, &earlier), "clock_settime");
+    map_once(path_of_fd(file));
+    const auto first = module_file("/memfd:one-tick (deleted)");
+    check(clock_settime(CLOCK_REALTIME, &now), "clock_settime");
+
+    map_once(path_of_fd(file));
+    const auto second = module_file("/memfd:one-tick (deleted)");
+    ASSERT_TRUE(first && second);
+    EXPECT_NE(first->id, second->id) << "what was read within the tick has been shared";
+}
+
+TEST_F(Mappings, SettledFileIsReadOnce) {
+    map_once(small_frames);
+    const std::uint64_t files = module_status().files;
+    map_once(small_frames);
+    EXPECT_EQ(module_status().files, files);
+}
+
+TEST_F(Mappings, Memfd) {
+    const sframe::Fd file = memfd_with(read_file(small_frames));
+    EXPECT_EQ(Library(path_of_fd(file)).difference(), "");
+}
+
+TEST_F(Mappings, OverlayfsBeforeAndAfterCopyUp) {
+    for (const char* name : {"lower", "upper", "work"}) {
+        check(mkdir((directory / name).c_str(), ACCESSPERMS), name);
+    }
+    write_file(directory / "lower/hop.so", read_file(small_frames));
+    let_files_age();
+    const Mount overlay("overlay", "lowerdir=" + directory / "lower" + ",upperdir=" +
+                                       directory / "upper" + ",workdir=" + directory / "work");
+    EXPECT_EQ(Library(overlay / "hop.so").difference(), "");
+    EXPECT_TRUE(module_file(overlay / "hop.so"));
+    write_file(overlay / "hop.so", read_file(large_frames));
+    EXPECT_EQ(Library(overlay / "hop.so").difference(), "");
+}
+
+TEST_F(Mappings, TextSplitByMprotect) {
+    const Library library(subject("hop-paged.so"));
+    auto* middle = reinterpret_cast<void*>(library.base() + library.offset_of("hop_middle"));
+    check(mprotect(middle, page_bytes, PROT_READ | PROT_WRITE | PROT_EXEC), "mprotect");
+    EXPECT_EQ(library.difference(), "");
+
+    check(mprotect(middle, page_bytes, PROT_READ), "mprotect");
+    reload_module();
+    check(mprotect(middle, page_bytes, PROT_READ | PROT_EXEC), "mprotect");
+    EXPECT_EQ(library.difference(), "");
+}
+
+TEST_F(Mappings, TextMovedByMremap) {
+    const Library library(small_frames);
+    Oracle oracle;
+    sample_through(library.hop(), oracle);
+    Chain expected = oracle.expected();
+
+    Mapping mapping(small_frames);
+    mapping.move_elsewhere();
+    sample_through(reinterpret_cast<Hop*>(mapping.address() + library.offset_of("hop")), oracle);
+    ASSERT_GT(oracle.kernel().size(), hop_frames + 1);
+    for (int frame = 1; frame <= hop_frames; frame++) {
+        expected[frame] += reinterpret_cast<std::uintptr_t>(mapping.address()) - library.base();
+    }
+    for (int frame = 1; frame <= hop_frames + 1; frame++) {
+        EXPECT_EQ(oracle.kernel()[frame], expected[frame]) << frame;
+    }
+}
+
+TEST_F(Mappings, SeveralExecutableSegments) {
+    const std::string path = subject("hop-far.so");
+    sframe_layout layout{};
+    sframe_fault fault{};
+    ASSERT_TRUE(sframe::read_layout(sframe::as_bytes(read_file(path)), 0, layout, fault));
+    ASSERT_GE(layout.code.num_segments, 2);
+    EXPECT_EQ(Library(path).difference(), "");
+}
+
+TEST_F(Mappings, CodeInTheFirstPage) {
+    EXPECT_EQ(Library(subject("hop-packed.so")).difference(), "");
+}
+
+TEST_F(Mappings, MoreLibrariesThanOneBatch) {
+    std::vector<std::unique_ptr<Library>> libraries;
+    for (int i = 0; i < 70; i++) {
+        const std::string path = directory / (std::to_string(i) + ".so");
+        write_file(path, read_file(i % 2 ? small_frames : large_frames));
+        libraries.push_back(std::make_unique<Library>(path));
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        for (const auto& library : libraries) {
+            EXPECT_EQ(library->difference(), "");
+        }
+        reload_module();
+    }
+}
+
+TEST_F(Mappings, ThreadsThatOpenLibrariesAtOnce) {
+    const auto open_often = [](const std::string& path) {
+        for (int round = 0; round < 20; round++) {
+            map_once(path);
+            EXPECT_EQ(Library(path).difference(), "");
+        }
+    };
+    const std::jthread other(open_often, small_frames);
+    open_often(large_frames);
+}
+
+TEST_F(Mappings, ProcessThatRanBeforeInsmod) {
+    for (const char* shape : {"after_stop", "after_main_exits"}) {
+        unload_module();
+        Child child({subject("v1/shapes"), shape});
+        child.wait_until_stopped();
+        load_module();
+        EXPECT_EQ(child.stop(SIGCONT), 0) << shape;
+    }
+}
+
+TEST_F(Mappings, ExecFromAThread) {
+    const std::string program = subject("v1/shapes");
+    in_child([&] {
+        std::thread([&] { execl(program.c_str(), program.c_str(), "deep", nullptr); }).join();
+        ADD_FAILURE() << "exec failed";
+    });
+}
+
+}  // namespace
+}  // namespace selftest

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Everything at once, while the module and the daemon come and go. The kernel's own checkers
+// are the judges. The long form: SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=200.
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <list>
+#include <thread>
+
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/process.hpp"
+
+namespace selftest {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::uint64_t sample_period_ns = 5'000'000;
+
+// Shared with the children.
+struct Progress {
+    std::atomic<bool> stop;
+    std::atomic<int> forks;
+    std::atomic<int> execs;
+    std::atomic<int> opens;
+};
+
+void repeat(Progress& progress, std::atomic<int>& count, const std::function<void()>& action) {
+    for (; !progress.stop; count++) {
+        action();
+    }
+}
+
+void open_libraries(Progress& progress) {
+    const std::array contents{read_file(subject("v1/hop.so")), read_file(subject("hop-large.so"))};
+    repeat(progress, progress.opens, [&] {
+        const sframe::Fd file = memfd_with(contents.at(progress.opens % 2));
+        Library(path_of_fd(file)).hop()([](void*) { getppid(); }, nullptr);
+        Mapping(subject("hop-paged.so")).move_elsewhere();
+    });
+}
+
+// One thread maps while the other forks, so children begin with updates pending.
+void fork_while_mapping(Progress& progress) {
+    const std::string library = subject("v1/hop.so");
+    const std::jthread mapper([&] {
+        while (!progress.stop) {
+            map_once(library);
+            std::this_thread::sleep_for(20ms);
+        }
+    });
+    repeat(progress, progress.forks, [] { in_child([] {}); });
+}
+
+void run_programs(Progress& progress) {
+    repeat(progress, progress.execs, [] { EXPECT_EQ(run({subject("spin"), "1"}).status, 0); });
+}
+
+using Soak = ModuleTest;
+
+TEST_F(Soak, StormsWithReloads) {
+    const std::chrono::seconds duration(setting("SFRAME_SOAK_SECONDS", 15));
+    const int reloads = setting("SFRAME_SOAK_RELOADS", 4);
+    void* shared =
+        mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    ASSERT_NE(shared, MAP_FAILED);
+    Progress& progress = *new (shared) Progress{};
+
+    std::list<Child> storms;
+    for (auto* storm : {open_libraries, fork_while_mapping, run_programs}) {
+        storms.emplace_back([&] { storm(progress); });
+    }
+    std::list<Sampler> samplers;
+    for (unsigned cpu = 0; cpu < std::thread::hardware_concurrency(); cpu++) {
+        samplers.emplace_back(cpu_clock(sample_period_ns), -1, cpu);
+        samplers.emplace_back(tracepoint("sched/sched_switch"), -1, cpu);
+    }
+
+    const auto start = Clock::now();
+    std::uint64_t walks = 0;
+    std::uint64_t table_frames = 0;
+    for (int round = 1; round <= reloads; round++) {
+        do {
+            Child daemon({"sframectl", "serve"});
+            EXPECT_TRUE(eventually([] { return module_status().flags & SFRAME_STATUS_DAEMON; }));
+            std::this_thread::sleep_for(round % 8 * 150ms);
+            daemon.stop(SIGKILL);
+            EXPECT_TRUE(eventually([] { return !(module_status().flags & SFRAME_STATUS_DAEMON); }));
+            for (Sampler& sampler : samplers) {
+                sampler.take();
+            }
+        } while (Clock::now() < start + 1000ms * duration.count() * round / reloads);
+        walks += module_status().samples;
+        table_frames += module_status().table_frames;
+        reload_module();
+    }
+
+    progress.stop = true;
+    for (Child& storm : storms) {
+        EXPECT_EQ(storm.wait(), 0);
+    }
+    samplers.clear();
+    fmt::print("# {} s, {} reloads, {} walks, {} forks, {} execs, {} libraries\n",
+               (Clock::now() - start) / 1s, reloads, walks, progress.forks.load(),
+               progress.execs.load(), progress.opens.load());
+    EXPECT_GT(table_frames, 0);
+    EXPECT_GT(std::min({progress.forks.load(), progress.execs.load(), progress.opens.load()}), 0);
+    EXPECT_EQ(Library(subject("v1/hop.so")).difference(), "");
+}
+
+}  // namespace
+}  // namespace selftest

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// No libc, so that it also builds for 32 bits. Its only system call is exit, ten frames down.
+namespace {
+
+[[gnu::noipa]] void descend(int depth) {
+    if (depth > 0) {
+        descend(depth - 1);
+    } else {
+#ifdef __x86_64__
+        asm volatile("syscall" : : "a"(60), "D"(0));
+#else
+        asm volatile("int $0x80" : : "a"(1), "b"(0));
+#endif
+    }
+    asm volatile("" : : "r"(&depth) : "memory");
+}
+
+}  // namespace
+
+extern "C" void _start() {
+    descend(10);
+    asm volatile("");
+}
