@@ -5,7 +5,9 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${SFRAME_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sframe-unwind}
 BUILD=${SFRAME_BUILD:-$ROOT/build}
-export ROOT CACHE BUILD
+# Debian 12's default clang is too old for the debug kernel.
+KERNEL_CLANG=clang-19
+export ROOT CACHE BUILD KERNEL_CLANG
 
 say()
 {

@@ -13,16 +13,16 @@ packages_for()
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
 		;;
 	test)
-		echo libgtest-dev libgmock-dev libclang-rt-14-dev bpftrace lld
+		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld
 		;;
 	debug-kernel)
-		echo bc bison flex debian-archive-keyring
+		echo bc bison flex debian-archive-keyring "$KERNEL_CLANG"
 		;;
 	bench)
 		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time
 		;;
 	lint)
-		echo clang-format clang-tidy shellcheck sparse git perl
+		echo clang-format clang-tidy shellcheck sparse git perl jq
 		;;
 	esac
 }

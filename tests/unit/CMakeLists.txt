@@ -14,6 +14,7 @@ function(sframe_unit_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)
 endfunction()
 
+add_subdirectory(core)
 add_subdirectory(cfi)
 add_subdirectory(gen)
 if(SFRAME_CTL)

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// An .eh_frame section, read for each machine and turned into rules.
+#include "cfi/eh_frame.hpp"
+#include "fuzz/checks.hpp"
+
+namespace {
+
+using namespace sframe::cfi;
+
+void read_all(const Input& input) {
+    const EhFrame frame(input);
+    RowReader rows(frame);
+    for (const Fde& fde : frame.fdes()) {
+        std::uint64_t reached = fde.start;
+        rows.start(fde);
+        while (const Row* row = rows.next()) {
+            require(row->start == reached && row->start < row->end && row->end <= fde.end());
+            reached = row->end;
+            const std::uint64_t end = rule_end(*row, row->start);
+            require(end > row->start && end <= row->end);
+            const sframe_rule rule = to_rule(*row, row->start, TrackBx::yes);
+            require_usable(rule.kind == SFRAME_RULE_NONE ? nullptr : &rule);
+        }
+        require(reached == fde.end() || !rows.error().empty());
+    }
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    constexpr std::uint64_t address = 1 << 20;
+    read_all({{data, size}, address, Machine::amd64, false, false});
+    read_all({{data, size}, address, Machine::aarch64, false, true});
+    read_all({{data, size}, address, Machine::aarch64, true, false});
+    return 0;
+}

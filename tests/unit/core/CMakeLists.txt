@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+sframe_unit_test(core_test
+  SOURCES compile_test.cpp load_test.cpp property_test.cpp walk_test.cpp
+    "${SFRAME_ROOT}/tests/support/raw_table.cpp"
+  LIBRARIES sframe_core fmt::fmt)
+target_include_directories(core_test PRIVATE "${SFRAME_ROOT}/tests")
+
+if(NOT SFRAME_SANITIZE)
+  get_target_property(core_sources sframe_core SOURCES)
+  list(FILTER core_sources INCLUDE REGEX "\\.c$")
+  foreach(bits 32 64)
+    add_executable(print_verdicts${bits} print_verdicts.cpp ${core_sources}
+      "${SFRAME_ROOT}/userspace/lib/core/core.cpp" "${SFRAME_ROOT}/tests/support/raw_table.cpp")
+    set_target_properties(print_verdicts${bits} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" EXPORT_COMPILE_COMMANDS OFF)
+    target_include_directories(print_verdicts${bits} PRIVATE
+      "${SFRAME_ROOT}/userspace/lib/core" "${SFRAME_ROOT}/tests"
+      $<TARGET_PROPERTY:sframe_core,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_compile_options(print_verdicts${bits} PRIVATE -m${bits} -O0)
+    target_link_options(print_verdicts${bits} PRIVATE -m${bits})
+  endforeach()
+  set_target_properties(print_verdicts64 PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+  add_test(NAME Core.SameVerdictsOn32Bits COMMAND sh -ec
+    "./print_verdicts32 >32.txt; ./print_verdicts64 >64.txt; test -s 64.txt; cmp 32.txt 64.txt")
+  set_tests_properties(Core.SameVerdictsOn32Bits PROPERTIES LABELS unit)
+endif()
