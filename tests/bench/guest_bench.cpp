@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The module's costs in instructions. It runs under QEMU's icount, where a nanosecond is one.
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <list>
+#include <thread>
+
+#include "bench/chain.hpp"
+#include "bench/report.hpp"
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/process.hpp"
+
+namespace bench {
+namespace {
+
+using namespace selftest;
+using namespace std::chrono_literals;
+
+constexpr int shallow = 20;
+constexpr int sample_batches = 10;
+constexpr int samples_per_batch = 25;
+constexpr int usual_libraries = 100;
+constexpr int usual_processes = 50;
+const std::string unit = "instr.";
+
+double instructions(const auto& action) {
+    const auto start = std::chrono::steady_clock::now();
+    action();
+    return (std::chrono::steady_clock::now() - start) / 1ns;
+}
+
+// Timer ticks add to some batches, so the quietest is the cost.
+double quietest(int batches, int repeats, const auto& action) {
+    double least = HUGE_VAL;
+    for (int batch = 0; batch < batches; batch++) {
+        least = std::min(least, instructions([&] {
+                             for (int i = 0; i < repeats; i++) {
+                                 action();
+                             }
+                         }));
+    }
+    return least / repeats;
+}
+
+struct Sampling {
+    Oracle oracle;
+    double cost = 0;
+};
+
+void sample_here(void* argument) {
+    auto& sampling = *static_cast<Sampling*>(argument);
+    // In line, so that the sample has the frames that the oracle checks. All fit in the ring.
+    sampling.cost = HUGE_VAL;
+    for (int batch = 0; batch < sample_batches; batch++) {
+        const auto start = std::chrono::steady_clock::now();
+        for (int i = 0; i < samples_per_batch; i++) {
+            Oracle::trigger();
+        }
+        const double cost = (std::chrono::steady_clock::now() - start) / 1ns;
+        sampling.cost = std::min(sampling.cost, cost / samples_per_batch);
+    }
+    sampling.oracle.expect_here();
+}
+
+// One tracepoint sample with its system call, cut to the frames inside the library.
+double sample_cost(const std::string& library, int depth) {
+    perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
+    event.sample_max_stack = depth;
+    Sampling sampling{Oracle(event)};
+    void* handle = dlopen(subject(library).c_str(), RTLD_NOW);
+    require(handle, library);
+    reinterpret_cast<decltype(&chain)>(dlsym(handle, "chain"))(depth, sample_here, &sampling);
+    const std::string difference = sampling.oracle.difference_in_first(depth - 1);
+    require(difference.empty(), difference);
+    return sampling.cost;
+}
+
+double frame_cost(const std::string& library) {
+    return (sample_cost(library, max_chain_depth) - sample_cost(library, shallow)) /
+           (max_chain_depth - shallow);
+}
+
+double table_frame_cost() {
+    return frame_cost("chain-sframe.so");
+}
+
+double exec_cost() {
+    const std::string program = subject("spin");
+    const auto run_once = [&] {
+        const pid_t child = fork();
+        if (child == 0) {
+            execl(program.c_str(), program.c_str(), "0", nullptr);
+            _exit(1);
+        }
+        int status = 1;
+        waitpid(child, &status, 0);
+        require(status == 0, program);
+    };
+    // A batch spans several ticks, so that it includes its share of deferred freeing.
+    return quietest(6, 60, run_once);
+}
+
+double mmap_cost() {
+    const auto map_page = [] {
+        munmap(mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+    };
+    return quietest(50, 50, map_page);
+}
+
+struct Growth {
+    double time;
+    double bytes;
+    double frame;
+};
+
+double settled_bytes() {
+    std::this_thread::sleep_for(200ms);
+    return module_status().bytes;
+}
+
+// The module's share of the cost of `make`, whose result keeps what it made alive.
+Growth growth_of(const auto& make) {
+    const auto run = [&](const auto& while_alive) {
+        std::optional<decltype(make())> made;
+        const double time = instructions([&] { made.emplace(make()); });
+        while_alive();
+        return time;
+    };
+    Growth growth{};
+    unload_module();
+    run([] {});
+    const double without = run([] {});
+    load_module();
+    const double bytes_before = settled_bytes();
+    growth.time = run([&] {
+                      growth.bytes = settled_bytes() - bytes_before;
+                      growth.frame = table_frame_cost();
+                  }) -
+                  without;
+    return growth;
+}
+
+Growth with_libraries(int count) {
+    const TempDir directory;
+    std::vector<std::string> paths;
+    for (int i = 0; i < count; i++) {
+        paths.push_back(directory / std::to_string(i));
+        write_file(paths.back(), read_file(subject("v1/hop.so")));
+    }
+    let_files_age();
+    return growth_of([&] { return std::list<Library>(paths.begin(), paths.end()); });
+}
+
+// Each maps a library, so that it has a list of mappings of its own.
+Growth with_processes(int count) {
+    const std::string library = subject("v1/hop.so");
+    return growth_of([&] {
+        std::list<Child> children;
+        for (int i = 0; i < count; i++) {
+            children.emplace_back([&] {
+                const Mapping mapping(library);
+                raise(SIGSTOP);
+            });
+            children.back().wait_until_stopped();
+        }
+        return children;
+    });
+}
+
+void report_growth(const std::string& what, int usual, Growth (*measure)(int)) {
+    const Growth small = measure(usual);
+    const Growth large = measure(10 * usual);
+    const std::string label = fmt::format("{} {}: ", 10 * usual, what);
+    const std::string against = fmt::format("{} {}", usual, what);
+    report(label + "added time", against, large.time, small.time, unit,
+           times(large.time, small.time), "at most 12x");
+    report(label + "memory", against, large.bytes, small.bytes, "B",
+           times(large.bytes, small.bytes), "at most 12x");
+    report(label + "a frame", against, large.frame, small.frame, unit,
+           times(large.frame, small.frame), "at most 1.5x");
+}
+
+void print_cpu_time(const std::vector<std::string>& command) {
+    require(run(command).status == 0, command[0]);
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    const auto time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1s +
+                      (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1us;
+    fmt::print("{}\n", time / 1ns);
+}
+
+void run_all() {
+    const double stock_frame = frame_cost("chain-fp.so");
+    const double stock_sample = sample_cost("chain-fp.so", shallow);
+    const double stock_exec = exec_cost();
+    const double stock_mmap = mmap_cost();
+
+    load_module();
+    require(run({"sframectl", "add", subject("spin"), subject("../guest_bench")}).status == 0,
+            "add");
+    const double frame = table_frame_cost();
+    const double sample = sample_cost("chain-sframe.so", shallow);
+    const double exec = exec_cost();
+    const double map = mmap_cost();
+    const std::string stock = "stock walker, frame pointers";
+    report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
+           "at most 1.25x");
+    report("A 20-deep sample", stock, sample, stock_sample, unit, times(sample, stock_sample),
+           "at most 1.25x");
+    report("fork, exec and exit", "no module", exec, stock_exec, unit, more(exec, stock_exec),
+           "at most +2%");
+    report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
+           "at most +3%");
+
+    if (!setting("SFRAME_BENCH_QUICK", 0)) {
+        report_growth("libraries", usual_libraries, with_libraries);
+        report_growth("processes", usual_processes, with_processes);
+    }
+}
+
+}  // namespace
+}  // namespace bench
+
+// With a command, it runs that and prints its CPU time.
+int main(int argc, char** argv) try {
+    if (argc > 1) {
+        bench::print_cpu_time({argv + 1, argv + argc});
+        return 0;
+    }
+    bench::require(std::getenv("SFRAME_MODULE"), "this runs in a guest; see scripts/bench");
+    bench::run_all();
+} catch (const std::exception& error) {
+    bench::require(false, error.what());
+}
