@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 find_package(GTest REQUIRED)
+add_subdirectory(lint)
 add_subdirectory(oracle)
 add_subdirectory(unit)
 if(NOT SFRAME_SANITIZE)

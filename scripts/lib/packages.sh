@@ -13,13 +13,14 @@ packages_for()
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
 		;;
 	test)
+		echo jq libxml2-utils
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld
 		;;
 	debug-kernel)
 		echo bc bison flex debian-archive-keyring "$KERNEL_CLANG"
 		;;
 	bench)
-		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time
+		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time jq
 		;;
 	lint)
 		echo clang-format clang-tidy shellcheck sparse git perl jq
