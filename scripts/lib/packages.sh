@@ -13,7 +13,7 @@ packages_for()
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
 		;;
 	test)
-		echo jq libxml2-utils
+		echo jq libxml2-utils golang-go nodejs
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld
 		;;
 	debug-kernel)

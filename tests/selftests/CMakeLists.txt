@@ -13,7 +13,8 @@ add_library(selftest_oracle STATIC harness/sampler.cpp harness/oracle.cpp)
 target_include_directories(selftest_oracle PUBLIC . "${SFRAME_ROOT}/userspace/lib")
 
 add_library(selftest_harness STATIC
-  harness/ktap.cpp harness/library.cpp harness/module.cpp harness/process.cpp harness/stuck_fs.cpp)
+  harness/ktap.cpp harness/library.cpp harness/module.cpp harness/process.cpp harness/stalling_fs.cpp
+  harness/stuck_fs.cpp)
 target_include_directories(selftest_harness PUBLIC "${SFRAME_ROOT}/tests")
 target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_elf fmt::fmt GTest::gmock)
 target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
@@ -69,3 +70,8 @@ sframe_selftest(profilers_test SOURCES profilers_test.cpp LIBRARIES nlohmann_jso
   KERNELS 6.1 6.12 GUEST --program perf --program bpftrace)
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test SOURCES soak_test.cpp)
+if(SFRAME_CTL)
+  sframe_selftest(add_test SOURCES add_test.cpp)
+  sframe_selftest(serve_test SOURCES serve_test.cpp)
+  sframe_selftest(runtimes_test SOURCES runtimes_test.cpp KERNELS 6.1 6.12 GUEST --program node)
+endif()

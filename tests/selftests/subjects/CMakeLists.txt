@@ -65,3 +65,32 @@ sframe_subject(wild-none.so wild.cpp)
 set(freestanding frame_pointers.cpp COMPILE -fno-omit-frame-pointer -fno-pie -fno-stack-protector)
 sframe_subject(frame_pointers ${freestanding} LINK -static -nostdlib)
 sframe_subject(frame_pointers32 ${freestanding} -m32 LINK -static -nostdlib -m32)
+
+# For tables that sframectl supplies.
+sframe_subject(stock stock.cpp LIBRARIES selftest_oracle)
+sframe_subject(stock-lld stock.cpp LINK -fuse-ld=lld LIBRARIES selftest_oracle)
+sframe_subject(stepper "stepper.cpp;odd_frames.cpp" LINK -Wl,-z,lazy LIBRARIES selftest_oracle)
+sframe_subject(stepper-lld "stepper.cpp;odd_frames.cpp"
+  LINK -Wl,-z,lazy -fuse-ld=lld LIBRARIES selftest_oracle)
+sframe_subject(throws throws.cpp)
+sframe_subject(hop-small.so hop.cpp COMPILE -DFRAME_BYTES=24 LINK -Wl,-soname,hop-small.so)
+sframe_subject(hop-big.so hop.cpp COMPILE -DFRAME_BYTES=88)
+sframe_subject(hop-complete.so hop.cpp COMPILE -DFRAME_BYTES=24 -Wa,--gsframe LINK -nostdlib)
+add_library(spin_with_sframe OBJECT spin.cpp)
+target_compile_options(spin_with_sframe PRIVATE -fPIC -Wa,--gsframe)
+sframe_subject(hop-incomplete.so hop.cpp COMPILE -DFRAME_BYTES=24 LIBRARIES spin_with_sframe)
+sframe_subject(needs-hop throws.cpp
+  LINK -Wl,--no-as-needed $<TARGET_FILE:subject_hop_small_so>)
+set_target_properties(subject_needs_hop PROPERTIES BUILD_RPATH "$ORIGIN")
+add_dependencies(subject_needs_hop subject_hop_small_so)
+
+configure_file(recurse.js "${SELFTESTS}/subjects/recurse.js" COPYONLY)
+find_program(GO go)
+if(GO)
+  add_custom_command(OUTPUT "${SELFTESTS}/subjects/recurse-go"
+    COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=0 "GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache"
+      "${GO}" build -o "${SELFTESTS}/subjects/recurse-go" "${CMAKE_CURRENT_SOURCE_DIR}/recurse.go"
+    DEPENDS recurse.go)
+  add_custom_target(subject_recurse_go DEPENDS "${SELFTESTS}/subjects/recurse-go")
+  add_dependencies(selftest_subjects subject_recurse_go)
+endif()

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// For tests of sframectl, which is found on PATH.
+#pragma once
+
+#include "harness/module.hpp"
+#include "harness/process.hpp"
+
+namespace selftest {
+
+class SframectlTest : public ModuleTest {
+protected:
+    void SetUp() override {
+        ModuleTest::SetUp();
+        if (!IsSkipped() && !has_program("sframectl")) {
+            GTEST_SKIP() << "sframectl is not on PATH";
+        }
+    }
+};
+
+// `sframectl serve`. Once constructed, it has dealt with every file that is mapped.
+class Daemon {
+public:
+    Daemon() : process_({"sh", "-c", "exec sframectl serve 2>$0", log_path()}) {
+        // The module shows a daemon a moment before it begins to look for files to ask about.
+        EXPECT_TRUE(eventually([&] { return exists(log_path()) && !log().empty(); }));
+        settle_module();
+    }
+
+    pid_t pid() const { return process_.pid(); }
+    int stop(int signal) { return process_.stop(signal); }
+    std::string log() const { return read_file(log_path()); }
+
+private:
+    std::string log_path() const { return directory_ / "log"; }
+
+    TempDir directory_;
+    Child process_;
+};
+
+}  // namespace selftest

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Code that has frame pointers and no CFI loses nothing by the module and its daemon.
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "harness/daemon.hpp"
+#include "harness/sampler.hpp"
+
+namespace selftest {
+namespace {
+
+constexpr int subject_depth = 20;
+
+// The same point of the same process, sampled twice.
+struct Chains {
+    Chain without_module;
+    Chain with_module;
+};
+
+Chains sample_twice(const std::vector<std::string>& command) {
+    unload_module();
+    Child child(command);
+    check(waitpid(child.pid(), nullptr, WUNTRACED), "waitpid");
+    Sampler sampler(tracepoint("syscalls/sys_enter_getppid"), child.pid());
+    check(kill(child.pid(), SIGCONT), "kill");
+    check(waitpid(child.pid(), nullptr, WUNTRACED), "waitpid");
+    Chains chains{sampler.take_last(), {}};
+
+    load_module();
+    const Daemon daemon;
+    EXPECT_EQ(child.stop(SIGCONT), 0);
+    chains.with_module = sampler.take_last();
+    EXPECT_GT(module_status().fp_frames, subject_depth - 1);
+    return chains;
+}
+
+bool is_subsequence(const Chain& part, const Chain& whole) {
+    auto next = part.begin();
+    for (const std::uint64_t address : whole) {
+        next += next != part.end() && *next == address ? 1 : 0;
+    }
+    return next == part.end();
+}
+
+using Runtimes = SframectlTest;
+
+TEST_F(Runtimes, Go) {
+    if (!exists(subject("recurse-go"))) {
+        GTEST_SKIP() << "go was not installed when the tests were built";
+    }
+    const Chains chains = sample_twice({subject("recurse-go")});
+    EXPECT_GT(chains.without_module.size(), subject_depth);
+    EXPECT_EQ(chains.with_module, chains.without_module);
+}
+
+TEST_F(Runtimes, NodeJit) {
+    if (!has_program("node")) {
+        GTEST_SKIP() << "node is not installed";
+    }
+    Chains chains = sample_twice({"node", "--always-sparkplug", "--no-opt", subject("recurse.js")});
+    EXPECT_GT(chains.without_module.size(), subject_depth);
+    // Frame pointers end in libc, where rbp holds anything.
+    chains.without_module.pop_back();
+    EXPECT_TRUE(is_subsequence(chains.without_module, chains.with_module))
+        << "without:\n"
+        << describe(chains.without_module) << "with:\n"
+        << describe(chains.with_module);
+    EXPECT_GT(module_status().ends[SFRAME_END_OUTERMOST], 0);
+}
+
+}  // namespace
+}  // namespace selftest

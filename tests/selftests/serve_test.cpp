@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// `sframectl serve` gives a table to every file, wherever it lies and whatever it had.
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "elf/elf_file.hpp"
+#include "elf/output.hpp"
+#include "harness/daemon.hpp"
+#include "harness/stalling_fs.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+// The stock subject, stopped with all its files mapped and no sample taken yet.
+class Paused : public Child {
+public:
+    explicit Paused(const std::string& program) : Child({program, "--stop", "qsort"}) { await(); }
+    Paused(const std::string& program, const std::string& library)
+        : Child({program, "--stop", "library", library}) {
+        await();
+    }
+
+    bool is_right_now() { return stop(SIGCONT) == 0; }
+
+    bool is_right_once_served() {
+        settle_module();
+        return is_right_now();
+    }
+
+private:
+    void await() { check(waitpid(pid(), nullptr, WUNTRACED), "waitpid"); }
+};
+
+class Serve : public SframectlTest {
+protected:
+    // Each copy is a file that the module has never seen.
+    std::string copy(const std::string& name, const std::string& content) const {
+        write_file(directory / name, content);
+        let_files_age();
+        return directory / name;
+    }
+
+    std::string new_program(const std::string& name = "program") const {
+        return copy(name, read_file(subject("stock")));
+    }
+
+    const TempDir directory;
+};
+
+// Makes each frame of a library's own table one word larger than it is.
+std::string with_wrong_rows(const std::string& path) {
+    const auto elf = sframe::ElfFile::open(path);
+    const sframe::Section& where = *elf.find_section(".sframe");
+    sframe_section section{};
+    sframe_fault fault{};
+    EXPECT_TRUE(sframe_read_header(&section, elf.contents(where).data(), where.size, 0, &fault));
+
+    std::string content = read_file(path);
+    sframe_function function{};
+    sframe_row row{};
+    for (std::uint32_t index = 0; index < section.num_fdes; index++) {
+        EXPECT_TRUE(sframe_read_function(&section, index, &function, &fault));
+        for (std::uint32_t left = function.num_rows; left > 0; left--) {
+            EXPECT_TRUE(sframe_read_row(&section, &function, &row, &fault));
+            content[where.offset + row.pos + function.start_width + 1] += sizeof(std::uint64_t);
+        }
+    }
+    return content;
+}
+
+TEST_F(Serve, ProcessesFromBeforeAndAfterItStarts) {
+    reload_module();
+    EXPECT_FALSE(Paused(new_program("unserved")).is_right_once_served());
+    Paused earlier(new_program("earlier"));
+    const Daemon daemon;
+    EXPECT_TRUE(earlier.is_right_now());
+    EXPECT_TRUE(Paused(new_program("later")).is_right_once_served());
+    EXPECT_EQ(module_file("[vdso]").value().source, SFRAME_SOURCE_SUPPLIED);
+    EXPECT_EQ(daemon.log(), "sframectl: serving\n");
+}
+
+TEST_F(Serve, NoProcessWaitsAndAKnownFileIsCompleteAtOnce) {
+    const Daemon daemon;
+    const std::string known = new_program("known");
+    EXPECT_TRUE(Paused(known).is_right_once_served());
+
+    check(kill(daemon.pid(), SIGSTOP), "kill");
+    check(waitpid(daemon.pid(), nullptr, WUNTRACED), "waitpid");
+    EXPECT_EQ(run({known, "qsort"}).status, 0);
+    EXPECT_EQ(run({new_program("unknown"), "qsort"}).status, 1);
+}
+
+TEST_F(Serve, KillAndRestart) {
+    Daemon first;
+    const std::string served = new_program("served");
+    EXPECT_TRUE(Paused(served).is_right_once_served());
+    const Outcome rival = run({"sframectl", "serve"});
+    EXPECT_EQ(rival.status, 2);
+    EXPECT_THAT(rival.output, HasSubstr("another process is serving"));
+
+    check(kill(first.pid(), SIGSTOP), "kill");
+    Paused queued(new_program("queued"));
+    first.stop(SIGKILL);
+    EXPECT_TRUE(Paused(served).is_right_now());
+
+    Daemon second;
+    EXPECT_TRUE(queued.is_right_now());
+    EXPECT_EQ(second.stop(SIGTERM), 0);
+    EXPECT_EQ(module_status().flags & SFRAME_STATUS_DAEMON, 0);
+}
+
+TEST_F(Serve, SleepsWhenIdle) {
+    const Daemon daemon;
+    const auto switches = [&] {
+        const std::string status = read_file("/proc/" + std::to_string(daemon.pid()) + "/status");
+        return status.substr(status.find("voluntary_ctxt_switches"));
+    };
+    // Longer than any time-out that it uses while it works.
+    EXPECT_TRUE(eventually([&] {
+        const std::string before = switches();
+        sleep(2);
+        return switches() == before;
+    }));
+}
+
+TEST_F(Serve, DeletedFile) {
+    const std::string program = new_program();
+    Paused process(program);
+    check(unlink(program.c_str()), "unlink");
+    const Daemon daemon;
+    EXPECT_TRUE(process.is_right_now());
+}
+
+TEST_F(Serve, Memfd) {
+    const Daemon daemon;
+    const sframe::Fd file(check(memfd_create("library", 0), "memfd_create"));
+    sframe::write_all(file.get(), sframe::as_bytes(read_file(subject("hop-small.so"))), "memfd");
+    EXPECT_TRUE(Paused(subject("stock"), "/proc/self/fd/" + std::to_string(file.get()))
+                    .is_right_once_served());
+}
+
+TEST_F(Serve, ContainerOnOverlayfs) {
+    const Daemon daemon;
+    in_child([&] {
+        // The daemon has no path to anything that is mounted from here on.
+        check(unshare(CLONE_NEWNS | CLONE_NEWPID), "unshare");
+        check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "mount");
+        check(mount("none", directory.path().c_str(), "tmpfs", 0, nullptr), "tmpfs");
+        check(chdir(directory.path().c_str()), "chdir");
+        for (const char* name : {"lower", "upper", "work", "root"}) {
+            std::filesystem::create_directory(name);
+        }
+        new_program("lower/program");
+        check(mount("none", "root", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work"),
+              "overlay");
+        const std::string library = copy("root/hop.so", read_file(subject("hop-small.so")));
+        // A namespace's first process cannot stop itself.
+        in_child([&] {
+            EXPECT_TRUE(Paused(directory / "root/program", library).is_right_once_served());
+        });
+    });
+}
+
+TEST_F(Serve, UpgradedFile) {
+    const Daemon daemon;
+    const std::string library = copy("hop.so", read_file(subject("hop-small.so")));
+    EXPECT_TRUE(Paused(subject("stock"), library).is_right_once_served());
+    copy("hop.so", read_file(subject("hop-big.so")));
+    Paused overwritten(subject("stock"), library);
+    std::filesystem::rename(copy("new.so", read_file(subject("hop-small.so"))), library);
+    EXPECT_TRUE(Paused(subject("stock"), library).is_right_once_served());
+    EXPECT_TRUE(overwritten.is_right_now());
+}
+
+TEST_F(Serve, ReplacesAnOwnTableOnlyIfRefusedIncompleteOrWrong) {
+    const std::string good = subject("hop-complete.so");
+    std::string bad_magic = read_file(good);
+    bad_magic[sframe::ElfFile::open(good).find_section(".sframe")->offset] = 0;
+    const std::string faulty[] = {
+        copy("refused.so", bad_magic),
+        copy("incomplete.so", read_file(subject("hop-incomplete.so"))),
+        copy("wrong.so", with_wrong_rows(good)),
+    };
+    ASSERT_EQ(run({"sframectl", "add", subject("stock")}).status, 0);
+    for (const std::string& library : faulty) {
+        EXPECT_FALSE(Paused(subject("stock"), library).is_right_now()) << library;
+    }
+
+    const Daemon daemon;
+    for (const std::string& library : faulty) {
+        EXPECT_TRUE(Paused(subject("stock"), library).is_right_once_served()) << library;
+    }
+    EXPECT_TRUE(Paused(subject("stock"), good).is_right_once_served());
+    EXPECT_EQ(module_file(good).value().source, SFRAME_SOURCE_FILE);
+}
+
+class Stalled : public Serve {
+protected:
+    // Leaves `count` requests waiting for the file system.
+    void stall(const Daemon& daemon, fuse_opcode opcode, int count) {
+        check(kill(daemon.pid(), SIGSTOP), "kill");
+        check(waitpid(daemon.pid(), nullptr, WUNTRACED), "waitpid");
+        file_system.emplace(read_file(subject("hop-small.so")));
+        for (int number = 0; number < count; number++) {
+            const std::string path = file_system->file(number);
+            const sframe::Fd file(check(open(path.c_str(), O_RDONLY), path));
+            void* mapping = mmap(nullptr, 1, PROT_EXEC, MAP_PRIVATE, file.get(), 0);
+            check(mapping == MAP_FAILED ? -1 : munmap(mapping, 1), "mmap");
+        }
+        file_system->stall(opcode);
+        check(kill(daemon.pid(), SIGCONT), "kill");
+        EXPECT_TRUE(eventually([&] { return std::ssize(file_system->waiting()) >= count; }));
+    }
+
+    std::optional<StallingFs> file_system;
+};
+
+TEST_F(Stalled, StuckFilesHoldUpNoOther) {
+    constexpr int more_than_its_workers = 5;
+    const Daemon daemon;
+    for (const fuse_opcode opcode : {FUSE_OPEN, FUSE_READ, FUSE_FLUSH}) {
+        stall(daemon, opcode, more_than_its_workers);
+        const std::string program = new_program(std::to_string(opcode));
+        EXPECT_TRUE(eventually([&] { return Paused(program).is_right_now(); })) << opcode;
+        file_system->resume();
+        settle_module();
+        EXPECT_EQ(module_file(file_system->file(0)).value().source, SFRAME_SOURCE_SUPPLIED);
+    }
+}
+
+TEST_F(Stalled, TheFirstReadOfAFileIsByAConfinedChild) {
+    const Daemon daemon;
+    stall(daemon, FUSE_READ, 1);
+    const std::string reader = "/proc/" + std::to_string(file_system->waiting().at(0));
+    const std::string status = read_file(reader + "/status");
+    for (const char* line : {"Uid:(\t65534){4}\n", "Gid:(\t65534){4}\n", "Groups:\t ?\n",
+                             "CapPrm:\t0+\n", "NoNewPrivs:\t1\n", "Seccomp:\t2\n"}) {
+        EXPECT_THAT(status, ContainsRegex(line));
+    }
+    const std::string limits = read_file(reader + "/limits");
+    EXPECT_THAT(limits, ContainsRegex("Max cpu time +[0-9]+ +[0-9]+ "));
+    EXPECT_THAT(limits, ContainsRegex("Max address space +[0-9]+ +[0-9]+ "));
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(reader + "/fd"), {}), 3);
+    file_system->resume();
+    settle_module();
+}
+
+TEST_F(Serve, DoesNotAttachIfItCannotDropPrivileges) {
+    in_child([] {
+        check(prctl(PR_CAPBSET_DROP, CAP_SETUID), "prctl");
+        const Outcome outcome = run({"sframectl", "serve"});
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.output, HasSubstr("needs CAP_SETUID"));
+    });
+}
+
+}  // namespace
+}  // namespace selftest
