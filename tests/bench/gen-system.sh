@@ -54,6 +54,6 @@ awk '{ for (i = 1; i <= NF; i++) sum[i] += $i }
 END {
 	printf "%d rows compared, %d wrong\n", sum[1], sum[2]
 	printf "%d rows left out by gen, %d of them also by add and serve\n", sum[3], sum[4]
-	printf "%d functions not compared, since libdw cannot find them\n", sum[5]
+	printf "%d rows not compared, since libdw has no CFA for them\n", sum[5]
 }' "$work/counts"
 [ "$files" -gt 0 ] && [ "$failures" -eq 0 ]

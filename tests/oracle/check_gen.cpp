@@ -3,7 +3,7 @@
 // that `add` would supply, with libdw's reading of FILE. Exits 1 if either has a wrong rule.
 //
 // Prints, with tabs: rows compared, wrong, missing from TABLE, missing from the extended table,
-// functions that libdw cannot find, and the compiled extended table's bytes and rows.
+// rows that libdw cannot judge, and the compiled extended table's bytes and rows.
 #include <fmt/core.h>
 
 #include "gen/generate.hpp"
@@ -26,7 +26,7 @@ int check(const sframe::ElfFile& elf, const sframe::ElfFile& output) {
     const oracle::Tally extended = libdw.compare(oracle::rules_of(supplied));
     const std::uint64_t wrong = standard.wrong_rows + extended.wrong_rows;
     fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", standard.rows, wrong, standard.missing_rows,
-               extended.missing_rows, standard.functions_libdw_lacks, supplied->bytes,
+               extended.missing_rows, standard.unjudged_rows, supplied->bytes,
                supplied->source_rows);
     for (const auto* note :
          {&standard.first_wrong, &extended.first_wrong, &extended.first_missing}) {

@@ -189,7 +189,13 @@ void compare_row(Dwarf_Frame* frame, std::uint64_t start, std::uint64_t end,
             continue;
         }
         Machine machine(frame, pc);
-        if (!agrees(*rule, machine.step(), pc)) {
+        const Step step = machine.step();
+        // As after an expression that DW_CFA_def_cfa_register ends, which libgcc accepts.
+        if (!step.sp && !step.outermost) {
+            tally.unjudged_rows++;
+            return;
+        }
+        if (!agrees(*rule, step, pc)) {
             if (tally.wrong_rows++ == 0) {
                 tally.first_wrong = fmt::format("wrong rule at {:#x}", pc);
             }
@@ -224,7 +230,7 @@ Tally Libdw::compare(const RuleSource& source) const {
         for (std::uint64_t pc = fde.start, end = 0; pc < fde.end(); pc = end) {
             const FramePtr frame = frame_at(cfi_.get(), pc);
             if (!frame) {
-                tally.functions_libdw_lacks++;
+                tally.unjudged_rows++;
                 break;
             }
             // The start that libdw reports is wrong after DW_CFA_restore_state.

@@ -19,7 +19,7 @@ struct Tally {
     std::uint64_t rows = 0;  // as libdw divides them; every byte of each is compared
     std::uint64_t wrong_rows = 0;
     std::uint64_t missing_rows = 0;
-    std::uint64_t functions_libdw_lacks = 0;
+    std::uint64_t unjudged_rows = 0;  // libdw cannot find them, or has no CFA for them
     std::string first_wrong;
     std::string first_missing;
 };

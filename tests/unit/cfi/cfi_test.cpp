@@ -128,7 +128,7 @@ TEST_P(SystemLibrary, AgreesWithLibdwAtEveryAddress) {
     EXPECT_EQ(tally.rows, reading.rows.size());
     EXPECT_EQ(tally.wrong_rows, 0) << tally.first_wrong;
     EXPECT_EQ(tally.missing_rows, 0) << tally.first_missing;
-    EXPECT_EQ(tally.functions_libdw_lacks, 0);
+    EXPECT_EQ(tally.unjudged_rows, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Cfi, SystemLibrary,
@@ -166,6 +166,13 @@ TEST(Cfi, PltExpressionIsEvaluatedForAnySwitchPoint) {
         EXPECT_EQ(rule_end(row, stub), stub + switch_at);
         EXPECT_EQ(rule_end(row, stub + switch_at), stub + 16);
     }
+}
+
+// libgcrypt's assembly relies on this, and libgcc and readelf read it so. libdw gives up.
+TEST(Cfi, ANewRegisterEndsAnExpressionAndKeepsTheOldOffset) {
+    const Row row = only_row({DW_CFA_def_cfa_offset, 56, DW_CFA_def_cfa_expression, 3, DW_OP_breg7,
+                              0, DW_OP_deref, DW_CFA_def_cfa_register, 7});
+    EXPECT_EQ(row.cfa.place, (Place{56, 7, How::value}));
 }
 
 TEST(Cfi, IndexedExpression) {

@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# How many stacks of stock programs are complete, and are they right? It boots a
+# guest, and exits 1 if a target is missed.
+#
+#   tests/bench/accuracy.sh BUILD_DIR [KERNEL [PART...]]
+#
+# KERNEL is 6.12 by default. The parts, both by default, print a table each:
+#   complete  perf record with the module, beside its own fp and dwarf modes
+#   right     the module's callchain against libdw's, within each sample
+# $SFRAME_ACCURACY_SCALE (default 4) multiplies each program's work.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+. "$(dirname "$0")/../../scripts/lib/common.sh"
+
+[ $# -ge 1 ] || die "usage: accuracy.sh BUILD_DIR [KERNEL [complete|right]...]"
+build=$(realpath "$1")
+parts=("${@:3}")
+[ ${#parts[@]} -gt 0 ] || parts=(complete right)
+
+SFRAME_BUILD=$build exec "$ROOT/tests/guest/run" "${2:-6.12}" --timeout 3000 \
+	--program perf --program sqlite3 --program xz --program perl --program openssl \
+	--add "$build/oracle/count-complete=/usr/bin/count-complete" \
+	--add "$build/oracle/same-sample=/usr/bin/same-sample" \
+	--add "$build/selftests/subjects/throws=/usr/bin/throws" \
+	--add "$ROOT/tests/bench/accuracy-guest.sh=/accuracy" \
+	-- /accuracy "${SFRAME_ACCURACY_SCALE:-4}" "${parts[@]}"
