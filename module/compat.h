@@ -5,11 +5,11 @@
 
 #include <linux/fs.h>
 #include <linux/ftrace.h>
+#include <linux/mm_types.h>
 #include <linux/sched.h>
 #include <linux/uprobes.h>
-#include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#ifndef VMA_ITERATOR
 #error "sframe_unwind needs Linux 6.1 or later"
 #endif
 #ifndef CONFIG_X86_64

@@ -14,9 +14,6 @@
 #else
 #include <assert.h>
 #include <stddef.h>
-#ifndef __packed
-#define __packed __attribute__((__packed__))
-#endif
 #endif
 
 #define SFRAME_SEGMENT_TYPE	0x6474e554	/* PT_GNU_SFRAME */
@@ -46,6 +43,8 @@
 
 #define SFRAME_AMD64_FIXED_RA	(-8)
 
+#pragma pack(push, 1)
+
 struct sframe_header {
 	__u16 magic;
 	__u8 version;
@@ -59,7 +58,7 @@ struct sframe_header {
 	__u32 fre_len;
 	__u32 fde_off;		/* both offsets count from the end of the auxiliary bytes */
 	__u32 fre_off;
-} __packed;
+};
 
 struct sframe_fde_v1 {
 	__s32 start;
@@ -67,26 +66,28 @@ struct sframe_fde_v1 {
 	__u32 data_off;
 	__u32 num_fres;
 	__u8 info;
-} __packed;
+};
 
 struct sframe_fde_v2 {
 	struct sframe_fde_v1 v1;
 	__u8 rep_size;
 	__u16 padding;
-} __packed;
+};
 
 struct sframe_fde_v3 {
 	__s64 start;
 	__u32 size;
 	__u32 data_off;		/* of a struct sframe_attr_v3, which the rows follow */
-} __packed;
+};
 
 struct sframe_attr_v3 {
 	__u16 num_fres;
 	__u8 info;
 	__u8 info2;
 	__u8 rep_size;
-} __packed;
+};
+
+#pragma pack(pop)
 
 /* A function's info byte. Widths are 1 << code bytes. */
 #define SFRAME_FDE_WIDTH_MASK	0x0f

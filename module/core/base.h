@@ -27,16 +27,19 @@ typedef int16_t s16;
 typedef int32_t s32;
 typedef int64_t s64;
 
-#define sframe_index_nospec(index, size) (index)
+static inline u64 sframe_index_nospec(u64 index, u64 size)
+{
+	(void)size;
+	return index;
+}
 
 #define U16_MAX		UINT16_MAX
 #define U32_MAX		UINT32_MAX
 
 #ifndef __cplusplus
-#define noinline	__attribute__((__noinline__))
+#define noinline	/* it is there to keep the kernel's stack frames small */
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
-#define barrier()	__atomic_signal_fence(__ATOMIC_SEQ_CST)
 #endif
 #endif /* __KERNEL__ */
 

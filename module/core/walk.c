@@ -173,25 +173,30 @@ static __always_inline struct sframe_cache_entry *cache_entry(struct sframe_cach
 	return &cache->entries[(u32)pc * 0x9e3779b1U >> (32 - SFRAME_CACHE_BITS)];
 }
 
-static void remember(struct sframe_walk *walk, const struct sframe_rule *rule)
+static bool fits_in_cache(const struct sframe_rule *rule)
 {
 	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
 
 	if (rule->flags || rule->cfa_addend || cfa->how != SFRAME_VALUE ||
 	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
-	    cfa->offset != (u16)cfa->offset)
-		return;
+	    cfa->offset <= 0 || cfa->offset > U16_MAX)
+		return false;
 	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA || ra->offset != -WORD)
+		return false;
+	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
+					  fp->offset && fp->offset == (s8)fp->offset);
+}
+
+static void remember(struct sframe_walk *walk, u64 key, const struct sframe_rule *rule)
+{
+	if (rule->kind != SFRAME_RULE_OUTERMOST && !fits_in_cache(rule))
 		return;
-	if (fp->how != SFRAME_SAME && (fp->how != SFRAME_DEREF || fp->base != SFRAME_BASE_CFA ||
-				       !fp->offset || fp->offset != (s8)fp->offset))
-		return;
-	*cache_entry(walk->cache, walk->pc) = (struct sframe_cache_entry){
-		.return_address = walk->pc,
+	*cache_entry(walk->cache, key) = (struct sframe_cache_entry){
+		.key = key,
 		.tag = walk->cache_tag,
-		.cfa_offset = cfa->offset,
-		.fp_offset = (s8)fp->offset,
-		.cfa_from_fp = cfa->base == SFRAME_AMD64_FP,
+		.cfa_offset = rule->cfa.offset,
+		.fp_offset = (s8)rule->fp.offset,
+		.cfa_from_fp = rule->cfa.base == SFRAME_AMD64_FP,
 	};
 }
 
@@ -199,47 +204,59 @@ static void remember(struct sframe_walk *walk, const struct sframe_rule *rule)
  * Nearly all frames take this loop. It stops at anything unusual, faults
  * included, and leaves that frame to the general step.
  */
-static noinline void step_through_cache(struct sframe_walk *walk)
+static noinline enum sframe_end step_through_cache(struct sframe_walk *walk)
 {
-	u64 pc = walk->pc, sp = walk->sp, fp = walk->fp;
+	u64 key = walk->pc + walk->interrupted, sp = walk->sp, fp = walk->fp;
 	u64 *next = walk->next, *limit = walk->limit;
 	struct sframe_cache *cache = walk->cache;
 	struct sframe_host *host = walk->host;
+	const struct sframe_cache_entry *entry;
 	u32 tag = walk->cache_tag;
 
 	if (!sframe_host_begin(host))
-		return;
-	while (next < limit) {
-		const struct sframe_cache_entry *entry = cache_entry(cache, pc);
+		return STEPPED;
+	for (;;) {
 		u64 cfa, caller;
 
-		if (entry->return_address != pc || entry->tag != tag)
+		entry = cache_entry(cache, key);
+		if (unlikely(entry->key != key || entry->tag != tag)) {
+			entry = NULL;
 			break;
+		}
 		cfa = (entry->cfa_from_fp ? fp : sp) + entry->cfa_offset;
-		if (cfa <= sp || !sframe_host_read(host, cfa - WORD, &caller) || !caller)
+		if (unlikely(cfa <= sp || next == limit))
+			break;
+		if (unlikely(!sframe_host_read(host, cfa - WORD, &caller) || !caller))
 			break;
 		if (entry->fp_offset && !sframe_host_read(host, cfa + entry->fp_offset, &fp))
 			break;
-		pc = caller;
+		key = caller;
 		sp = cfa;
-		*next++ = pc;
+		*next++ = caller;
 	}
 	sframe_host_end(host);
-	walk->pc = pc;
-	walk->sp = sp;
-	walk->fp = fp;
-	walk->next = next;
+
+	if (next != walk->next) {
+		walk->pc = key;
+		walk->sp = sp;
+		walk->fp = fp;
+		walk->next = next;
+		walk->interrupted = false;
+	}
+	if (entry && !entry->cfa_offset)
+		return SFRAME_END_OUTERMOST;
+	return entry && next == limit ? SFRAME_END_DEPTH : STEPPED;
 }
 
-static const struct sframe_rule *find_rule(struct sframe_walk *walk, bool interrupted)
+static const struct sframe_rule *find_rule(struct sframe_walk *walk)
 {
-	const struct sframe_rule *rule;
-
 	/* A return address can lie just past its function, after a call that never returns. */
-	rule = sframe_host_rule(walk->host, interrupted ? walk->pc : walk->pc - 1);
+	u64 key = walk->pc + walk->interrupted;
+	const struct sframe_rule *rule = sframe_host_rule(walk->host, key - 1);
+
 	if (likely(rule)) {
-		if (!interrupted && walk->cache && rule->kind == SFRAME_RULE_STEP)
-			remember(walk, rule);
+		if (walk->cache)
+			remember(walk, key, rule);
 		return rule;
 	}
 	if (sframe_host_real_return(walk->host, walk->sp - WORD, &walk->pc)) {
@@ -247,19 +264,36 @@ static const struct sframe_rule *find_rule(struct sframe_walk *walk, bool interr
 		return sframe_host_rule(walk->host, walk->pc - 1);
 	}
 	/* No call precedes a sigreturn trampoline, and its system call is its last byte. */
-	rule = sframe_host_rule(walk->host, interrupted ? walk->pc - 1 : walk->pc);
+	rule = sframe_host_rule(walk->host, walk->pc - walk->interrupted);
 	return rule && (rule->flags & SFRAME_RULE_SIGNAL) ? rule : NULL;
+}
+
+static enum sframe_end step(struct sframe_walk *walk, bool innermost)
+{
+	const struct sframe_rule *rule = find_rule(walk);
+
+	if (rule && rule->kind == SFRAME_RULE_OUTERMOST)
+		return SFRAME_END_OUTERMOST;
+	if (walk->next == walk->limit)
+		return SFRAME_END_DEPTH;
+	if (!rule && !walk->first_gap)
+		walk->first_gap = walk->pc;
+	if (!rule && innermost && walk->at_function_entry)
+		rule = &function_entry_rule;
+
+	walk->interrupted = rule && (rule->flags & SFRAME_RULE_SIGNAL);
+	return rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 }
 
 enum sframe_end sframe_walk(struct sframe_walk *walk)
 {
-	enum sframe_end end = STEPPED;
-	bool at_entry = walk->at_function_entry;
-	bool interrupted = true;
+	const u64 *first = walk->next;
+	enum sframe_end end;
 
 	walk->pc = sframe_host_register(walk->host, SFRAME_AMD64_RA);
 	walk->sp = sframe_host_register(walk->host, SFRAME_AMD64_SP);
 	walk->fp = sframe_host_register(walk->host, SFRAME_AMD64_FP);
+	walk->interrupted = true;
 	walk->exact_sp = walk->sp;
 	walk->fp_frames = 0;
 	walk->first_gap = 0;
@@ -272,24 +306,10 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 		return SFRAME_END_DEPTH;
 	*walk->next++ = walk->pc;
 
-	while (end == STEPPED) {
-		const struct sframe_rule *rule;
-
-		if (!interrupted && walk->cache)
-			step_through_cache(walk);
-		rule = find_rule(walk, interrupted);
-		if (rule && rule->kind == SFRAME_RULE_OUTERMOST)
-			return SFRAME_END_OUTERMOST;
-		if (walk->next == walk->limit)
-			return SFRAME_END_DEPTH;
-		if (!rule && !walk->first_gap)
-			walk->first_gap = walk->pc;
-		if (!rule && at_entry)
-			rule = &function_entry_rule;
-
-		end = rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
-		interrupted = rule && (rule->flags & SFRAME_RULE_SIGNAL);
-		at_entry = false;
-	}
+	do {
+		end = walk->cache ? step_through_cache(walk) : STEPPED;
+		if (end == STEPPED)
+			end = step(walk, walk->next == first + 1);
+	} while (end == STEPPED);
 	return end;
 }

@@ -25,11 +25,11 @@
 #define SFRAME_CACHE_BITS	10
 #define SFRAME_CACHE_ENTRIES	(1U << SFRAME_CACHE_BITS)
 
-/* The rule for one return address, by value, so that it cannot dangle. */
+/* A common rule, held by value so that it cannot dangle. */
 struct sframe_cache_entry {
-	u64 return_address;
+	u64 key;		/* the rule's address plus one, which a return address is already */
 	u32 tag;
-	u16 cfa_offset;
+	u16 cfa_offset;		/* 0: the frame is outermost */
 	s8 fp_offset;		/* 0: FP is unchanged */
 	u8 cfa_from_fp;
 };
@@ -58,6 +58,7 @@ struct sframe_walk {
 	u64 pc;
 	u64 sp;
 	u64 fp;
+	bool interrupted;		/* @pc is exact, and not a return address */
 	u64 exact_sp;			/* the SP of the last frame that was interrupted */
 	u64 sigframe;			/* has that frame's registers; 0: the sample has */
 	u64 bx;

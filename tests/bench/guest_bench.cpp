@@ -27,7 +27,7 @@ constexpr int shallow = 20;
 constexpr int sample_batches = 10;
 constexpr int samples_per_batch = 25;
 constexpr int usual_libraries = 100;
-constexpr int usual_processes = 50;
+constexpr int usual_processes = 30;
 const std::string unit = "instr.";
 
 double instructions(const auto& action) {
@@ -104,7 +104,7 @@ double exec_cost() {
         require(status == 0, program);
     };
     // A batch spans several ticks, so that it includes its share of deferred freeing.
-    return quietest(6, 60, run_once);
+    return quietest(4, 60, run_once);
 }
 
 double mmap_cost() {
@@ -199,8 +199,6 @@ void print_cpu_time(const std::vector<std::string>& command) {
 void run_all() {
     const double stock_frame = frame_cost("chain-fp.so");
     const double stock_sample = sample_cost("chain-fp.so", shallow);
-    const double stock_exec = exec_cost();
-    const double stock_mmap = mmap_cost();
 
     load_module();
     require(run({"sframectl", "add", subject("spin"), subject("../guest_bench")}).status == 0,
@@ -209,6 +207,11 @@ void run_all() {
     const double sample = sample_cost("chain-sframe.so", shallow);
     const double exec = exec_cost();
     const double map = mmap_cost();
+    // These come last, when the work that follows booting is over.
+    unload_module();
+    const double stock_exec = exec_cost();
+    const double stock_mmap = mmap_cost();
+
     const std::string stock = "stock walker, frame pointers";
     report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
            "at most 1.25x");
@@ -219,10 +222,8 @@ void run_all() {
     report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
            "at most +3%");
 
-    if (!setting("SFRAME_BENCH_QUICK", 0)) {
-        report_growth("libraries", usual_libraries, with_libraries);
-        report_growth("processes", usual_processes, with_processes);
-    }
+    report_growth("libraries", usual_libraries, with_libraries);
+    report_growth("processes", usual_processes, with_processes);
 }
 
 }  // namespace

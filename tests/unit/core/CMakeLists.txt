@@ -10,7 +10,8 @@ if(NOT SFRAME_SANITIZE)
   list(FILTER core_sources INCLUDE REGEX "\\.c$")
   foreach(bits 32 64)
     add_executable(print_verdicts${bits} print_verdicts.cpp ${core_sources}
-      "${SFRAME_ROOT}/userspace/lib/core/core.cpp" "${SFRAME_ROOT}/tests/support/raw_table.cpp")
+      "${SFRAME_ROOT}/userspace/lib/core/core.cpp"
+      "${SFRAME_ROOT}/tests/support/raw_table.cpp")
     set_target_properties(print_verdicts${bits} PROPERTIES
       RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" EXPORT_COMPILE_COMMANDS OFF)
     target_include_directories(print_verdicts${bits} PRIVATE

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The very files that the module compiles.
 file(GLOB core_sources CONFIGURE_DEPENDS "${SFRAME_ROOT}/module/core/*.c")
-add_library(sframe_core STATIC ${core_sources} core.cpp)
+add_library(sframe_core STATIC ${core_sources} codes.cpp core.cpp)
 # "." comes first, so that the walker finds this host.h and not the module's.
 target_include_directories(sframe_core
   PRIVATE .

@@ -7,8 +7,6 @@
 namespace sframe {
 namespace {
 
-constexpr CodeName unknown_code{"unknown", "a code that this version does not know"};
-
 std::uint64_t process_seed() {
     static const std::uint64_t seed = std::random_device{}();
     return seed;
@@ -65,26 +63,6 @@ Verdict compile_table(const sframe_section& section, const sframe_code& code,
     HeapEnv env(verdict, max_bytes);
     verdict.table.reset(sframe_compile(&env, &section, &code, &verdict.fault));
     return verdict;
-}
-
-#define NAME_CASE(number, name, id, text) \
-    case number:                          \
-        return {id, text};
-
-CodeName error_name(std::uint32_t error) {
-    switch (error) {
-        SFRAME_ERRORS(NAME_CASE)
-        default:
-            return unknown_code;
-    }
-}
-
-CodeName end_name(std::uint32_t end) {
-    switch (end) {
-        SFRAME_ENDS(NAME_CASE)
-        default:
-            return unknown_code;
-    }
 }
 
 }  // namespace sframe
