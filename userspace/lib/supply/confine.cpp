@@ -24,11 +24,10 @@ constexpr std::uint64_t gib = std::uint64_t{1} << 30;
 constexpr std::uint64_t working_memory = gib;
 constexpr std::uint64_t max_file_memory = 2 * gib;
 
-// AddressSanitizer has reserved terabytes before main() begins.
 #ifdef __SANITIZE_ADDRESS__
-constexpr bool can_limit_memory = false;
+constexpr bool sanitized = true;
 #else
-constexpr bool can_limit_memory = true;
+constexpr bool sanitized = false;
 #endif
 
 void check(long result, const char* action) {
@@ -69,7 +68,8 @@ void drop_privileges(std::uint64_t file_size) {
     closefrom(STDERR_FILENO + 1);
     lower_limit(RLIMIT_CPU, cpu_seconds);
     lower_limit(RLIMIT_CORE, 0);
-    if (can_limit_memory) {
+    // AddressSanitizer has reserved terabytes before main() begins.
+    if (!sanitized) {
         lower_limit(RLIMIT_AS, working_memory + std::min(file_size, max_file_memory));
     }
     become_nobody();
@@ -101,6 +101,14 @@ void restrict_system_calls() {
     for (const int call : {SCMP_SYS(brk), SCMP_SYS(mremap), SCMP_SYS(munmap), SCMP_SYS(futex),
                            SCMP_SYS(getrandom), SCMP_SYS(exit_group)}) {
         allow(call);
+    }
+    if (sanitized) {
+        // Their run-time looks at the signal stack, and probes memory by writing it to a pipe.
+        const scmp_arg_cmp own_fd{0, SCMP_CMP_GT, STDERR_FILENO, 0};
+        allow(SCMP_SYS(sigaltstack));
+        allow(SCMP_SYS(pipe2));
+        allow(SCMP_SYS(write), own_fd);
+        allow(SCMP_SYS(close), own_fd);
     }
     check_seccomp(seccomp_load(filter.get()));
 }
