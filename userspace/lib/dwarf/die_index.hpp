@@ -36,8 +36,8 @@ private:
 DieIndex index_units(Dwarf* dwarf, std::uint64_t lowest = 0);
 
 struct SourceLine {
-    std::string file;  // empty if unknown
-    int line = 0;
+    std::string file;
+    int line = 0;  // 0: unknown
 };
 
 // `unit` can be null.

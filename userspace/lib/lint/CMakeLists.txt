@@ -11,5 +11,5 @@ add_library(sframe_lint STATIC
   run/config.cpp run/policy.cpp run/run.cpp
   output/inspect.cpp output/json.cpp output/junit.cpp output/manual.cpp output/text.cpp)
 target_link_libraries(sframe_lint
-  PUBLIC sframe_cfi sframe_elf sframe_text
-  PRIVATE PkgConfig::libdw PkgConfig::tomlplusplus nlohmann_json::nlohmann_json Threads::Threads)
+  PUBLIC sframe_cfi sframe_dwarf sframe_elf sframe_text
+  PRIVATE PkgConfig::tomlplusplus nlohmann_json::nlohmann_json Threads::Threads)

@@ -8,14 +8,10 @@
 #include <vector>
 
 #include "core/core.hpp"
+#include "dwarf/die_index.hpp"
 #include "lint/rules/rules.hpp"
 
 namespace sframe::lint {
-
-struct SourceLine {
-    std::string file;
-    int line = 0;  // 0: unknown
-};
 
 struct Location {
     std::uint64_t address = 0;  // in an object file, the offset in its section

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lint/model/source_lines.hpp"
 
-#include <algorithm>
-
 #include "lint/model/object.hpp"
 
 namespace sframe::lint {
@@ -35,32 +33,11 @@ SourceLines::SourceLines(const ElfFile& elf, std::span<const std::uint64_t> addr
     if (elf.type() == ET_REL) {
         relocate_debug_sections(elf, addresses);
     }
-    Dwarf_CU* cursor = nullptr;
-    UnitRange range{};
-    while (dwarf_get_units(dwarf_.get(), cursor, &cursor, nullptr, nullptr, &range.unit, nullptr) ==
-           0) {
-        Dwarf_Addr base = 0;
-        std::ptrdiff_t next = 0;
-        while (range.unit.addr &&
-               (next = dwarf_ranges(&range.unit, next, &base, &range.start, &range.end)) > 0) {
-            ranges_.push_back(range);
-        }
-    }
-    std::ranges::stable_sort(ranges_, {}, &UnitRange::start);
+    units_ = index_units(dwarf_.get());
 }
 
 SourceLine SourceLines::find(std::uint64_t address) {
-    const auto after = std::ranges::upper_bound(ranges_, address, {}, &UnitRange::start);
-    if (after == ranges_.begin() || address >= std::prev(after)->end) {
-        return {};
-    }
-    Dwarf_Line* row = dwarf_getsrc_die(&std::prev(after)->unit, address);
-    const char* file = dwarf_linesrc(row, nullptr, nullptr);
-    int line = 0;
-    if (!file || dwarf_lineno(row, &line) != 0) {
-        return {};
-    }
-    return {file, line};
+    return line_at(units_.find(address), address);
 }
 
 }  // namespace sframe::lint

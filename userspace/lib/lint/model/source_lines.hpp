@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "dwarf/die_index.hpp"
 #include "elf/elf_file.hpp"
-#include "lint/model/report.hpp"
 
 namespace sframe::lint {
 
@@ -17,17 +15,8 @@ public:
     SourceLine find(std::uint64_t address);
 
 private:
-    struct EndDwarf {
-        void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
-    };
-    struct UnitRange {
-        std::uint64_t start;
-        std::uint64_t end;
-        Dwarf_Die unit;
-    };
-
-    std::unique_ptr<Dwarf, EndDwarf> dwarf_;
-    std::vector<UnitRange> ranges_;  // .debug_aranges would do, but clang does not write it
+    DwarfPtr dwarf_;
+    DieIndex units_;
 };
 
 }  // namespace sframe::lint
