@@ -25,10 +25,10 @@ std::vector<Symbol> read_functions(const SymbolTable& table, Bytes strings) {
     return functions;
 }
 
-// Lower is better: "malloc" reads better than its alias "__libc_malloc".
+// Lower is better: "free" reads better than its aliases "__libc_free" and "cfree".
 auto preference(const Symbol& symbol) {
     return std::tuple(symbol.size == 0, symbol.binding == STB_LOCAL,
-                      symbol.name.find_first_not_of('_'), symbol.name);
+                      symbol.name.find_first_not_of('_'), symbol.name.size(), symbol.name);
 }
 
 }  // namespace
