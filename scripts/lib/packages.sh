@@ -7,14 +7,15 @@ packages_for()
 	case $1 in
 	build)
 		echo build-essential cmake pkg-config libelf-dev libdw-dev libcli11-dev libfmt-dev \
-			nlohmann-json3-dev libtomlplusplus-dev libseccomp-dev libbpf-dev bpftool clang
+			nlohmann-json3-dev libtomlplusplus-dev libseccomp-dev libbpf-dev bpftool clang \
+			zlib1g-dev
 		;;
 	guest)
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
 		;;
 	test)
 		echo jq libxml2-utils golang-go nodejs
-		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld
+		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
 		;;
 	debug-kernel)
 		echo bc bison flex debian-archive-keyring "$KERNEL_CLANG"

@@ -21,6 +21,10 @@ bool has_two_device_numbers(const Fd& handle) {
 }  // namespace
 
 std::optional<File> MappedFile::open_if_same(const std::string& path) {
+    // To a watcher of a device, even a handle looks like an open, so look before taking one.
+    if (stat(path.c_str(), &status_) != 0 || !S_ISREG(status_.st_mode)) {
+        return std::nullopt;
+    }
     const Fd handle = symbols::locate(path);
     if (fstat(handle.get(), &status_) != 0 || status_.st_ino != id_.inode ||
         (status_.st_dev != id_.device && !has_two_device_numbers(handle))) {

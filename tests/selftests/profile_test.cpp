@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// sframectl profile, as a user runs it.
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/inotify.h>
+
+#include <algorithm>
+#include <csignal>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "harness/module.hpp"
+#include "harness/process.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+using testing::Not;
+
+// Half a second of work gives 500 samples, unless an emulator is starved of CPU time.
+constexpr double enough_samples = 30;
+constexpr int exit_trouble = 2;
+
+struct Report {
+    int status;
+    std::string messages;
+    std::string text;
+
+    // Of the folded stacks that have this in them.
+    double samples(const std::string& part = "") const {
+        double sum = 0;
+        std::istringstream lines(text);
+        for (std::string line; std::getline(lines, line);) {
+            sum +=
+                line.find(part) != std::string::npos ? std::stoi(line.substr(line.rfind(' '))) : 0;
+        }
+        return sum;
+    }
+
+    // The TOTAL column of the first line of a tree that has this in it.
+    double percent(const std::string& part) const {
+        const std::size_t line = text.rfind('\n', text.find(part));
+        return std::stod(text.substr(text.find('s', line) + 1));
+    }
+
+    double complete_percent() const {
+        return std::stod(messages.substr(messages.rfind("), ") + 2));
+    }
+};
+
+std::string line_of(const std::string& marker) {
+    const std::string source = read_file(subject("profile/split.cpp"));
+    const std::string before = source.substr(0, source.find("// " + marker + "\n"));
+    return fmt::format("{} split.cpp:{}\n", marker, std::ranges::count(before, '\n') + 1);
+}
+
+class Profile : public ModuleTest {
+protected:
+    void SetUp() override {
+        ModuleTest::SetUp();
+        if (!IsSkipped() && !has_program("sframectl")) {
+            GTEST_SKIP() << "sframectl is not on PATH";
+        }
+    }
+
+    // Runs among the subjects, with "$PROFILE" for the command and "$D" for an empty directory.
+    std::vector<std::string> script(const std::string& text) const {
+        return {"bash", "-ec",
+                fmt::format("cd {}; D={}; PROFILE=\"sframectl profile -F 999 -o $D/report\"; {}",
+                            subject("profile"), directory_.path(), text)};
+    }
+
+    Report report(const Outcome& outcome) const {
+        const std::string path = directory_ / "report";
+        return {outcome.status, outcome.output, exists(path) ? read_file(path) : ""};
+    }
+
+    Report folded(const std::string& arguments) const {
+        return report(run(script("$PROFILE --format folded " + arguments)));
+    }
+
+    TempDir directory_;
+};
+
+void expect_refusal(const Outcome& outcome, int status, const std::string& advice) {
+    EXPECT_EQ(outcome.status, status);
+    EXPECT_THAT(outcome.output, MatchesRegex("sframectl: [^\n]*" + advice + "[^\n]*\n"));
+}
+
+bool runs_program(const Child& child, const std::string& name) {
+    return eventually(
+        [&] { return read_file(fmt::format("/proc/{}/comm", child.pid())) == name + "\n"; });
+}
+
+TEST_F(Profile, SplitsTimeBetweenTwoCallers) {
+    ASSERT_THAT(read_file(subject("profile/split")), Not(HasSubstr(".sframe")));
+    const Outcome outcome =
+        run({"sframectl", "profile", "-F", "999", "--", subject("profile/split"), "6"});
+    const Report tree{outcome.status, outcome.output, outcome.output};
+    SCOPED_TRACE(tree.text);
+    ASSERT_EQ(tree.status, 0);
+    const std::string row = "[^\n]*% +";
+    EXPECT_THAT(
+        tree.text,
+        ContainsRegex("%  split\n" + row + "_start\n(" + row + "[^\n]*libc[^\n]*\n)+" + row +
+                      line_of("main") + row + line_of("heavy") + row + line_of("work") + "(" + row +
+                      ".kernel.\n)?" + row + line_of("light") + row + line_of("work")));
+    EXPECT_NEAR(tree.percent(line_of("heavy")), 75, 5);
+    EXPECT_NEAR(tree.percent(line_of("light")), 25, 5);
+    EXPECT_THAT(tree.messages,
+                ContainsRegex("\nsframectl: [0-9]+ samples .*% complete stacks, 0 lost\n$"));
+    EXPECT_GT(tree.complete_percent(), 98);
+    fmt::print("# heavy {}%, light {}%, complete {}%\n", tree.percent(line_of("heavy")),
+               tree.percent(line_of("light")), tree.complete_percent());
+}
+
+TEST_F(Profile, TellsApartLibrariesAtOneAddress) {
+    const Report stacks = folded("-- ./moving plugins ./one.so ./two.so");
+    ASSERT_EQ(stacks.status, 0) << stacks.messages;
+    const double one = stacks.samples(";plugin_one");
+    const double two = stacks.samples(";plugin_two");
+    EXPECT_NEAR(one / (one + two), 0.75, 0.15) << stacks.text;
+    // They were mapped while it ran, and yet got tables.
+    EXPECT_GT(stacks.samples(";enter;plugin_one"), enough_samples) << stacks.text;
+}
+
+TEST_F(Profile, FollowsThreadsChildrenAndExecButNoOneElse) {
+    const Child bystander(script("cp split $D/bystander; exec $D/bystander 1000"));
+    const Report stacks = folded("-- ./moving family bash -c './split 0.5; exit 7'");
+    SCOPED_TRACE(stacks.text);
+    EXPECT_EQ(stacks.status, 7);
+    EXPECT_GT(stacks.samples("::in_thread(void*);"), enough_samples);
+    EXPECT_GT(stacks.samples("::in_child();"), enough_samples);
+    EXPECT_GT(stacks.samples(";work"), enough_samples);
+    EXPECT_EQ(stacks.samples("bystander"), 0);
+}
+
+TEST_F(Profile, NamesCodeInOtherNamespaces) {
+    // Here, the same path leads to another program.
+    const Report stacks = report(run(script(
+        "cp moving $D/inner; $PROFILE --format folded -- unshare -mpf bash -ec "
+        "\"mount -t tmpfs none /tmp; mkdir $D; cp split $D/inner; $D/inner 1; ./moving jit\"")));
+    SCOPED_TRACE(stacks.messages + stacks.text);
+    EXPECT_EQ(stacks.status, 0);
+    EXPECT_GT(stacks.samples(";main;heavy;work"), enough_samples);
+    EXPECT_GT(stacks.samples(R"(;jit<a>&b\x3b\x1b[2J)"), enough_samples);
+}
+
+TEST_F(Profile, AttachesToADeletedProgramAndReportsOnInterrupt) {
+    const Child target(script("cp split $D/gone; exec $D/gone 1000"));
+    ASSERT_TRUE(runs_program(target, "gone"));
+    check(unlink((directory_ / "gone").c_str()), "unlink");
+    const std::string log = directory_ / "log";
+    Child profiler(
+        script(fmt::format("exec $PROFILE --format folded -p {} 2>$D/log", target.pid())));
+    ASSERT_TRUE(eventually([&] { return exists(log) && !read_file(log).empty(); }));
+    sleep(1);
+    const int status = profiler.stop(SIGINT);
+    const Report stacks = report({status, read_file(log)});
+    SCOPED_TRACE(stacks.messages + stacks.text);
+    ASSERT_EQ(stacks.status, 0);
+    EXPECT_GT(stacks.samples(";main;heavy;work"), enough_samples);
+    EXPECT_EQ(stacks.samples("gone;"), stacks.samples());
+    EXPECT_GT(stacks.complete_percent(), 98);
+}
+
+TEST_F(Profile, PassesAnInterruptOnToTheCommand) {
+    const Report stacks = folded("-- bash -c './split 0.5; kill -INT $PPID; exec sleep 1000'");
+    EXPECT_EQ(stacks.status, 128 + SIGINT) << stacks.messages;
+    EXPECT_GT(stacks.samples(";work"), enough_samples);
+}
+
+TEST_F(Profile, SamplesEveryProcessBesideADaemon) {
+    const Child daemon({"sframectl", "serve"});
+    ASSERT_TRUE(eventually([] { return (module_status().flags & SFRAME_STATUS_DAEMON) != 0; }));
+    const Child target(script("exec ./split 1000"));
+    ASSERT_TRUE(runs_program(target, "split"));
+    const Report stacks = folded("-a -d 1");
+    EXPECT_EQ(stacks.status, 0) << stacks.messages;
+    EXPECT_GT(stacks.samples("split;_start;"), enough_samples) << stacks.text;
+}
+
+TEST_F(Profile, CountsWhatAFullMapLosesAndEndsTheCommandInTime) {
+    const Report stacks = folded("--max-stacks 2 -d 1 -- ./split 1000");
+    EXPECT_EQ(stacks.status, 0);
+    EXPECT_THAT(stacks.messages, HasSubstr("raise --max-stacks"));
+    EXPECT_THAT(stacks.messages, ContainsRegex(", [1-9][0-9]+ lost\n$"));
+}
+
+TEST_F(Profile, NeverOpensAMappedDevice) {
+    const std::string path = directory_ / "zero";
+    ASSERT_EQ(run({"cp", "-a", "/dev/zero", path}).status, 0);
+    // The subject inherits this, so that any open after it is the profiler's.
+    const sframe::Fd device(check(open(path.c_str(), O_RDONLY), path));
+    const sframe::Fd watcher(inotify_init1(IN_NONBLOCK));
+    check(inotify_add_watch(watcher.get(), path.c_str(), IN_OPEN), path);
+
+    const Report stacks = folded(fmt::format("-- ./moving device {}", device.get()));
+    EXPECT_EQ(stacks.status, 0) << stacks.messages;
+    inotify_event event;
+    EXPECT_LT(read(watcher.get(), &event, sizeof(event)), 0) << "it was opened";
+}
+
+TEST_F(Profile, SaysWhatToDoWhenItCannotStart) {
+    expect_refusal(run(script("$PROFILE -p 4194303")), exit_trouble, "no process 4194303");
+    expect_refusal(run(script("$PROFILE -- no-such-program")), 127, "no-such-program");
+    expect_refusal(run(script("$PROFILE -- ./split.cpp")), 126, "Permission denied");
+    expect_refusal(run(script("$PROFILE -a -p 1")), exit_trouble, "one of");
+    expect_refusal(run(script("unshare -pf $PROFILE -a")), exit_trouble, "PID namespace");
+    expect_refusal(run({"sframectl", "profile", "-a", "-o", "/no/such"}), exit_trouble, "/no/such");
+    in_child([] {
+        become_user(nobody);
+        expect_refusal(run({"sframectl", "profile", "-a"}), exit_trouble, "run as root");
+    });
+    unload_module();
+    expect_refusal(run(script("$PROFILE -a")), exit_trouble, "modprobe sframe_unwind");
+    EXPECT_FALSE(exists(directory_ / "report"));
+}
+
+}  // namespace
+}  // namespace selftest

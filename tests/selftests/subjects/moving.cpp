@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Runs code that is hard to name afterwards.
+//
+//   moving plugins FIRST SECOND   opens and closes each in turn; the first gets 75% of the time
+//   moving jit                    runs generated code, and lists it in /tmp/perf-PID.map
+//   moving family PROGRAM...      works in a thread, then in a child, and then runs PROGRAM
+//   moving device FD              maps a device as code while it works
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <string>
+
+namespace {
+
+using Work = void (*)(long rounds);
+
+constexpr long rounds = 10'000'000;
+constexpr std::size_t page = 4096;
+
+void require(bool ok, const char* what) {
+    if (!ok) {
+        std::fprintf(stderr, "moving: failed: %s\n", what);
+        std::exit(EXIT_FAILURE);
+    }
+}
+
+void count_down(long left) {
+    asm volatile("1: dec %0; jnz 1b" : "+r"(left));
+}
+
+[[gnu::noipa]] void keep_busy(Work work) {
+    const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 2;
+    while (std::clock() < end) {
+        work(rounds);
+    }
+}
+
+[[gnu::noipa]] void* run_plugin(const char* path, long plugin_rounds) {
+    void* plugin = dlopen(path, RTLD_NOW);
+    require(plugin != nullptr, path);
+    void* enter = dlsym(plugin, "enter");
+    reinterpret_cast<Work>(enter)(plugin_rounds);
+    dlclose(plugin);
+    return enter;
+}
+
+// Both are reached by one call site, so that their stacks have the very same addresses.
+void run_plugins(char** paths) {
+    const volatile long shares[] = {3, 1};
+    void* first_address = nullptr;
+    for (int turn = 0; turn % 2 != 0 || std::clock() < 3 * CLOCKS_PER_SEC; turn++) {
+        void* address = run_plugin(paths[turn % 2], shares[turn % 2] * rounds);
+        first_address = first_address ? first_address : address;
+        require(address == first_address, "the plugins have one address");
+    }
+}
+
+void run_jit() {
+    constexpr char code[] = "\x48\xff\xcf\x75\xfb\xc3";  // 1: dec %rdi; jnz 1b; ret
+    void* memory =
+        mmap(nullptr, page, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(memory != MAP_FAILED, "mmap");
+    std::memcpy(memory, code, sizeof(code));
+    keep_busy(reinterpret_cast<Work>(memory));
+    std::FILE* map = std::fopen(("/tmp/perf-" + std::to_string(getpid()) + ".map").c_str(), "w");
+    require(map != nullptr, "the map file");
+    std::fprintf(map, "%p %zx jit<a>&b;\x1b[2J\n", memory, sizeof(code));
+    std::fclose(map);
+}
+
+[[gnu::noipa]] void* in_thread(void*) {
+    keep_busy(count_down);
+    return nullptr;
+}
+
+[[gnu::noipa]] void in_child() {
+    keep_busy(count_down);
+    _exit(0);
+}
+
+void run_family(char** command) {
+    pthread_t thread;
+    require(pthread_create(&thread, nullptr, in_thread, nullptr) == 0, "pthread_create");
+    pthread_join(thread, nullptr);
+    if (fork() == 0) {
+        in_child();
+    }
+    wait(nullptr);
+    require(execvp(command[0], command) == 0, command[0]);
+}
+
+void map_device(int device) {
+    require(mmap(nullptr, page, PROT_READ | PROT_EXEC, MAP_PRIVATE, device, 0) != MAP_FAILED,
+            "mmap");
+    keep_busy(count_down);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const std::string mode = argc > 1 ? argv[1] : "";
+    if (mode == "plugins") {
+        run_plugins(argv + 2);
+    } else if (mode == "family") {
+        run_family(argv + 2);
+    } else if (mode == "device") {
+        map_device(std::atoi(argv[2]));
+    } else {
+        require(mode == "jit", "a known mode");
+        run_jit();
+    }
+}
