@@ -99,7 +99,7 @@ bool runs_program(const Child& child, const std::string& name) {
 TEST_F(Profile, SplitsTimeBetweenTwoCallers) {
     ASSERT_THAT(read_file(subject("profile/split")), Not(HasSubstr(".sframe")));
     const Outcome outcome =
-        run({"sframectl", "profile", "-F", "999", "--", subject("profile/split"), "6"});
+        run({"sframectl", "profile", "-F", "999", "--", subject("profile/split")});
     const Report tree{outcome.status, outcome.output, outcome.output};
     SCOPED_TRACE(tree.text);
     ASSERT_EQ(tree.status, 0);
@@ -172,6 +172,12 @@ TEST_F(Profile, PassesAnInterruptOnToTheCommand) {
     const Report stacks = folded("-- bash -c './split 0.5; kill -INT $PPID; exec sleep 1000'");
     EXPECT_EQ(stacks.status, 128 + SIGINT) << stacks.messages;
     EXPECT_GT(stacks.samples(";work"), enough_samples);
+}
+
+TEST_F(Profile, LeavesTheCommandsWordsAloneAndDrawsAFlameGraph) {
+    const Report graph = report(run(script("$PROFILE --format svg -- printf %s, [a,b] '' -- -p")));
+    EXPECT_THAT(graph.messages, testing::StartsWith("[a,b],,--,-p,"));
+    EXPECT_THAT(graph.text, HasSubstr(">printf %s, [a,b]  -- -p</text>"));
 }
 
 TEST_F(Profile, SamplesEveryProcessBesideADaemon) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The command line. To add a subcommand, write a define_*() function and list it in run().
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -53,14 +54,16 @@ Command define_serve(CLI::App& app) {
     return {parser, [=] { return run_serve(*verbose); }};
 }
 
-Command define_profile(CLI::App& app) {
+Command define_profile(CLI::App& app, std::vector<std::string> command) {
     constexpr unsigned max_frequency = 100'000;  // the CPU clock fires no faster
     constexpr unsigned max_stacks = 1 << 24;
     constexpr double min_seconds = 0.001;
     constexpr double max_seconds = 1e9;
     auto options = std::make_shared<ProfileOptions>();
     record::Options& record = options->record;
+    record.command = std::move(command);
     auto* parser = app.add_subcommand("profile", "Show where programs spend their CPU time");
+    parser->footer("Give -p or -a, or end with: -- COMMAND [ARGUMENT...]");
     parser->add_option("-F,--frequency", record.sampler.frequency, "Samples a second")
         ->option_text(fmt::format("HZ [{}]", record.sampler.frequency))
         ->check(CLI::Range(1U, max_frequency));
@@ -75,7 +78,6 @@ Command define_profile(CLI::App& app) {
     parser->add_option("--max-stacks", record.sampler.max_stacks, "Distinct stacks to count")
         ->option_text(fmt::format("N [{}]", record.sampler.max_stacks))
         ->check(CLI::Range(1U, max_stacks));
-    parser->add_option("COMMAND", record.command, "After --, a command to run and sample");
     parser->add_option("-p,--pid", record.pid, "Sample a process and its descendants")
         ->option_text("PID")
         ->check(CLI::Range(1, INT_MAX));
@@ -83,13 +85,27 @@ Command define_profile(CLI::App& app) {
     return {parser, [=] { return run_profile(*options); }};
 }
 
+// CLI11 never sees these words, since it would read one such as "[a,b]" as a list.
+std::vector<std::string> take_profiled_command(int& argc, char** argv) {
+    char** const end = argv + argc;
+    char** const separator = std::find(argv, end, std::string_view("--"));
+    if (separator == end || std::string_view(argv[1]) != "profile") {
+        return {};
+    }
+    argc = separator - argv;
+    return {separator + 1, end};
+}
+
 int run(int argc, char** argv) {
     CLI::App app("Controls the sframe_unwind kernel module.", "sframectl");
     app.set_version_flag("--version", "sframectl " SFRAME_UNWIND_VERSION);
     app.require_subcommand(0, 1);
     const std::vector<Command> commands = {
-        define_status(app), define_gen(app),     define_add(app),
-        define_serve(app),  define_profile(app),
+        define_status(app),
+        define_gen(app),
+        define_add(app),
+        define_serve(app),
+        define_profile(app, take_profiled_command(argc, argv)),
     };
 
     try {

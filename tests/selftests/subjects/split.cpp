@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Spends 75% of its time below heavy() and 25% below light(), for some seconds of CPU time.
 // The tests find lines by the comments at their ends.
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 
@@ -25,8 +26,10 @@ volatile unsigned long total;
 
 int main(int argc, char** argv) {
     constexpr long min_rounds = 500'000;
-    const double seconds = argc > 1 ? std::atof(argv[1]) : 1;
-    while (std::clock() < seconds * CLOCKS_PER_SEC) {
+    // By default, long enough for starting up to be 2% of the whole even in a slow emulator.
+    const std::clock_t end = argc > 1 ? std::atof(argv[1]) * CLOCKS_PER_SEC
+                                      : std::max(5 * CLOCKS_PER_SEC, 50 * std::clock());
+    while (std::clock() < end) {
         // Turns of uneven length cannot fall into step with the sampling.
         const long rounds = min_rounds + std::rand() % min_rounds;
         heavy(rounds);  // main

@@ -203,6 +203,14 @@ TEST_F(Naming, StackCutShortIsMarked) {
     EXPECT_THAT(finish(), ElementsAre("[incomplete]", _, _, StartsWith("report"), "[kernel]"));
 }
 
+TEST(Tracker, SampleWithinExecHasNoUserStack) {
+    Tracker tracker;
+    Stack stack = stack_at(INT_MAX, {page});
+    stack.in_kernel = true;
+    EXPECT_THAT(names_of(stack, tracker), ElementsAre("[kernel]"));
+    EXPECT_EQ(name_stacks({stack}, tracker).user_samples, 0U);
+}
+
 TEST(Tracker, Vdso) {
     const std::uint64_t start = getauxval(AT_SYSINFO_EHDR);
     const ElfFile vdso(own_vdso());

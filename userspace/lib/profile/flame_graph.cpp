@@ -18,7 +18,7 @@ constexpr int margin = 10;
 constexpr int heading_height = 40;
 constexpr int footer_height = 30;
 constexpr int row_height = 17;
-constexpr double min_percent = 0.05;
+constexpr double min_percent = 0.1;
 constexpr double min_labelled_percent = 2;
 
 constexpr std::string_view script =

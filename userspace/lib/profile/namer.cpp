@@ -35,10 +35,14 @@ Location locate(Tracker& tracker, pid_t pid, std::uint64_t address, bool is_retu
     return {{symbols::unnamed_frame(mapping->file->path(), offset)}};
 }
 
-void add_stack(const Stack& stack, Tracker& tracker, Profile& profile) {
+void add_stack(Stack& stack, Tracker& tracker, Profile& profile) {
     Frames frames;  // innermost first, until the end
     if (stack.in_kernel) {
         frames.push_back({"[kernel]"});
+        // Within exec, the registers are still those of a program that has gone.
+        if (!stack.addresses.empty() && !tracker.timeline().find(stack.pid, stack.addresses[0])) {
+            stack.addresses.clear();
+        }
     }
     bool is_return_address = false;
     bool is_complete = false;
@@ -66,7 +70,7 @@ void add_stack(const Stack& stack, Tracker& tracker, Profile& profile) {
 Profile name_stacks(std::vector<Stack> stacks, Tracker& tracker) {
     Profile profile;
     std::ranges::sort(stacks, {}, &Stack::time);
-    for (const Stack& stack : stacks) {
+    for (Stack& stack : stacks) {
         tracker.timeline().advance_to(stack.time);
         add_stack(stack, tracker, profile);
     }

@@ -192,6 +192,9 @@ Recording record(const Options& options, const Notify& notify) {
 
     Recording recording;
     Sampler sampler(options.sampler, recording.tracker);
+    if (interrupts.take()) {
+        throw std::runtime_error("interrupted before sampling began");
+    }
     if (!program.empty()) {
         sampler.follow_children_of_this_thread();
         sampler.start();
