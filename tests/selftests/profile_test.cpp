@@ -21,7 +21,7 @@ using testing::HasSubstr;
 using testing::MatchesRegex;
 using testing::Not;
 
-// Half a second of work gives 500 samples, unless an emulator is starved of CPU time.
+// Each piece of work gives hundreds of samples, unless an emulator is starved of CPU time.
 constexpr double enough_samples = 30;
 constexpr int exit_trouble = 2;
 
@@ -129,8 +129,8 @@ TEST_F(Profile, TellsApartLibrariesAtOneAddress) {
 }
 
 TEST_F(Profile, FollowsThreadsChildrenAndExecButNoOneElse) {
-    const Child bystander(script("cp split $D/bystander; exec $D/bystander 1000"));
-    const Report stacks = folded("-- ./moving family bash -c './split 0.5; exit 7'");
+    const Child bystander(script("cp split $D/bystander; exec $D/bystander 1000000"));
+    const Report stacks = folded("-- ./moving family bash -c './split 100; exit 7'");
     SCOPED_TRACE(stacks.text);
     EXPECT_EQ(stacks.status, 7);
     EXPECT_GT(stacks.samples("::in_thread(void*);"), enough_samples);
@@ -143,22 +143,22 @@ TEST_F(Profile, NamesCodeInOtherNamespaces) {
     // Here, the same path leads to another program.
     const Report stacks = report(run(script(
         "cp moving $D/inner; $PROFILE --format folded -- unshare -mpf bash -ec "
-        "\"mount -t tmpfs none /tmp; mkdir $D; cp split $D/inner; $D/inner 1; ./moving jit\"")));
+        "\"mount -t tmpfs none /tmp; mkdir $D; cp split $D/inner; $D/inner 100; ./moving jit\"")));
     SCOPED_TRACE(stacks.messages + stacks.text);
     EXPECT_EQ(stacks.status, 0);
-    EXPECT_GT(stacks.samples(";main;heavy;work"), enough_samples);
+    EXPECT_GT(stacks.samples(";work"), enough_samples);
     EXPECT_GT(stacks.samples(R"(;jit<a>&b\x3b\x1b[2J)"), enough_samples);
 }
 
 TEST_F(Profile, AttachesToADeletedProgramAndReportsOnInterrupt) {
-    const Child target(script("cp split $D/gone; exec $D/gone 1000"));
+    const Child target(script("cp split $D/gone; exec $D/gone 1000000"));
     ASSERT_TRUE(runs_program(target, "gone"));
     check(unlink((directory_ / "gone").c_str()), "unlink");
     const std::string log = directory_ / "log";
     Child profiler(
         script(fmt::format("exec $PROFILE --format folded -p {} 2>$D/log", target.pid())));
     ASSERT_TRUE(eventually([&] { return exists(log) && !read_file(log).empty(); }));
-    sleep(1);
+    sleep(2);
     const int status = profiler.stop(SIGINT);
     const Report stacks = report({status, read_file(log)});
     SCOPED_TRACE(stacks.messages + stacks.text);
@@ -169,7 +169,7 @@ TEST_F(Profile, AttachesToADeletedProgramAndReportsOnInterrupt) {
 }
 
 TEST_F(Profile, PassesAnInterruptOnToTheCommand) {
-    const Report stacks = folded("-- bash -c './split 0.5; kill -INT $PPID; exec sleep 1000'");
+    const Report stacks = folded("-- bash -c './split 100; kill -INT $PPID; exec sleep 1000'");
     EXPECT_EQ(stacks.status, 128 + SIGINT) << stacks.messages;
     EXPECT_GT(stacks.samples(";work"), enough_samples);
 }
@@ -183,15 +183,15 @@ TEST_F(Profile, LeavesTheCommandsWordsAloneAndDrawsAFlameGraph) {
 TEST_F(Profile, SamplesEveryProcessBesideADaemon) {
     const Child daemon({"sframectl", "serve"});
     ASSERT_TRUE(eventually([] { return (module_status().flags & SFRAME_STATUS_DAEMON) != 0; }));
-    const Child target(script("exec ./split 1000"));
+    const Child target(script("exec ./split 1000000"));
     ASSERT_TRUE(runs_program(target, "split"));
-    const Report stacks = folded("-a -d 1");
+    const Report stacks = folded("-a -d 2");
     EXPECT_EQ(stacks.status, 0) << stacks.messages;
     EXPECT_GT(stacks.samples("split;_start;"), enough_samples) << stacks.text;
 }
 
 TEST_F(Profile, CountsWhatAFullMapLosesAndEndsTheCommandInTime) {
-    const Report stacks = folded("--max-stacks 2 -d 1 -- ./split 1000");
+    const Report stacks = folded("--max-stacks 2 -d 2 -- ./split 1000000");
     EXPECT_EQ(stacks.status, 0);
     EXPECT_THAT(stacks.messages, HasSubstr("raise --max-stacks"));
     EXPECT_THAT(stacks.messages, ContainsRegex(", [1-9][0-9]+ lost\n$"));

@@ -14,13 +14,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <string>
 
 namespace {
 
 using Work = void (*)(long rounds);
 
+// Work is counted, not timed: an emulator that is kept waiting has time pass without samples.
 constexpr long rounds = 10'000'000;
 constexpr std::size_t page = 4096;
 
@@ -36,8 +36,8 @@ void count_down(long left) {
 }
 
 [[gnu::noipa]] void keep_busy(Work work) {
-    const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 2;
-    while (std::clock() < end) {
+    constexpr int turns = 20;
+    for (int turn = 0; turn < turns; turn++) {
         work(rounds);
     }
 }
@@ -55,7 +55,8 @@ void count_down(long left) {
 void run_plugins(char** paths) {
     const volatile long shares[] = {3, 1};
     void* first_address = nullptr;
-    for (int turn = 0; turn % 2 != 0 || std::clock() < 3 * CLOCKS_PER_SEC; turn++) {
+    constexpr int turns = 80;
+    for (int turn = 0; turn < turns; turn++) {
         void* address = run_plugin(paths[turn % 2], shares[turn % 2] * rounds);
         first_address = first_address ? first_address : address;
         require(address == first_address, "the plugins have one address");

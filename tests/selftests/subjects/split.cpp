@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Spends 75% of its time below heavy() and 25% below light(), for some seconds of CPU time.
+// Spends 75% of its time below heavy() and 25% below light(), in turns of a few milliseconds.
 // The tests find lines by the comments at their ends.
-#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 
@@ -26,10 +25,11 @@ volatile unsigned long total;
 
 int main(int argc, char** argv) {
     constexpr long min_rounds = 500'000;
-    // By default, long enough for starting up to be 2% of the whole even in a slow emulator.
-    const std::clock_t end = argc > 1 ? std::atof(argv[1]) * CLOCKS_PER_SEC
-                                      : std::max(5 * CLOCKS_PER_SEC, 50 * std::clock());
-    while (std::clock() < end) {
+    constexpr long default_turns = 500;
+    const long turns = argc > 1 ? std::atol(argv[1]) : default_turns;
+    // By default, it also goes on until starting up is 2% of the whole.
+    const std::clock_t end = argc > 1 ? 0 : 50 * std::clock();
+    for (long turn = 0; turn < turns || std::clock() < end; turn++) {
         // Turns of uneven length cannot fall into step with the sampling.
         const long rounds = min_rounds + std::rand() % min_rounds;
         heavy(rounds);  // main

@@ -72,7 +72,8 @@ void Sampler::Destroy::operator()(bpf_link* link) const {
 
 Sampler::Sampler(const SamplerOptions& options, profile::Tracker& tracker)
     : side_band_(tracker, [this](pid_t pid) {
-          return program_->rodata->follow_all || program_->bss->followed[pid % STACKS_PID_LIMIT];
+          return program_->rodata->settings.follow_all ||
+                 program_->bss->followed[pid % STACKS_PID_LIMIT];
       }) {
     require_suitable_system(options.frequency);
     load(options);
@@ -86,8 +87,8 @@ void Sampler::load(const SamplerOptions& options) {
     check(program_ != nullptr, "open the BPF program");
     const unsigned depth = std::min(kernel_setting("perf_event_max_stack"), deepest_stack);
     const unsigned key_size = sizeof(stack_header) + depth * sizeof(__u64);
-    program_->rodata->max_depth = depth;
-    program_->rodata->follow_all = options.all_processes;
+    program_->rodata->settings.max_depth = depth;
+    program_->rodata->settings.follow_all = options.all_processes;
     bpf_map__set_key_size(program_->maps.counts, key_size);
     bpf_map__set_max_entries(program_->maps.counts, options.max_stacks);
     bpf_map__set_value_size(program_->maps.scratch, key_size);

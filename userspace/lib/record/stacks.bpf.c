@@ -50,9 +50,11 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } events SEC(".maps");
 
-/* Volatile, since the loader writes them. */
-const volatile __u32 max_depth;
-const volatile __u32 follow_all;
+/* The loader sets these, and the verifier then takes them as constants. */
+struct {
+	__u32 max_depth;
+	__u32 follow_all;
+} settings SEC(".rodata");
 
 __u32 launcher;		/* a thread whose children are followed, though it is not */
 __u64 lost_to_full_map;
@@ -63,7 +65,7 @@ __u8 followed[STACKS_PID_LIMIT];
 static void count_stack(const struct stack_header *key)
 {
 	struct stack_count *count = bpf_map_lookup_elem(&counts, key);
-	long err = 0;
+	int err = 0;	/* not long: Linux 6.1 does not extend its sign */
 
 	if (!count) {
 		struct stack_count first = { .first_time = bpf_ktime_get_ns() };
@@ -89,14 +91,14 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	long bytes;
 
 	/* Process 0 is an idle CPU. */
-	if (!pid || !(follow_all || followed[pid % STACKS_PID_LIMIT]))
+	if (!pid || !(settings.follow_all || followed[pid % STACKS_PID_LIMIT]))
 		return 0;
 	key = bpf_map_lookup_elem(&scratch, &zero);
 	if (!key)
 		return 0;
 
 	/* This fails for a kernel thread, which has no user stack. */
-	bytes = bpf_get_stack(ctx, key + 1, max_depth * sizeof(__u64), BPF_F_USER_STACK);
+	bytes = bpf_get_stack(ctx, key + 1, settings.max_depth * sizeof(__u64), BPF_F_USER_STACK);
 	key->depth = bytes > 0 ? bytes / sizeof(__u64) : 0;
 	key->pid = pid;
 	key->generation = generations[pid % GENERATIONS];
