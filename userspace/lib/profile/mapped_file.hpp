@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include <compare>
+#include <tuple>
 
 #include "symbols/code_file.hpp"
 
@@ -16,7 +16,9 @@ struct FileId {
     ino_t inode = 0;
     std::string path;
 
-    auto operator<=>(const FileId&) const = default;
+    bool operator<(const FileId& other) const {
+        return std::tie(device, inode, path) < std::tie(other.device, other.inode, other.path);
+    }
 };
 
 class MappedFile {
