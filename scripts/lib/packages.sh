@@ -17,6 +17,12 @@ packages_for()
 		echo jq libxml2-utils golang-go nodejs
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
 		;;
+	deb)
+		echo debhelper dh-dkms
+		;;
+	check-packages)
+		echo debootstrap e2fsprogs
+		;;
 	debug-kernel)
 		echo bc bison flex debian-archive-keyring "$KERNEL_CLANG"
 		;;

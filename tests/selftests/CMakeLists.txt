@@ -20,6 +20,7 @@ target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_elf fmt::fm
 target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
 
 add_subdirectory(subjects)
+add_custom_target(selftests)
 
 function(add_guest_test kernel name)
   add_test(NAME guest.${kernel}.${name} COMMAND "${SFRAME_ROOT}/tests/guest/run" ${kernel}
@@ -50,6 +51,7 @@ function(sframe_selftest name)
   target_link_libraries(${name} PRIVATE selftest_harness ${test_LIBRARIES})
   target_compile_options(${name} PRIVATE -O0)
   add_dependencies(${name} selftest_subjects)
+  add_dependencies(selftests ${name})
   set(options ${test_GUEST} --add "${SELFTESTS}/${name}=/selftests/${name}")
   foreach(kernel IN LISTS test_KERNELS)
     if(kernel STREQUAL "debug")
