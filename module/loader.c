@@ -139,6 +139,8 @@ static int identify(struct loader *loader)
 	/* The contents are read after this, so any later write changes the identity. */
 	sfu_origin_identify(loader->origin, &loader->identity);
 	loader->fresh = sfu_origin_is_fresh(loader->origin);
+	if (!loader->origin->file)
+		return 0;
 	if (loader->identity.size < SELFMAG)
 		return -ENOEXEC;
 	size = min_t(loff_t, loader->identity.size, HEAD_BYTES);

@@ -22,6 +22,8 @@ struct sfu_maps *sfu_maps_alloc(u32 capacity, kuid_t uid)
 	maps->count = 0;
 	maps->capacity = capacity;
 	maps->prune_at = 0;
+	maps->given_before = 0;
+	maps->given_after = 0;
 	return maps;
 }
 
@@ -50,6 +52,49 @@ bool sfu_maps_append(struct sfu_maps *maps, const struct sfu_map *map, unsigned 
 	return true;
 }
 
+/*
+ * If no other space shares @old, its references move, and @given says so. That
+ * keeps a dlopen cheap in a process with many libraries.
+ */
+static void copy_entries(struct sfu_maps *maps, const struct sfu_maps *old, u32 first, u32 count,
+			 u32 *given)
+{
+	u32 i;
+
+	memcpy(&maps->entries[maps->count], &old->entries[first], count * sizeof(*old->entries));
+	maps->count += count;
+	if (refcount_read(&old->refs) == 1) {
+		*given = count;
+		return;
+	}
+	for (i = first; i < first + count; i++)
+		sfu_object_get(old->entries[i].object);
+}
+
+bool sfu_maps_copy_before(struct sfu_maps *maps, struct sfu_maps *old, unsigned long start)
+{
+	u32 whole = sfu_maps_search(old, start);
+
+	if (whole > maps->capacity - maps->count)
+		return false;
+	copy_entries(maps, old, 0, whole, &old->given_before);
+	return whole == old->count || sfu_maps_append(maps, &old->entries[whole], 0, start);
+}
+
+bool sfu_maps_copy_after(struct sfu_maps *maps, struct sfu_maps *old, unsigned long end)
+{
+	u32 first = sfu_maps_search(old, end);
+
+	if (first == old->count)
+		return true;
+	/* The first may be cut, or may join the entry before it. */
+	if (!sfu_maps_append(maps, &old->entries[first++], end, ULONG_MAX) ||
+	    old->count - first > maps->capacity - maps->count)
+		return false;
+	copy_entries(maps, old, first, old->count - first, &old->given_after);
+	return true;
+}
+
 void sfu_maps_put(struct sfu_maps *maps)
 {
 	u32 i;
@@ -57,7 +102,7 @@ void sfu_maps_put(struct sfu_maps *maps)
 	if (!maps || !refcount_dec_and_test(&maps->refs))
 		return;
 	/* Samples that still read the list are safe: objects too are freed by RCU. */
-	for (i = 0; i < maps->count; i++)
+	for (i = maps->given_before; i < maps->count - maps->given_after; i++)
 		sfu_object_put(maps->entries[i].object);
 	sfu_block_retire(maps);
 }

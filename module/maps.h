@@ -27,6 +27,8 @@ struct sfu_maps {
 	u32 count;
 	u32 capacity;
 	u32 prune_at;		/* the count at which to look for unmapped entries */
+	u32 given_before;	/* so many entries at each end gave their references away */
+	u32 given_after;
 	struct sfu_map entries[];
 };
 
@@ -36,12 +38,18 @@ struct sfu_maps *sfu_maps_alloc(u32 capacity, kuid_t uid);
 bool sfu_maps_append(struct sfu_maps *maps, const struct sfu_map *map, unsigned long start,
 		     unsigned long end);
 
+/*
+ * These copy the entries of @old that lie before @start, or after @end. @old is
+ * about to be put, and the caller keeps forks out. False if there is no room.
+ */
+bool sfu_maps_copy_before(struct sfu_maps *maps, struct sfu_maps *old, unsigned long start);
+bool sfu_maps_copy_after(struct sfu_maps *maps, struct sfu_maps *old, unsigned long end);
+
 /* Does not sleep. Accepts NULL. */
 void sfu_maps_put(struct sfu_maps *maps);
 
-/* The first entry that overlaps [@start, @end), or NULL. */
-static inline const struct sfu_map *sfu_maps_find(const struct sfu_maps *maps, unsigned long start,
-						  unsigned long end)
+/* The index of the first entry that ends after @start, or the count. */
+static inline u32 sfu_maps_search(const struct sfu_maps *maps, unsigned long start)
 {
 	u32 low = 0, high = maps->count;
 
@@ -53,7 +61,16 @@ static inline const struct sfu_map *sfu_maps_find(const struct sfu_maps *maps, u
 		else
 			high = middle;
 	}
-	return low < maps->count && maps->entries[low].start < end ? &maps->entries[low] : NULL;
+	return low;
+}
+
+/* The first entry that overlaps [@start, @end), or NULL. */
+static inline const struct sfu_map *sfu_maps_find(const struct sfu_maps *maps, unsigned long start,
+						  unsigned long end)
+{
+	u32 i = sfu_maps_search(maps, start);
+
+	return i < maps->count && maps->entries[i].start < end ? &maps->entries[i] : NULL;
 }
 
 #endif /* SFU_MAPS_H */

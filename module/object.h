@@ -48,7 +48,9 @@ struct sfu_object {
 	u32 own_bad_functions;
 	struct sframe_code code;	/* constant once its abi is set */
 
-	enum sfu_request_state request;	/* under request.c's lock */
+	/* Under request.c's lock */
+	enum sfu_request_state request;
+	unsigned int asked_daemon;
 
 	struct rcu_head rcu;
 	char path[];

@@ -66,6 +66,7 @@ void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *i
 
 	memset(identity, 0, sizeof(*identity));
 	if (!origin->file) {
+		identity->backing_id = (unsigned long)origin->image;
 		identity->size = origin->image_size;
 		return;
 	}

@@ -13,6 +13,7 @@
 /* Guards all below, the clients' lists and each object's request state. */
 static DEFINE_MUTEX(request_lock);
 static struct sfu_client *daemon;
+static unsigned int daemon_number;
 static LIST_HEAD(queue);
 static unsigned int num_queued;
 static unsigned int search_in;	/* 0: nothing was missed */
@@ -61,8 +62,12 @@ static bool should_ask(const struct sfu_object *object, bool just_mapped)
 {
 	enum sfu_request_state state = READ_ONCE(object->request);
 
-	return READ_ONCE(daemon) && sfu_object_code(object) &&
-	       (state == SFU_NOT_ASKED || (state == SFU_ASK_FAILED && just_mapped));
+	if (!READ_ONCE(daemon) || !sfu_object_code(object) || state == SFU_ASKED)
+		return false;
+	if (state == SFU_NOT_ASKED || (state == SFU_ASK_FAILED && just_mapped))
+		return true;
+	return !rcu_access_pointer(object->table) &&
+	       READ_ONCE(object->asked_daemon) != READ_ONCE(daemon_number);
 }
 
 static bool has_room_for(kuid_t uid)
@@ -83,6 +88,7 @@ static void enqueue(struct sfu_object *object, struct file *file, kuid_t uid)
 		return;
 	request->for_daemon = true;
 	WRITE_ONCE(object->request, SFU_ASKED);
+	WRITE_ONCE(object->asked_daemon, daemon_number);
 	list_add_tail(&request->node, &queue);
 	num_queued++;
 	wake_up_interruptible(&queue_wait);
@@ -112,6 +118,7 @@ int sfu_request_attach(struct sfu_client *client)
 	mutex_lock(&request_lock);
 	if (!daemon) {
 		WRITE_ONCE(daemon, client);
+		WRITE_ONCE(daemon_number, daemon_number + 1);
 		search_in = 0;
 		err = 0;
 	}

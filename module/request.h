@@ -34,6 +34,7 @@ struct sfu_request *sfu_request_create(struct sfu_object *object, struct file *f
 /* Frees a request that is on no list. @outcome decides whether it is made again. */
 void sfu_request_finish(struct sfu_request *request, enum sfu_request_state outcome);
 
+/* From then on, files that earlier daemons left without a table are asked about again. */
 int sfu_request_attach(struct sfu_client *client);
 __poll_t sfu_request_poll(struct sfu_client *client, struct file *file, poll_table *wait);
 /* Sets @missed when it is time to look again for the files that found no room. */

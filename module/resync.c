@@ -212,18 +212,36 @@ static noinline bool is_mapped(struct mm_struct *mm, const struct sfu_map *map)
 	return next_code(&vmas, map->end, &origin);
 }
 
-static void append_old(struct batch *batch, struct sfu_maps *maps, const struct sfu_maps *old,
-		       unsigned long start, unsigned long end)
+static bool append_still_mapped(struct mm_struct *mm, struct sfu_maps *maps,
+				const struct sfu_maps *old, unsigned long start, unsigned long end)
 {
 	const struct sfu_map *map = sfu_maps_find(old, start, end);
-	bool prune = old->count >= old->prune_at;
 
 	for (; map && map < old->entries + old->count && map->start < end; map++) {
-		if (prune && !is_mapped(batch->space->mm, map))
-			continue;
-		if (!sfu_maps_append(maps, map, start, end))
-			batch->complete = false;
+		if (is_mapped(mm, map) && !sfu_maps_append(maps, map, start, end))
+			return false;
 	}
+	return true;
+}
+
+/* munmap has no hook, so dead entries are swept out each time the list doubles. */
+static void fill(struct batch *batch, struct sfu_maps *maps, struct sfu_maps *old)
+{
+	struct mm_struct *mm = batch->space->mm;
+
+	if (old && old->count < old->prune_at) {
+		batch->complete &= sfu_maps_copy_before(maps, old, batch->start);
+		append_mapped(batch, maps, old);
+		batch->complete &= sfu_maps_copy_after(maps, old, batch->end);
+		maps->prune_at = old->prune_at;
+		return;
+	}
+	if (old)
+		batch->complete &= append_still_mapped(mm, maps, old, 0, batch->start);
+	append_mapped(batch, maps, old);
+	if (old)
+		batch->complete &= append_still_mapped(mm, maps, old, batch->end, ULONG_MAX);
+	maps->prune_at = 2 * maps->count + MIN_PRUNE_AT;
 }
 
 static void publish(struct batch *batch)
@@ -235,24 +253,13 @@ static void publish(struct batch *batch)
 	old = rcu_dereference_protected(space->maps, lockdep_is_held(&space->publish_lock));
 	/* One more, since the range can cut an old entry in two. */
 	maps = sfu_maps_alloc((old ? old->count + 1 : 0) + batch->count, READ_ONCE(space->uid));
-	if (!maps) {
+	if (maps) {
+		fill(batch, maps, old);
+		rcu_assign_pointer(space->maps, maps);
+		sfu_maps_put(old);
+	} else {
 		batch->complete = false;
-		goto unlock;
 	}
-	if (old)
-		append_old(batch, maps, old, 0, batch->start);
-	append_mapped(batch, maps, old);
-	if (old)
-		append_old(batch, maps, old, batch->end, ULONG_MAX);
-
-	/* munmap has no hook, so dead entries are swept out each time the list doubles. */
-	if (old && old->count < old->prune_at)
-		maps->prune_at = old->prune_at;
-	else
-		maps->prune_at = 2 * maps->count + MIN_PRUNE_AT;
-	rcu_assign_pointer(space->maps, maps);
-	sfu_maps_put(old);
-unlock:
 	mutex_unlock(&space->publish_lock);
 }
 
