@@ -126,24 +126,28 @@ double settled_bytes() {
 }
 
 // The module's share of the cost of `make`, whose result keeps what it made alive.
-Growth growth_of(const auto& make) {
+Growth growth_of(int rounds, const auto& make) {
     const auto run = [&](const auto& while_alive) {
         std::optional<decltype(make())> made;
         const double time = instructions([&] { made.emplace(make()); });
         while_alive();
         return time;
     };
-    Growth growth{};
     unload_module();
-    run([] {});
-    const double without = run([] {});
-    load_module();
-    const double bytes_before = settled_bytes();
-    growth.time = run([&] {
-                      growth.bytes = settled_bytes() - bytes_before;
-                      growth.frame = table_frame_cost();
-                  }) -
-                  without;
+    double without = HUGE_VAL;
+    for (int round = 0; round <= rounds; round++) {
+        without = std::min(without, run([] {}));
+    }
+    Growth growth{HUGE_VAL, 0, 0};
+    for (int round = 0; round < rounds; round++) {
+        reload_module();
+        const double bytes_before = settled_bytes();
+        const double with = run([&] {
+            growth.bytes = settled_bytes() - bytes_before;
+            growth.frame = table_frame_cost();
+        });
+        growth.time = std::min(growth.time, with - without);
+    }
     return growth;
 }
 
@@ -155,13 +159,13 @@ Growth with_libraries(int count) {
         write_file(paths.back(), read_file(subject("v1/hop.so")));
     }
     let_files_age();
-    return growth_of([&] { return std::list<Library>(paths.begin(), paths.end()); });
+    return growth_of(1, [&] { return std::list<Library>(paths.begin(), paths.end()); });
 }
 
 // Each maps a library, so that it has a list of mappings of its own.
 Growth with_processes(int count) {
     const std::string library = subject("v1/hop.so");
-    return growth_of([&] {
+    return growth_of(3, [&] {
         std::list<Child> children;
         for (int i = 0; i < count; i++) {
             children.emplace_back([&] {

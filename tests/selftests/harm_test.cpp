@@ -13,7 +13,8 @@
 #include "elf/file.hpp"
 #include "harness/library.hpp"
 #include "harness/module.hpp"
-#include "harness/stuck_fs.hpp"
+#include "harness/mount.hpp"
+#include "harness/stalling_fs.hpp"
 
 namespace selftest {
 namespace {
@@ -99,31 +100,33 @@ TEST_F(Harm, FileThatChangesWhileLoadingIsRefusedOrReadWhole) {
 }
 
 TEST_F(Harm, BlockedReadHoldsUpNoOtherProcess) {
-    StuckFileSystem stuck;
-    Child victim([&] { map_once(stuck.file()); });
-    stuck.wait_for_read();
+    StallingFs stuck(library);
+    stuck.stall(FUSE_READ);
+    Child victim([&] { map_once(stuck.file(1)); });
+    ASSERT_TRUE(eventually([&] { return !stuck.waiting().empty(); }));
 
     write_file(directory / "new.so", library);
     EXPECT_EQ(Library(directory / "new.so").difference(), "");
     EXPECT_EQ(run({subject("v1/shapes"), "fork"}).status, 0);
     EXPECT_GE(module_status().pending_updates, 1);
-    stuck.abort();
+    stuck.resume();
     EXPECT_EQ(victim.wait(), 0);
 }
 
 TEST_F(Harm, BlockedReadDoesNotHoldUpInsmod) {
     unload_module();
     const Library mapped_before(subject("v1/hop.so"));
-    StuckFileSystem stuck;
+    StallingFs stuck(library);
+    stuck.stall(FUSE_READ);
     const Child victim([&] {
-        const Mapping mapping(stuck.file());
+        const Mapping mapping(stuck.file(1));
         raise(SIGSTOP);
     });
     victim.wait_until_stopped();
     load_module();
-    stuck.wait_for_read();
+    ASSERT_TRUE(eventually([&] { return !stuck.waiting().empty(); }));
     EXPECT_EQ(mapped_before.difference(), "");
-    stuck.abort();
+    stuck.resume();
     settle_module();
 }
 

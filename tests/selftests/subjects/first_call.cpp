@@ -3,6 +3,8 @@
 // return addresses that the sample should have to stdout, as raw words.
 #include <sys/syscall.h>
 
+#include "opaque.hpp"
+
 namespace {
 
 void* returns[2];
@@ -14,12 +16,12 @@ void* returns[2];
                  : "rcx", "r11", "memory");
 }
 
-[[gnu::noipa]] void inner() {
+[[OPAQUE]] void inner() {
     call(SYS_getppid, 0, nullptr, 0);
     returns[0] = __builtin_return_address(0);
 }
 
-[[gnu::noipa]] void outer() {
+[[OPAQUE]] void outer() {
     inner();
     returns[1] = __builtin_return_address(0);
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // No libc, so that it also builds for 32 bits. Its only system call is exit, ten frames down.
+#include "opaque.hpp"
+
 namespace {
 
-[[gnu::noipa]] void descend(int depth) {
+[[OPAQUE]] void descend(int depth) {
     if (depth > 0) {
         descend(depth - 1);
     } else {

@@ -2,6 +2,7 @@
 // Built with several FRAME_BYTES: the same addresses then need different rules. It refers to
 // nothing outside itself, so its code also runs from a plain mmap.
 #include "hop.hpp"
+#include "opaque.hpp"
 
 #ifndef MIDDLE_SECTION
 #define MIDDLE_SECTION ".text"
@@ -21,12 +22,12 @@ namespace {
 // Protected, so that calls to them are direct, and a test can still find them.
 #pragma GCC visibility push(protected)
 
-extern "C" [[gnu::noipa]] void hop_inner(void (*callback)(void*), void* argument) {
+extern "C" [[OPAQUE]] void hop_inner(void (*callback)(void*), void* argument) {
     call_from_frame(callback, argument);
 }
 
-extern "C" [[gnu::noipa, gnu::section(MIDDLE_SECTION)]] void hop_middle(void (*callback)(void*),
-                                                                        void* argument) {
+extern "C" [[OPAQUE, gnu::section(MIDDLE_SECTION)]] void hop_middle(void (*callback)(void*),
+                                                                    void* argument) {
     call_from_frame(hop_inner, callback, argument);
 }
 

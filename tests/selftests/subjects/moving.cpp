@@ -16,6 +16,8 @@
 #include <cstring>
 #include <string>
 
+#include "opaque.hpp"
+
 namespace {
 
 using Work = void (*)(long rounds);
@@ -35,14 +37,14 @@ void count_down(long left) {
     asm volatile("1: dec %0; jnz 1b" : "+r"(left));
 }
 
-[[gnu::noipa]] void keep_busy(Work work) {
+[[OPAQUE]] void keep_busy(Work work) {
     constexpr int turns = 20;
     for (int turn = 0; turn < turns; turn++) {
         work(rounds);
     }
 }
 
-[[gnu::noipa]] void* run_plugin(const char* path, long plugin_rounds) {
+[[OPAQUE]] void* run_plugin(const char* path, long plugin_rounds) {
     void* plugin = dlopen(path, RTLD_NOW);
     require(plugin != nullptr, path);
     void* enter = dlsym(plugin, "enter");
@@ -76,12 +78,12 @@ void run_jit() {
     std::fclose(map);
 }
 
-[[gnu::noipa]] void* in_thread(void*) {
+[[OPAQUE]] void* in_thread(void*) {
     keep_busy(count_down);
     return nullptr;
 }
 
-[[gnu::noipa]] void in_child() {
+[[OPAQUE]] void in_child() {
     keep_busy(count_down);
     _exit(0);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Built twice, to the same layout, with another NAME.
+#include "opaque.hpp"
+
 extern "C" {
 
 volatile unsigned long total;
 
-[[gnu::noipa]] static void NAME(long rounds) {
+[[OPAQUE]] static void NAME(long rounds) {
     asm volatile("1: dec %0; jnz 1b" : "+r"(rounds));
 }
 

@@ -14,6 +14,7 @@
 
 #include "harness/oracle.hpp"
 #include "hop.hpp"
+#include "opaque.hpp"
 
 namespace {
 
@@ -26,21 +27,21 @@ void use(const void* memory) {
     asm volatile("" : : "r"(memory) : "memory");
 }
 
-[[gnu::noipa]] int report() {
+[[OPAQUE]] int report() {
     const std::string difference = oracle->difference_up_to_libc();
     std::fputs(difference.c_str(), stdout);
     std::fflush(stdout);
     return difference.empty() ? 0 : 1;
 }
 
-[[gnu::noipa]] void leaf(void* = nullptr) {
+[[OPAQUE]] void leaf(void* = nullptr) {
     // With rubbish in rbp, only a table can find the callers.
     asm volatile("mov $1, %%ebp" : : : "rbp");
     oracle->capture();
     use(nullptr);
 }
 
-[[gnu::noipa]] void recurse(int depth) {
+[[OPAQUE]] void recurse(int depth) {
     if (depth > 0) {
         recurse(depth - 1);
     } else {
@@ -49,18 +50,18 @@ void use(const void* memory) {
     use(&depth);
 }
 
-[[gnu::noipa]] void deep() {
+[[OPAQUE]] void deep() {
     recurse(110);
     use(nullptr);
 }
 
-[[gnu::noipa]] void with_alloca() {
+[[OPAQUE]] void with_alloca() {
     void* memory = alloca(variable_size);
     recurse(2);
     use(memory);
 }
 
-[[gnu::noipa]] void large_frame() {
+[[OPAQUE]] void large_frame() {
     char memory[300 * 1024];
     use(memory);
     recurse(2);
@@ -69,7 +70,7 @@ void use(const void* memory) {
 
 #ifdef FORMAT_v3
 // An over-aligned local beside a variable one makes GCC find the CFA through memory.
-[[gnu::noipa]] void realigned() {
+[[OPAQUE]] void realigned() {
     alignas(64) char aligned[64];
     void* memory = alloca(variable_size);
     use(aligned);
@@ -78,32 +79,32 @@ void use(const void* memory) {
 }
 #endif
 
-[[noreturn, gnu::noipa]] void never_returns() {
+[[noreturn, OPAQUE]] void never_returns() {
     leaf();
     _exit(report());
 }
 
 // Its return address is the first byte past its end.
-[[gnu::noipa]] void ends_in_call() {
+[[OPAQUE]] void ends_in_call() {
     char memory[72];
     use(memory);
     never_returns();
 }
 
-[[gnu::noipa]] void* thread_main(void*) {
+[[OPAQUE]] void* thread_main(void*) {
     oracle = new selftest::Oracle;
     recurse(3);
     use(nullptr);
     return nullptr;
 }
 
-[[gnu::noipa]] void in_thread() {
+[[OPAQUE]] void in_thread() {
     pthread_t thread;
     pthread_create(&thread, nullptr, thread_main, nullptr);
     pthread_join(thread, nullptr);
 }
 
-[[gnu::noipa]] void in_forked_child() {
+[[OPAQUE]] void in_forked_child() {
     if (fork() != 0) {
         int status = -1;
         wait(&status);
@@ -113,7 +114,7 @@ void use(const void* memory) {
     use(nullptr);
 }
 
-[[gnu::noipa]] void in_new_library() {
+[[OPAQUE]] void in_new_library() {
     void* library = dlopen(library_path, RTLD_NOW);
     if (!library) {
         std::puts(dlerror());
@@ -124,20 +125,20 @@ void use(const void* memory) {
 }
 
 // Stops, so that the module can be loaded while it is already running.
-[[gnu::noipa]] void after_stop() {
+[[OPAQUE]] void after_stop() {
     raise(SIGSTOP);
     recurse(3);
     use(nullptr);
 }
 
-[[gnu::noipa]] void* outlive_main(void* main_thread) {
+[[OPAQUE]] void* outlive_main(void* main_thread) {
     pthread_join(*static_cast<pthread_t*>(main_thread), nullptr);
     oracle = new selftest::Oracle;
     after_stop();
     _exit(report());
 }
 
-[[gnu::noipa]] void after_main_exits() {
+[[OPAQUE]] void after_main_exits() {
     static pthread_t main_thread = pthread_self();
     pthread_t thread;
     pthread_create(&thread, nullptr, outlive_main, &main_thread);

@@ -2,22 +2,24 @@
 // Spends its time in main > outer > middle > inner, for real profilers to look at.
 #include <cstdlib>
 
+#include "opaque.hpp"
+
 extern "C" {
 
 volatile unsigned long total;
 
-[[gnu::noipa]] void inner(int rounds) {
+[[OPAQUE]] void inner(int rounds) {
     for (int i = 0; i < rounds; i++) {
         total = total + i;
     }
 }
 
-[[gnu::noipa]] void middle(int rounds) {
+[[OPAQUE]] void middle(int rounds) {
     inner(rounds);
     total = total + 1;
 }
 
-[[gnu::noipa]] void outer(int rounds) {
+[[OPAQUE]] void outer(int rounds) {
     middle(rounds);
     total = total + 1;
 }

@@ -4,20 +4,22 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "opaque.hpp"
+
 extern "C" {
 
 volatile unsigned long total;
 
-[[gnu::noipa]] void work(long rounds) {
+[[OPAQUE]] void work(long rounds) {
     asm volatile("1: dec %0; jnz 1b" : "+r"(rounds));  // work
 }
 
-[[gnu::noipa]] void heavy(long rounds) {
+[[OPAQUE]] void heavy(long rounds) {
     work(3 * rounds);  // heavy
     total = total + 1;
 }
 
-[[gnu::noipa]] void light(long rounds) {
+[[OPAQUE]] void light(long rounds) {
     work(rounds);  // light
     total = total + 1;
 }

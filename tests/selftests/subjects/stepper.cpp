@@ -15,6 +15,7 @@
 #include <string_view>
 
 #include "harness/oracle.hpp"
+#include "opaque.hpp"
 
 extern "C" void odd_frames();
 
@@ -76,7 +77,7 @@ void on_trap(int, siginfo_t*, void* context) {
 
 // The trap flag is set and cleared through a signal frame, so no code here changes the stack
 // behind the compiler's back.
-[[gnu::noipa]] void step_through(void (*code)()) {
+[[OPAQUE]] void step_through(void (*code)()) {
     void* frames[32];
     const int depth = backtrace(frames, std::size(frames));
     for (int i = 1; i < depth; i++) {
@@ -97,18 +98,18 @@ void on_trap(int, siginfo_t*, void* context) {
     use(nullptr);
 }
 
-[[gnu::noipa]] void first_call() {
+[[OPAQUE]] void first_call() {
     getpgrp();
     use(nullptr);
 }
 
-[[gnu::noipa]] void in_vdso() {
+[[OPAQUE]] void in_vdso() {
     timespec now{};
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     clock_getres(CLOCK_PROCESS_CPUTIME_ID, &now);
 }
 
-[[gnu::noipa]] void realigned() {
+[[OPAQUE]] void realigned() {
     alignas(64) char aligned[64];
     void* memory = alloca(variable_size);
     use(aligned);
@@ -116,18 +117,18 @@ void on_trap(int, siginfo_t*, void* context) {
     use(memory);
 }
 
-[[gnu::noipa]] void jump_back(std::jmp_buf& target) {
+[[OPAQUE]] void jump_back(std::jmp_buf& target) {
     std::longjmp(target, 1);
 }
 
-[[gnu::noipa]] void long_jump() {
+[[OPAQUE]] void long_jump() {
     std::jmp_buf target;
     if (setjmp(target) == 0) {
         jump_back(target);
     }
 }
 
-[[gnu::noipa]] void set_context() {
+[[OPAQUE]] void set_context() {
     volatile bool resumed = false;
     ucontext_t context;
     getcontext(&context);
@@ -139,7 +140,7 @@ void on_trap(int, siginfo_t*, void* context) {
 
 // A child of vfork would be stepped too, so this takes the one sample that matters: in the
 // system call, the return address is in a register.
-[[gnu::noipa]] int in_vfork() {
+[[OPAQUE]] int in_vfork() {
     selftest::Oracle oracle(selftest::tracepoint("syscalls/sys_enter_vfork"));
     if (vfork() == 0) {
         _exit(0);

@@ -14,6 +14,7 @@
 
 #include "harness/oracle.hpp"
 #include "hop.hpp"
+#include "opaque.hpp"
 
 namespace {
 
@@ -32,14 +33,14 @@ void use(const void* memory) {
     asm volatile("" : : "r"(memory) : "memory");
 }
 
-[[gnu::noipa]] void leaf(void* = nullptr) {
+[[OPAQUE]] void leaf(void* = nullptr) {
     // With rubbish in rbp, only a table can find the callers.
     asm volatile("mov $1, %%ebp" : : : "rbp");
     oracle->capture();
     use(nullptr);
 }
 
-[[gnu::noipa]] void in_qsort() {
+[[OPAQUE]] void in_qsort() {
     int numbers[] = {3, 1, 2, 0};
     qsort(numbers, std::size(numbers), sizeof(int), [](const void*, const void*) {
         leaf();
@@ -57,13 +58,13 @@ void handle(int signal, int flags) {
     sigaction(signal, &action, nullptr);
 }
 
-[[gnu::noipa]] void in_handler() {
+[[OPAQUE]] void in_handler() {
     handle(SIGUSR1, 0);
     raise(SIGUSR1);
     use(nullptr);
 }
 
-[[gnu::noipa]] void* on_signal_stack(void* memory) {
+[[OPAQUE]] void* on_signal_stack(void* memory) {
     oracle = new Oracle;
     const stack_t stack{memory, 0, signal_stack_bytes};
     sigaltstack(&stack, nullptr);
@@ -97,7 +98,7 @@ void in_thread() {
 }
 
 // An over-aligned local beside a variable one makes GCC find the CFA through memory.
-[[gnu::noipa]] void realigned() {
+[[OPAQUE]] void realigned() {
     alignas(64) char aligned[64];
     void* memory = alloca(variable_size);
     use(aligned);
@@ -105,7 +106,7 @@ void in_thread() {
     use(memory);
 }
 
-[[gnu::noipa]] void in_library() {
+[[OPAQUE]] void in_library() {
     library_hop(leaf, nullptr);
     use(nullptr);
 }

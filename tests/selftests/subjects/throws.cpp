@@ -3,9 +3,11 @@
 #include <stdexcept>
 #include <string>
 
+#include "opaque.hpp"
+
 namespace {
 
-[[gnu::noipa]] std::size_t descend(int depth) {
+[[OPAQUE]] std::size_t descend(int depth) {
     const std::string held(100, 'x');
     if (depth == 0) {
         throw std::runtime_error(held);
