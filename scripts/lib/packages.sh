@@ -30,7 +30,7 @@ packages_for()
 		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time jq
 		;;
 	lint)
-		echo clang-format clang-tidy shellcheck sparse git perl jq
+		echo clang-format shellcheck sparse git perl jq
 		;;
 	esac
 }
