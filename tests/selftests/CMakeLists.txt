@@ -35,7 +35,8 @@ function(add_debug_kernel_test)
   get_property(options GLOBAL PROPERTY debug_kernel_options)
   add_guest_test(debug all --timeout 2700 --memory 1024 ${options}
     --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
-    --add "${SELFTESTS}/settings=/selftests/settings" -- /selftests/run_kselftest.sh)
+    --add "${SELFTESTS}/settings=/selftests/settings"
+    -- env SFRAME_MUTANTS=300 /selftests/run_kselftest.sh)
   set_tests_properties(guest.debug.all PROPERTIES COST 1000)
 endfunction()
 cmake_language(DEFER CALL add_debug_kernel_test)
@@ -73,8 +74,8 @@ sframe_selftest(profilers_test SOURCES profilers_test.cpp LIBRARIES nlohmann_jso
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test SOURCES soak_test.cpp)
 if(SFRAME_CTL)
-  sframe_selftest(add_test SOURCES add_test.cpp)
-  sframe_selftest(serve_test SOURCES serve_test.cpp)
+  sframe_selftest(add_test SOURCES add_test.cpp KERNELS 6.1 6.12)
+  sframe_selftest(serve_test SOURCES serve_test.cpp KERNELS 6.1 6.12)
   sframe_selftest(runtimes_test SOURCES runtimes_test.cpp KERNELS 6.1 6.12 GUEST --program node)
   sframe_selftest(profile_test SOURCES profile_test.cpp KERNELS 6.1 6.12)
   add_dependencies(profile_test sframectl)
