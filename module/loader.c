@@ -132,6 +132,17 @@ static struct sfu_object *create_object(const struct loader *loader, kuid_t uid)
 	return object;
 }
 
+/* Each exec pays for this three times, so it is a plain loop over whole words. */
+static u64 hash_head(const struct loader *loader)
+{
+	unsigned int i;
+	u64 hash = 0;
+
+	for (i = 0; i < ARRAY_SIZE(loader->head); i += 2)
+		hash = sframe_mix(sframe_mix(hash, loader->head[i]), loader->head[i + 1]);
+	return hash;
+}
+
 static int identify(struct loader *loader)
 {
 	size_t size;
@@ -148,7 +159,8 @@ static int identify(struct loader *loader)
 		return -EIO;
 	if (memcmp(loader->head, ELFMAG, SELFMAG))
 		return -ENOEXEC;
-	loader->identity.head_hash = sframe_hash(0, loader->head, size);
+	memset((u8 *)loader->head + size, 0, HEAD_BYTES - size);
+	loader->identity.head_hash = hash_head(loader);
 	return 0;
 }
 
