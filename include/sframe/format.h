@@ -11,9 +11,11 @@
 #ifdef __KERNEL__
 #include <linux/build_bug.h>
 #include <linux/stddef.h>
+#define SFRAME_PACKED __packed
 #else
 #include <assert.h>
 #include <stddef.h>
+#define SFRAME_PACKED	/* user space has no __packed, and relies on the pragma below */
 #endif
 
 #define SFRAME_SEGMENT_TYPE	0x6474e554	/* PT_GNU_SFRAME */
@@ -58,7 +60,7 @@ struct sframe_header {
 	__u32 fre_len;
 	__u32 fde_off;		/* both offsets count from the end of the auxiliary bytes */
 	__u32 fre_off;
-};
+} SFRAME_PACKED;
 
 struct sframe_fde_v1 {
 	__s32 start;
@@ -66,26 +68,26 @@ struct sframe_fde_v1 {
 	__u32 data_off;
 	__u32 num_fres;
 	__u8 info;
-};
+} SFRAME_PACKED;
 
 struct sframe_fde_v2 {
 	struct sframe_fde_v1 v1;
 	__u8 rep_size;
 	__u16 padding;
-};
+} SFRAME_PACKED;
 
 struct sframe_fde_v3 {
 	__s64 start;
 	__u32 size;
 	__u32 data_off;		/* of a struct sframe_attr_v3, which the rows follow */
-};
+} SFRAME_PACKED;
 
 struct sframe_attr_v3 {
 	__u16 num_fres;
 	__u8 info;
 	__u8 info2;
 	__u8 rep_size;
-};
+} SFRAME_PACKED;
 
 #pragma pack(pop)
 

@@ -32,7 +32,8 @@ public:
         const std::string command = fmt::format(
             "exec chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
             "--disable-background-networking --disable-component-update --window-size=1200,600 "
-            "--host-resolver-rules='MAP * ~NOTFOUND' --log-level=3 --remote-debugging-pipe --user-data-dir={} {} "
+            "--host-resolver-rules='MAP * ~NOTFOUND' --log-level=3 --remote-debugging-pipe "
+            "--user-data-dir={} {} "
             "63<&{} 64>&{} 3<&63 4>&64 about:blank",
             home_.path(), geteuid() == 0 ? "--no-sandbox" : "", its_input.get(), its_output.get());
         process_.emplace(std::vector<std::string>{"bash", "-c", command});

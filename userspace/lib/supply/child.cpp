@@ -3,7 +3,6 @@
 // its reply and exits with 0, or a message and exits with 1. The parent trusts neither.
 #include "supply/child.hpp"
 
-
 #include <cstring>
 
 #include "elf/output.hpp"
