@@ -95,6 +95,8 @@ void ModuleTest::SetUp() {
     static const Sampler keeper = [] {
         perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
         event.disabled = 1;
+        // With callchains, it would also fix their depth limit.
+        event.sample_type = 0;
         return Sampler(event);
     }();
 }
