@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sched.h>
-#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -27,15 +26,21 @@ protected:
     TempDir directory;
 };
 
-// Maps a file as code, and says whether that made anyone read it.
+// Maps a file as code, and says whether that led this thread to the module's way of reading.
 bool mapping_reads(const std::string& path, int sharing) {
+    const std::string tracing = "/sys/kernel/tracing/";
+    const std::string reader = "vfs_iocb_iter_read";
     const sframe::Fd file(check(open(path.c_str(), O_RDWR | O_CLOEXEC), path));
-    const sframe::Fd watcher(check(inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "inotify_init1"));
-    check(inotify_add_watch(watcher.get(), path.c_str(), IN_ACCESS), path);
+    write_file(tracing + "set_ftrace_filter", reader);
+    write_file(tracing + "set_ftrace_pid", std::to_string(gettid()));
+    write_file(tracing + "current_tracer", "function");
     void* code = mmap(nullptr, 1, PROT_READ | PROT_EXEC, sharing, file.get(), 0);
+    const std::string trace = read_file(tracing + "trace");
+    write_file(tracing + "current_tracer", "nop");
+    write_file(tracing + "set_ftrace_pid", "");
+    write_file(tracing + "set_ftrace_filter", "");
     check(munmap(code, 1), "mmap of " + path);
-    inotify_event event{};
-    return read(watcher.get(), &event, sizeof(event)) > 0;
+    return trace.find(reader) != std::string::npos;
 }
 
 // Puts a library's bytes in a shared mapping, makes that code if it can, and counts new files.
@@ -164,14 +169,18 @@ TEST_F(Harm, OnlyRealRootMayUseTheDevice) {
     check(chmod(SFRAME_DEVICE_PATH, S_IRUSR | S_IWUSR), "chmod");
 }
 
+// A copy under another name finds the function taken, as it would be by a livepatch.
 TEST_F(Harm, InsmodSaysWhyItCannotHook) {
-    unload_module();
+    const std::string name = SFRAME_DEVICE_NAME;
+    std::string copy = read_file(std::getenv("SFRAME_MODULE"));
+    for (std::size_t at = 0; (at = copy.find(name, at)) != std::string::npos;) {
+        copy[at] = 'S';
+    }
     take_kernel_log();
-    write_file("/proc/sys/kernel/ftrace_enabled", "0");
-    EXPECT_THROW(load_module(), std::system_error);
-    write_file("/proc/sys/kernel/ftrace_enabled", "1");
+    EXPECT_EQ(syscall(SYS_init_module, copy.data(), copy.size(), ""), -1);
+    EXPECT_EQ(errno, EBUSY);
     EXPECT_THAT(take_kernel_log(), HasSubstr("cannot hook perf_callchain_user"));
-    EXPECT_NO_THROW(load_module());
+    EXPECT_EQ(Library(subject("v1/hop.so")).difference(), "");
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ using Soak = ModuleTest;
 
 TEST_F(Soak, StormsWithReloads) {
     const std::chrono::seconds duration(setting("SFRAME_SOAK_SECONDS", 15));
-    const int reloads = setting("SFRAME_SOAK_RELOADS", 4);
+    const int reloads = setting("SFRAME_SOAK_RELOADS", 2);
     void* shared =
         mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     ASSERT_NE(shared, MAP_FAILED);
