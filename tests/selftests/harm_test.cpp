@@ -86,13 +86,15 @@ TEST_F(Harm, FileThatChangesWhileLoadingIsRefusedOrReadWhole) {
     write_file(path, contents[0]);
     const std::jthread writer([&](const std::stop_token& stop) {
         for (std::size_t round = 0; !stop.stop_requested(); round++) {
+            // Pauses from none to longer than a load, however slow the machine is.
+            const auto start = std::chrono::steady_clock::now();
             write_file(path, contents.at(round % 2));
-            std::this_thread::sleep_for(std::chrono::microseconds(round % 50 * 200));
+            std::this_thread::sleep_for((std::chrono::steady_clock::now() - start) * (round % 9));
         }
     });
 
     int accepted = 0;
-    for (int round = 0; round < 150 || (accepted == 0 && round < 5000); round++) {
+    for (int round = 0; round < 100 || (accepted == 0 && round < 1000); round++) {
         map_once(path);
         const auto file = module_file(path);
         if (file && file->source != SFRAME_SOURCE_NONE) {

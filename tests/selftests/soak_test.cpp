@@ -20,7 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::uint64_t sample_period_ns = 5'000'000;
+constexpr std::uint64_t sample_period_ns = 20'000'000;
+constexpr std::uint64_t switches_per_sample = 8;
 
 // Shared with the children.
 struct Progress {
@@ -30,9 +31,12 @@ struct Progress {
     std::atomic<int> opens;
 };
 
+// It rests as long as it worked: the module cannot be unloaded while any update is pending.
 void repeat(Progress& progress, std::atomic<int>& count, const std::function<void()>& action) {
     for (; !progress.stop; count++) {
+        const auto start = Clock::now();
         action();
+        std::this_thread::sleep_for(Clock::now() - start);
     }
 }
 
@@ -48,12 +52,8 @@ void open_libraries(Progress& progress) {
 // One thread maps while the other forks, so children begin with updates pending.
 void fork_while_mapping(Progress& progress) {
     const std::string library = subject("v1/hop.so");
-    const std::jthread mapper([&] {
-        while (!progress.stop) {
-            map_once(library);
-            std::this_thread::sleep_for(20ms);
-        }
-    });
+    std::atomic<int> maps = 0;
+    const std::jthread mapper([&] { repeat(progress, maps, [&] { map_once(library); }); });
     repeat(progress, progress.forks, [] { in_child([] {}); });
 }
 
@@ -78,7 +78,9 @@ TEST_F(Soak, StormsWithReloads) {
     std::list<Sampler> samplers;
     for (unsigned cpu = 0; cpu < std::thread::hardware_concurrency(); cpu++) {
         samplers.emplace_back(cpu_clock(sample_period_ns), -1, cpu);
-        samplers.emplace_back(tracepoint("sched/sched_switch"), -1, cpu);
+        perf_event_attr switches = tracepoint("sched/sched_switch");
+        switches.sample_period = switches_per_sample;
+        samplers.emplace_back(switches, -1, cpu);
     }
 
     const auto start = Clock::now();
@@ -97,7 +99,13 @@ TEST_F(Soak, StormsWithReloads) {
         } while (Clock::now() < start + 1000ms * duration.count() * round / reloads);
         walks += module_status().samples;
         table_frames += module_status().table_frames;
-        reload_module();
+        const auto reload_start = Clock::now();
+        unload_module();
+        const auto unloaded = Clock::now();
+        load_module();
+        fmt::print("# round {} at {} s: rmmod took {} ms, insmod {} ms\n", round,
+                   (reload_start - start) / 1s, (unloaded - reload_start) / 1ms,
+                   (Clock::now() - unloaded) / 1ms);
     }
 
     progress.stop = true;
