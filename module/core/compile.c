@@ -79,7 +79,7 @@ static bool add_rows(struct compiler *c, u32 start)
 	return true;
 }
 
-static bool add_stubs(struct compiler *c, u32 start)
+static noinline bool add_stubs(struct compiler *c, u32 start)
 {
 	struct sframe_draft *draft = &c->draft;
 	struct sframe_stubs stubs = {
@@ -176,7 +176,7 @@ static bool add_function(struct compiler *c)
 	return true;
 }
 
-static bool add_functions(struct compiler *c)
+static noinline bool add_functions(struct compiler *c)
 {
 	const struct sframe_section *section = c->section;
 	struct sframe_env *env = c->draft.env;
