@@ -139,7 +139,7 @@ static u64 hash_head(const struct loader *loader)
 	u64 hash = 0;
 
 	for (i = 0; i < ARRAY_SIZE(loader->head); i += 2)
-		hash = sframe_mix(sframe_mix(hash, loader->head[i]), loader->head[i + 1]);
+		hash = sframe_mix(hash + loader->head[i], loader->head[i + 1]);
 	return hash;
 }
 
