@@ -14,7 +14,7 @@ show_stacks()
 show_stacks "perf record -g, without the module:"
 insmod "$SFRAME_MODULE"
 show_stacks "The same after insmod. libc has no .sframe, so stacks end there:"
+printf '\nsframectl status:\n'
+sframectl status | sed 's/^./    &/'
 sframectl add /usr/bin/spin >/dev/null
 show_stacks "The same after 'sframectl add', which makes a table for libc:"
-echo
-sframectl status
