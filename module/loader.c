@@ -138,7 +138,7 @@ static struct sfu_object *create_object(const struct file *file,
 	return object;
 }
 
-/* Each exec pays for this three times, so it is a plain loop over whole words. */
+/* Each exec pays for this once for each file, so it is a plain loop over whole words. */
 static u64 hash_head(const u64 *head)
 {
 	unsigned int i;

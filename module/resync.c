@@ -187,6 +187,18 @@ static struct sfu_object *object_for(const struct batch *batch, const struct sfu
 	return known ? known->object : NULL;
 }
 
+/* Other threads can have added to the range, or split it, since the batch was collected. */
+static noinline u32 count_mapped(const struct batch *batch)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct sfu_origin origin;
+	u32 count = 0;
+
+	while (next_code(&vmas, batch->end, &origin))
+		count++;
+	return count;
+}
+
 static noinline void append_mapped(struct batch *batch, struct sfu_maps *maps,
 				   const struct sfu_maps *old)
 {
@@ -261,13 +273,10 @@ static struct sfu_maps *make_on_new_base(struct batch *batch, const struct sfu_m
 {
 	struct sfu_maps *base = make_base(batch, old, uid);
 	struct sfu_maps *maps;
-	u32 left_out;
 
 	if (!base)
 		return NULL;
-	/* Other updates can have added entries to the range that the batch has not counted. */
-	left_out = total_count(old) + ROOM_FOR_CUT - base->count;
-	maps = sfu_maps_alloc(base, left_out + batch->count, uid);
+	maps = sfu_maps_alloc(base, count_mapped(batch), uid);
 	if (maps)
 		append_mapped(batch, maps, old);
 	sfu_maps_put(base);
@@ -277,7 +286,7 @@ static struct sfu_maps *make_on_new_base(struct batch *batch, const struct sfu_m
 static struct sfu_maps *make_on_same_base(struct batch *batch, const struct sfu_maps *old,
 					  kuid_t uid)
 {
-	u32 capacity = old->count + ROOM_FOR_CUT + batch->count;
+	u32 capacity = old->count + ROOM_FOR_CUT + count_mapped(batch);
 	struct sfu_maps *maps = sfu_maps_alloc(old->base, capacity, uid);
 
 	if (maps) {

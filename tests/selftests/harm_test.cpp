@@ -12,7 +12,6 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
-#include "harness/stalling_fs.hpp"
 #include "io/file.hpp"
 
 namespace selftest {
@@ -104,37 +103,6 @@ TEST_F(Harm, FileThatChangesWhileLoadingIsRefusedOrReadWhole) {
         }
     }
     EXPECT_GT(accepted, 0);
-}
-
-TEST_F(Harm, BlockedReadHoldsUpNoOtherProcess) {
-    StallingFs stuck(library);
-    stuck.stall(FUSE_READ);
-    Child victim([&] { map_once(stuck.file(1)); });
-    ASSERT_TRUE(eventually([&] { return !stuck.waiting().empty(); }));
-
-    write_file(directory / "new.so", library);
-    EXPECT_EQ(Library(directory / "new.so").difference(), "");
-    EXPECT_EQ(run({subject("v1/shapes"), "fork"}).status, 0);
-    EXPECT_GE(module_status().pending_updates, 1);
-    stuck.resume();
-    EXPECT_EQ(victim.wait(), 0);
-}
-
-TEST_F(Harm, BlockedReadDoesNotHoldUpInsmod) {
-    unload_module();
-    const Library mapped_before(subject("v1/hop.so"));
-    StallingFs stuck(library);
-    stuck.stall(FUSE_READ);
-    const Child victim([&] {
-        const Mapping mapping(stuck.file(1));
-        raise(SIGSTOP);
-    });
-    victim.wait_until_stopped();
-    load_module();
-    ASSERT_TRUE(eventually([&] { return !stuck.waiting().empty(); }));
-    EXPECT_EQ(mapped_before.difference(), "");
-    stuck.resume();
-    settle_module();
 }
 
 TEST_F(Harm, UmountWorksWithTablesCached) {

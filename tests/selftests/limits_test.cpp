@@ -19,7 +19,7 @@ using testing::HasSubstr;
 constexpr std::uint64_t small_limit = 32 << 10;
 constexpr int num_files = 60;
 
-// Each test has a new module, and so new counters and default limits.
+// Each test unloads the module, so that the next has new counters and default limits.
 class Limits : public ModuleTest {
 protected:
     void SetUp() override {
@@ -27,7 +27,9 @@ protected:
         if (IsSkipped()) {
             return;
         }
-        reload_module();
+        if (std::exchange(is_first, false)) {
+            reload_module();
+        }
         for (int i = 0; i < num_files; i++) {
             files.push_back(directory / (std::to_string(i) + ".so"));
             write_file(files.back(), library);
@@ -46,6 +48,7 @@ protected:
         return file && file->source != SFRAME_SOURCE_NONE;
     }
 
+    static inline bool is_first = true;
     const std::string library = read_file(subject("v1/hop.so"));
     TempDir directory;
     std::vector<std::string> files;
@@ -148,6 +151,29 @@ TEST_F(Limits, UnmappedFileCanBeEvictedInTheEnd) {
     map_once(files[2]);
     EXPECT_FALSE(module_file(files[0]));
     EXPECT_TRUE(has_table(files[1]));
+}
+
+// Each new mapping lies lower, so a list that was cut short would lose the oldest.
+TEST_F(Limits, UnmappedCodeLeavesRoomInTheListForWhatIsLive) {
+    constexpr int max_mappings = 8192;
+    constexpr int live = max_mappings * 3 / 4;
+    const std::size_t page_bytes = getpagesize();
+    const Library first(files[0]);
+    const sframe::Fd file = memfd_with(library);
+    let_files_age();
+    in_child([&] {
+        const int count = max_mappings + max_mappings / 32;
+        char* next = reserve_addresses(count * page_bytes) + count * page_bytes;
+        for (int i = 0; i < count; i++) {
+            next -= page_bytes;
+            ASSERT_EQ(mmap(next, 1, PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file.get(), 0), next);
+            if (i >= live) {
+                munmap(next, 1);
+            }
+        }
+        EXPECT_EQ(module_status().lost_updates, 0);
+        EXPECT_EQ(first.difference(), "");
+    });
 }
 
 TEST_F(Limits, LogIsRateLimitedAndNamesNoFile) {

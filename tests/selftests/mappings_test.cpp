@@ -11,6 +11,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
+#include "harness/stalling_fs.hpp"
 #include "io/file.hpp"
 
 namespace selftest {
@@ -46,6 +47,19 @@ TEST_F(Mappings, FileDeletedWhileMapped) {
     check(unlink(path.c_str()), path);
     EXPECT_EQ(library.difference(), "");
     reload_module();
+    EXPECT_EQ(library.difference(), "");
+}
+
+// Unlinking changes a file's ctime. Were it taken for a new file, a supplied table would be lost.
+TEST_F(Mappings, DeletedFileKeepsItsTableWhenAllIsReadAgain) {
+    const std::string path = directory / "upgraded.so";
+    write_file(path, read_file(small_frames));
+    let_files_age();
+    const Library library(path);
+    check(unlink(path.c_str()), path);
+    Mapping(small_frames).move_elsewhere();
+    EXPECT_TRUE(module_file(path));
+    EXPECT_FALSE(module_file(path + " (deleted)"));
     EXPECT_EQ(library.difference(), "");
 }
 
@@ -122,6 +136,19 @@ TEST_F(Mappings, OverlayfsBeforeAndAfterCopyUp) {
     EXPECT_EQ(Library(overlay / "hop.so").difference(), "");
 }
 
+// The two files have the same device and inode numbers, size, times and first kilobyte.
+TEST_F(Mappings, FuseMountCannotPoseAsALaterOne) {
+    const auto device_that_serves = [](const std::string& path) {
+        const StallingFs file_system(read_file(path));
+        EXPECT_EQ(Library(file_system.file(1)).difference(), "") << path;
+        struct stat status {};
+        check(stat(file_system.file(1).c_str(), &status), "stat");
+        return status.st_dev;
+    };
+    EXPECT_TRUE(eventually(
+        [&] { return device_that_serves(small_frames) == device_that_serves(large_frames); }));
+}
+
 TEST_F(Mappings, TextSplitByMprotect) {
     const Library library(subject("hop-paged.so"));
     auto* middle = reinterpret_cast<void*>(library.base() + library.offset_of("hop_middle"));
@@ -136,20 +163,9 @@ TEST_F(Mappings, TextSplitByMprotect) {
 
 TEST_F(Mappings, TextMovedByMremap) {
     const Library library(small_frames);
-    Oracle oracle;
-    sample_through(library.hop(), oracle);
-    Chain expected = oracle.expected();
-
     Mapping mapping(small_frames);
     mapping.move_elsewhere();
-    sample_through(reinterpret_cast<Hop*>(mapping.address() + library.offset_of("hop")), oracle);
-    ASSERT_GT(oracle.kernel().size(), hop_frames + 1);
-    for (int frame = 1; frame <= hop_frames; frame++) {
-        expected[frame] += reinterpret_cast<std::uintptr_t>(mapping.address()) - library.base();
-    }
-    for (int frame = 1; frame <= hop_frames + 1; frame++) {
-        EXPECT_EQ(oracle.kernel()[frame], expected[frame]) << frame;
-    }
+    EXPECT_EQ(library.difference_in_copy(mapping.address()), "");
 }
 
 TEST_F(Mappings, SeveralExecutableSegments) {

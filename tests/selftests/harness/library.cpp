@@ -65,11 +65,31 @@ std::string Library::difference() const {
     return oracle.difference_in_first(hop_frames + 2);
 }
 
-Mapping::Mapping(const std::string& path) {
+std::string Library::difference_in_copy(char* copy) const {
+    Oracle oracle;
+    sample_through(hop(), oracle);
+    Chain want = oracle.expected();
+    want.resize(hop_frames + 2);
+    for (int frame = 1; frame <= hop_frames; frame++) {
+        want[frame] += reinterpret_cast<std::uintptr_t>(copy) - base();
+    }
+    sample_through(reinterpret_cast<Hop*>(copy + offset_of("hop")), oracle);
+    const Chain& got = oracle.kernel();
+    if (got.size() >= want.size() && std::equal(want.begin() + 1, want.end(), got.begin() + 1)) {
+        return "";
+    }
+    return "kernel:\n" + describe(got) + "backtrace(3), moved:\n" + describe(want);
+}
+
+char* reserve_addresses(std::size_t size) {
+    return checked_mapping(mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+Mapping::Mapping(const std::string& path, char* address, std::size_t size) {
     const sframe::Fd file(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), path));
-    size_ = std::max(check(lseek(file.get(), 0, SEEK_END), path), 1L);
-    address_ =
-        checked_mapping(mmap(nullptr, size_, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0));
+    const int flags = MAP_PRIVATE | (address ? MAP_FIXED : 0);
+    size_ = size ? size : std::max(check(lseek(file.get(), 0, SEEK_END), path), 1L);
+    address_ = checked_mapping(mmap(address, size_, PROT_READ | PROT_EXEC, flags, file.get(), 0));
 }
 
 Mapping::~Mapping() {
@@ -77,8 +97,7 @@ Mapping::~Mapping() {
 }
 
 void Mapping::move_elsewhere() {
-    char* target =
-        checked_mapping(mmap(nullptr, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    char* target = reserve_addresses(size_);
     address_ =
         checked_mapping(mremap(address_, size_, size_, MREMAP_MAYMOVE | MREMAP_FIXED, target));
 }

@@ -26,15 +26,20 @@ public:
 
     // Empty if the kernel agrees with backtrace(3) through the library and out of it.
     std::string difference() const;
+    // The same for a Mapping of the same file, which backtrace(3) cannot see through.
+    std::string difference_in_copy(char* copy) const;
 
 private:
     void* handle_;
 };
 
-// A whole file mapped executable, with no help from the loader.
+// Addresses that nothing else will take. They are not code.
+char* reserve_addresses(std::size_t size);
+
+// A file mapped executable, with no help from the loader. By default, all of it and anywhere.
 class Mapping {
 public:
-    explicit Mapping(const std::string& path);
+    explicit Mapping(const std::string& path, char* address = nullptr, std::size_t size = 0);
     Mapping(const Mapping&) = delete;
     Mapping& operator=(const Mapping&) = delete;
     ~Mapping();

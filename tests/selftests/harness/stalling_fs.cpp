@@ -32,8 +32,6 @@ std::string bytes_of(const Record& record) {
 StallingFs::StallingFs(std::string content)
     : content_(std::move(content)),
       connection_(check(open("/dev/fuse", O_RDWR | O_CLOEXEC), "/dev/fuse")) {
-    // Device and inode numbers repeat from one mount to the next, so the time must not.
-    clock_gettime(CLOCK_REALTIME, &created_);
     const std::string options =
         fmt::format("fd={},rootmode=40000,user_id=0,group_id=0,allow_other", connection_.get());
     check(mount("stalling", directory_.path().c_str(), "fuse", MS_RDONLY, options.c_str()),
@@ -91,8 +89,6 @@ fuse_attr StallingFs::attributes(std::uint64_t node) const {
     fuse_attr attr{};
     attr.ino = node;
     attr.nlink = 1;
-    attr.mtime = created_.tv_sec;
-    attr.mtimensec = created_.tv_nsec;
     attr.size = content_.size();
     attr.mode = (node == FUSE_ROOT_ID ? S_IFDIR : S_IFREG) | read_and_execute;
     return attr;

@@ -35,7 +35,6 @@ private:
     fuse_attr attributes(std::uint64_t node) const;
 
     const std::string content_;
-    timespec created_{};
     const TempDir directory_;
     const sframe::Fd connection_;
     mutable std::mutex mutex_;

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The calls that supply tables, made directly, and wrongly.
+#include <gmock/gmock.h>
+#include <sys/ioctl.h>
+
+#include <csignal>
+#include <list>
+#include <set>
+
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/mount.hpp"
+#include "io/file.hpp"
+
+namespace selftest {
+namespace {
+
+class Requests : public ModuleTest {
+protected:
+    void SetUp() override {
+        ModuleTest::SetUp();
+        if (!IsSkipped()) {
+            device = open_device();
+        }
+    }
+
+    // The call's errno, or 0.
+    int call(unsigned long command, void* argument = nullptr) const {
+        return ioctl(device.get(), command, argument) == 0 ? 0 : errno;
+    }
+
+    // Declines every request, and returns the ids of their files.
+    std::set<std::uint64_t> decline_all() const {
+        std::set<std::uint64_t> ids;
+        EXPECT_TRUE(eventually([&] {
+            for (sframe_request request{}; call(SFRAME_IOC_NEXT_REQUEST, &request) == 0;) {
+                close(request.fd);
+                ids.insert(request.file_id);
+                sframe_supply nothing{};
+                nothing.cookie = request.cookie;
+                EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &nothing), 0);
+            }
+            const sframe_status status = module_status();
+            return status.pending_updates == 0 && status.pending_requests == 0;
+        }));
+        return ids;
+    }
+
+    void become_daemon() const {
+        ASSERT_EQ(call(SFRAME_IOC_ATTACH), 0);
+        decline_all();
+    }
+
+    // An answer, with the library's own table, to a new request for what is at `code`.
+    sframe_supply answer_for(const void* code) const {
+        sframe_request request{};
+        request.address = reinterpret_cast<std::uintptr_t>(code);
+        EXPECT_EQ(call(SFRAME_IOC_REQUEST_AT, &request), 0);
+        close(request.fd);
+
+        sframe_layout layout{};
+        sframe_fault fault{};
+        EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(content), SFRAME_ANY_ABI, layout, fault));
+        sframe_supply supply{};
+        supply.cookie = request.cookie;
+        supply.data = reinterpret_cast<std::uintptr_t>(&content[layout.sframe.offset]);
+        supply.size = layout.sframe.size;
+        supply.address = layout.sframe.address;
+        return supply;
+    }
+
+    std::string new_library(const std::string& path) const {
+        write_file(path, content);
+        let_files_age();
+        return path;
+    }
+
+    const std::string content = read_file(subject("v1/hop.so"));
+    const TempDir directory;
+    sframe::Fd device;
+};
+
+TEST_F(Requests, OneUserCannotFillTheQueueAndIsServedInTheEnd) {
+    constexpr int queued_for_a_user = 64;
+    std::vector<std::string> paths;
+    for (int i = 0; i < queued_for_a_user + 6; i++) {
+        paths.push_back(directory / std::to_string(i));
+        write_file(paths.back(), content);
+    }
+    const std::string of_root = new_library(directory / "root.so");
+    become_daemon();
+    const Child user([&] {
+        become_user(nobody);
+        const std::list<Mapping> mappings(paths.begin(), paths.end());
+        raise(SIGSTOP);
+    });
+    user.wait_until_stopped();
+    EXPECT_EQ(module_status().pending_requests, queued_for_a_user);
+    map_once(of_root);
+    EXPECT_EQ(module_status().pending_requests, queued_for_a_user + 1);
+
+    const std::set<std::uint64_t> ids = decline_all();
+    EXPECT_EQ(ids.size(), paths.size() + 1);
+    EXPECT_THAT(ids, testing::Contains(module_file(paths.back()).value().id));
+}
+
+TEST_F(Requests, UmountWorksOnceTheDaemonIsGone) {
+    const Mount tmpfs("tmpfs");
+    become_daemon();
+    map_once(new_library(tmpfs / "taken.so"));
+    map_once(new_library(tmpfs / "queued.so"));
+    sframe_request request{};
+    ASSERT_EQ(call(SFRAME_IOC_NEXT_REQUEST, &request), 0);
+    close(request.fd);
+    EXPECT_EQ(module_status().pending_requests, 2);
+
+    device.reset();
+    EXPECT_EQ(module_status().pending_requests, 0);
+    EXPECT_EQ(umount(tmpfs.path().c_str()), 0) << strerror(errno);
+}
+
+TEST_F(Requests, AnswerForAFileThatHasChangedIsRefused) {
+    const std::string path = new_library(directory / "changed.so");
+    const Mapping mapping(path);
+    sframe_supply supply = answer_for(mapping.address());
+    write_file(path, read_file(subject("hop-large.so")));
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), 0);
+    EXPECT_EQ(supply.error, SFRAME_ERR_CHANGED);
+    EXPECT_EQ(module_file(path).value().source, SFRAME_SOURCE_FILE);
+}
+
+TEST_F(Requests, BadAnswersLeaveTheTableThatWasThere) {
+    const std::string path = new_library(directory / "kept.so");
+    const Library library(path);
+    const auto* code = reinterpret_cast<const void*>(library.hop());
+
+    sframe_supply shifted = answer_for(code);
+    shifted.data++;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &shifted), 0);
+    EXPECT_EQ(shifted.error, SFRAME_ERR_MAGIC);
+
+    sframe_supply huge = answer_for(code);
+    huge.size = UINT64_MAX;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &huge), 0);
+    EXPECT_EQ(huge.error, SFRAME_ERR_TOO_LARGE);
+
+    sframe_supply unreadable = answer_for(code);
+    unreadable.data = 0;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &unreadable), EFAULT);
+
+    EXPECT_EQ(module_status().pending_requests, 0);
+    EXPECT_EQ(module_file(path).value().source, SFRAME_SOURCE_FILE);
+    EXPECT_EQ(library.difference(), "");
+}
+
+TEST_F(Requests, CookieWorksOnceAndOnItsOwnDescriptor) {
+    const Mapping mapping(new_library(directory / "once.so"));
+    sframe_supply supply = answer_for(mapping.address());
+    EXPECT_EQ(ioctl(open_device().get(), SFRAME_IOC_SUPPLY, &supply), -1);
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), 0);
+    EXPECT_EQ(supply.error, SFRAME_ERR_OK);
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), ENOENT);
+}
+
+TEST_F(Requests, BadArgumentsAreRefused) {
+    for (const unsigned long command : std::initializer_list<unsigned long>{
+             SFRAME_IOC_STATUS, SFRAME_IOC_FILE_INFO, SFRAME_IOC_NEXT_REQUEST,
+             SFRAME_IOC_REQUEST_AT, SFRAME_IOC_SUPPLY}) {
+        EXPECT_EQ(call(command, nullptr), EFAULT) << command;
+    }
+    sframe_request request{};
+    EXPECT_EQ(call(SFRAME_IOC_NEXT_REQUEST, &request), EINVAL) << "it is not the daemon";
+    request.address = reinterpret_cast<std::uintptr_t>(&request);
+    EXPECT_EQ(call(SFRAME_IOC_REQUEST_AT, &request), ENOENT) << "the stack is no file";
+    request.reserved[2] = 1;
+    EXPECT_EQ(call(SFRAME_IOC_REQUEST_AT, &request), EINVAL);
+    sframe_supply supply{};
+    supply.reserved[1] = 1;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), EINVAL);
+}
+
+}  // namespace
+}  // namespace selftest

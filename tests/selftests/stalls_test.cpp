@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A read that blocks holds an update half way, so these races happen on every run.
+#include <fcntl.h>
+
+#include <csignal>
+#include <list>
+#include <thread>
+
+#include "harness/library.hpp"
+#include "harness/module.hpp"
+#include "harness/stalling_fs.hpp"
+
+namespace selftest {
+namespace {
+
+constexpr std::size_t slot_bytes = 64 << 10;
+
+class Stalls : public ModuleTest {
+protected:
+    void SetUp() override {
+        ModuleTest::SetUp();
+        if (!IsSkipped()) {
+            // This loads libgcc, whose update could otherwise mend what a test is looking for.
+            ASSERT_EQ(library.difference(), "");
+            stuck.emplace(read_file(path));
+            stuck->stall(FUSE_READ);
+        }
+    }
+
+    void await_readers(std::size_t count) const {
+        EXPECT_TRUE(eventually([&] { return stuck->waiting().size() >= count; }));
+    }
+
+    // Runs `meanwhile` while another thread's mmap waits for the file system.
+    void map_slowly(char* address, std::size_t size, const std::function<void()>& meanwhile) {
+        const std::jthread mapper([&] { slow.emplace(stuck->file(0), address, size); });
+        await_readers(1);
+        meanwhile();
+        stuck->resume();
+    }
+
+    // A stopped process with these files mapped. The module must not be loaded.
+    void start_holder(uid_t user, int first_file, int count) {
+        holders.emplace_back([&] {
+            become_user(user);
+            std::list<Mapping> mappings;
+            for (int number = first_file; number < first_file + count; number++) {
+                mappings.emplace_back(stuck->file(number));
+            }
+            raise(SIGSTOP);
+        });
+        holders.back().wait_until_stopped();
+    }
+
+    const std::string path = subject("v1/hop.so");
+    const Library library{path};
+    std::optional<StallingFs> stuck;
+    std::optional<Mapping> slow;
+    std::list<Child> holders;
+};
+
+TEST_F(Stalls, HoldUpNoOtherProcess) {
+    Child victim([&] { map_once(stuck->file(0)); });
+    await_readers(1);
+
+    const sframe::Fd unseen = memfd_with(read_file(path));
+    EXPECT_EQ(Library(path_of_fd(unseen)).difference(), "");
+    EXPECT_EQ(run({subject("v1/shapes"), "fork"}).status, 0);
+    EXPECT_GE(module_status().pending_updates, 1);
+    stuck->resume();
+    EXPECT_EQ(victim.wait(), 0);
+}
+
+TEST_F(Stalls, OneUserHoldsUpNeitherInsmodNorRootsTables) {
+    constexpr int workers_for_a_user = 64;
+    unload_module();
+    for (int number = 0; number <= workers_for_a_user; number++) {
+        start_holder(nobody, number, 1);
+    }
+    // The scan reaches this process last.
+    Child of_root([&] {
+        raise(SIGSTOP);
+        EXPECT_TRUE(eventually([&] { return library.difference().empty(); }));
+    });
+    of_root.wait_until_stopped();
+    load_module();
+    await_readers(workers_for_a_user);
+    EXPECT_EQ(of_root.stop(SIGCONT), 0);
+    EXPECT_EQ(stuck->waiting().size(), workers_for_a_user);
+    stuck->resume();
+    settle_module();
+}
+
+TEST_F(Stalls, LoadingStopsOnceTheProcessIsDead) {
+    constexpr int count = 8;
+    unload_module();
+    start_holder(0, 0, count);
+    load_module();
+    await_readers(1);
+    holders.clear();
+    stuck->resume();
+    settle_module();
+    int loaded = 0;
+    for (int number = 0; number < count; number++) {
+        loaded += module_file(stuck->file(number)).has_value();
+    }
+    EXPECT_EQ(loaded, 1);
+}
+
+TEST_F(Stalls, ModuleStaysUntilTheReadEnds) {
+    map_slowly(nullptr, 0, [] {
+        EXPECT_EQ(syscall(SYS_delete_module, SFRAME_DEVICE_NAME, O_NONBLOCK), -1);
+        EXPECT_EQ(errno, EWOULDBLOCK);
+    });
+    EXPECT_EQ(library.difference_in_copy(slow->address()), "");
+    unload_module();
+}
+
+TEST_F(Stalls, ChildForkedMeanwhileGetsTheTable) {
+    char* address = reserve_addresses(slot_bytes);
+    std::optional<Child> child;
+    map_slowly(address, 0, [&] {
+        child.emplace([&] {
+            raise(SIGSTOP);
+            EXPECT_EQ(library.difference_in_copy(address), "");
+        });
+        child->wait_until_stopped();
+    });
+    settle_module();
+    EXPECT_EQ(child->stop(SIGCONT), 0);
+}
+
+TEST_F(Stalls, MappingReplacedMeanwhileKeepsTheNewTable) {
+    const std::string other = subject("hop-large.so");
+    const Library other_library(other);
+    char* address = reserve_addresses(slot_bytes);
+    std::optional<Mapping> replacement;
+    map_slowly(address, 0, [&] { replacement.emplace(other, address); });
+    EXPECT_EQ(other_library.difference_in_copy(address), "");
+}
+
+// With the larger number, the update that was held also has to make a new base.
+TEST_F(Stalls, MappingSplitMeanwhileLosesNoPart) {
+    for (const int count : {10, 80}) {
+        const std::uint64_t lost_before = module_status().lost_updates;
+        char* range = reserve_addresses((count + 1) * slot_bytes);
+        std::list<Mapping> inside;
+        stuck->stall(FUSE_READ);
+        map_slowly(range, (count + 1) * slot_bytes, [&] {
+            for (int slot = 1; slot <= count; slot++) {
+                inside.emplace_back(path, range + slot * slot_bytes);
+            }
+        });
+        EXPECT_EQ(module_status().lost_updates, lost_before) << count;
+        EXPECT_EQ(library.difference_in_copy(range), "") << count;
+        EXPECT_EQ(library.difference_in_copy(inside.back().address()), "") << count;
+        EXPECT_EQ(library.difference(), "") << count;
+        slow.reset();
+    }
+}
+
+}  // namespace
+}  // namespace selftest
