@@ -35,6 +35,7 @@ struct sfu_request *sfu_request_create(struct sfu_object *object, struct file *f
 	if (file) {
 		request->path = file->f_path;
 		path_get(&request->path);
+		request->inode = file_inode(file);
 	}
 	atomic_inc(&num_requests);
 	return request;

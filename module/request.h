@@ -18,6 +18,7 @@ struct sfu_request {
 	struct sfu_object *object;
 	/* Empty for the vDSO. Not the open file, which could hold a lock or a write count. */
 	struct path path;
+	const struct inode *inode;	/* the one that was mapped; compared only */
 	kuid_t uid;		/* who is charged for the table */
 	bool for_daemon;
 	u64 cookie;

@@ -153,13 +153,27 @@ long sfu_supply_request_at(struct sfu_client *client, struct sframe_request __us
 	return IS_ERR(request) ? PTR_ERR(request) : hand_out(client, request, user);
 }
 
+/*
+ * On older kernels a mapping has the overlay's path, which after a copy-up leads
+ * to a file of the mounter's. No copy-up is undone, so one check at the end does.
+ */
+static bool client_saw_mapped_file(const struct sfu_request *request)
+{
+	struct inode *inode;
+
+	if (!request->path.dentry)
+		return true;
+	inode = d_real_inode(request->path.dentry);
+	return inode == request->inode &&
+	       sfu_identity_is_current(&request->object->identity, inode);
+}
+
 static int answer(struct sfu_request *request, struct sframe_supply *supply)
 {
 	struct sfu_object *object = request->object;
-	struct dentry *dentry = request->path.dentry;
 	int err;
 
-	if (dentry && !sfu_identity_is_current(&object->identity, d_real_inode(dentry))) {
+	if (!client_saw_mapped_file(request)) {
 		supply->error = SFRAME_ERR_CHANGED;
 		sfu_object_set_supplied(object, NULL, SFRAME_ERR_CHANGED, request->uid);
 		return 0;
@@ -192,6 +206,8 @@ long sfu_supply_table(struct sfu_client *client, struct sframe_supply __user *us
 	supply.bad_functions = 0;
 	if (supply.size)
 		err = answer(request, &supply);
+	else if (!client_saw_mapped_file(request))
+		outcome = SFU_ASK_FAILED;
 	if (err || sframe_error_is_transient(supply.error))
 		outcome = SFU_ASK_FAILED;
 	sfu_request_finish(request, outcome);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The calls that supply tables, made directly, and wrongly.
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <list>
@@ -14,6 +16,25 @@
 
 namespace selftest {
 namespace {
+
+// It points into `library`.
+sframe_supply own_table_of(const std::string& library, std::uint64_t cookie) {
+    sframe_layout layout{};
+    sframe_fault fault{};
+    EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(library), SFRAME_ANY_ABI, layout, fault));
+    sframe_supply supply{};
+    supply.cookie = cookie;
+    supply.data = reinterpret_cast<std::uintptr_t>(&library[layout.sframe.offset]);
+    supply.size = layout.sframe.size;
+    supply.address = layout.sframe.address;
+    return supply;
+}
+
+struct stat status_of(const std::string& path) {
+    struct stat status {};
+    check(stat(path.c_str(), &status), path);
+    return status;
+}
 
 class Requests : public ModuleTest {
 protected:
@@ -51,22 +72,13 @@ protected:
         decline_all();
     }
 
-    // An answer, with the library's own table, to a new request for what is at `code`.
+    // An answer to a new request for what is at `code`.
     sframe_supply answer_for(const void* code) const {
         sframe_request request{};
         request.address = reinterpret_cast<std::uintptr_t>(code);
         EXPECT_EQ(call(SFRAME_IOC_REQUEST_AT, &request), 0);
         close(request.fd);
-
-        sframe_layout layout{};
-        sframe_fault fault{};
-        EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(content), SFRAME_ANY_ABI, layout, fault));
-        sframe_supply supply{};
-        supply.cookie = request.cookie;
-        supply.data = reinterpret_cast<std::uintptr_t>(&content[layout.sframe.offset]);
-        supply.size = layout.sframe.size;
-        supply.address = layout.sframe.address;
-        return supply;
+        return own_table_of(content, request.cookie);
     }
 
     std::string new_library(const std::string& path) const {
@@ -177,6 +189,73 @@ TEST_F(Requests, BadArgumentsAreRefused) {
     sframe_supply supply{};
     supply.reserved[1] = 1;
     EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), EINVAL);
+}
+
+// Any user can mount an overlay on a system library. On Linux 6.1 a mapping has the overlay's
+// path, which after a copy-up leads to the user's own file.
+class CopiedUp : public Requests {
+protected:
+    // Leaves one request queued for the real library, from a mapping through the overlay.
+    std::string map_and_forge() {
+        lower.emplace("tmpfs");
+        upper.emplace("tmpfs");
+        for (const char* name : {"upper", "work"}) {
+            check(mkdir((*upper / name).c_str(), ACCESSPERMS), name);
+        }
+        constexpr int more_than_an_overlay_makes = 32;
+        for (int i = 0; i < more_than_an_overlay_makes; i++) {
+            write_file(*lower / std::to_string(i), "");
+        }
+        std::string real = new_library(*lower / "hop.so");
+        const struct stat original = status_of(real);
+        overlay.emplace("overlay", "lowerdir=" + lower->path() + ",upperdir=" + *upper / "upper" +
+                                       ",workdir=" + *upper / "work");
+        become_daemon();
+        map_once(*overlay / "hop.so");
+
+        // Each tmpfs numbers its inodes in sequence.
+        for (ino_t last = 0; last + 1 < original.st_ino;) {
+            const std::string filler = *upper / std::to_string(last);
+            write_file(filler, "");
+            last = status_of(filler).st_ino;
+        }
+        write_file(*overlay / "hop.so", read_file(subject("hop-large.so")));
+        const std::array times{original.st_atim, original.st_mtim};
+        check(utimensat(AT_FDCWD, (*overlay / "hop.so").c_str(), times.data(), 0), "utimensat");
+        EXPECT_EQ(status_of(*upper / "upper/hop.so").st_ino, original.st_ino);
+        return real;
+    }
+
+    // What the next request's descriptor holds.
+    std::string read_next(sframe_request& request) const {
+        EXPECT_EQ(call(SFRAME_IOC_NEXT_REQUEST, &request), 0);
+        const sframe::Fd file(request.fd);
+        return read_file(path_of_fd(file));
+    }
+
+    std::optional<Mount> lower;
+    std::optional<Mount> upper;
+    std::optional<Mount> overlay;
+};
+
+TEST_F(CopiedUp, FileCannotGiveItsTableToTheRealOne) {
+    const std::string real = map_and_forge();
+    sframe_request request{};
+    const std::string handed_out = read_next(request);
+    sframe_supply supply = own_table_of(handed_out, request.cookie);
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), 0);
+    EXPECT_EQ(Library(real).difference(), "");
+}
+
+TEST_F(CopiedUp, FileCannotKeepTheDaemonFromTheRealOne) {
+    const std::string real = map_and_forge();
+    sframe_request request{};
+    const bool saw_the_real_one = read_next(request) == content;
+    sframe_supply nothing{};
+    nothing.cookie = request.cookie;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &nothing), 0);
+    map_once(real);
+    EXPECT_EQ(module_status().pending_requests, saw_the_real_one ? 0 : 1);
 }
 
 }  // namespace
