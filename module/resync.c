@@ -158,6 +158,15 @@ static bool load(struct batch *batch)
 	return true;
 }
 
+/* A kernel thread's fput() goes to one queue for the whole system, which FUSE could then block. */
+static void put_file(struct file *file)
+{
+	if (current->flags & PF_KTHREAD)
+		__fput_sync(file);
+	else
+		fput(file);
+}
+
 static void release(struct batch *batch)
 {
 	while (batch->count) {
@@ -166,7 +175,7 @@ static void release(struct batch *batch)
 		if (item->object)
 			sfu_object_put(item->object);
 		if (item->origin.file)
-			fput(item->origin.file);
+			put_file(item->origin.file);
 	}
 }
 
@@ -217,24 +226,27 @@ static noinline void append_mapped(struct batch *batch, struct sfu_maps *maps,
 	}
 }
 
-static noinline bool is_mapped(struct mm_struct *mm, const struct sfu_map *map)
+/*
+ * munmap has no hook, so dead entries are swept out each time the base doubles.
+ * It walks from the first VMA, and so cannot skip the end of a failed fork's tree.
+ */
+static noinline void sweep(struct sfu_maps *base, struct mm_struct *mm)
 {
-	VMA_ITERATOR(vmas, mm, map->start);
+	VMA_ITERATOR(vmas, mm, 0);
+	struct vm_area_struct *vma;
 	struct sfu_origin origin;
-
-	return next_code(&vmas, map->end, &origin);
-}
-
-/* munmap has no hook, so dead entries are swept out each time the base doubles. */
-static void sweep(struct sfu_maps *base, struct mm_struct *mm)
-{
 	u32 i, kept = 0;
 
+	vma = next_code(&vmas, ULONG_MAX, &origin);
 	for (i = 0; i < base->count; i++) {
-		if (is_mapped(mm, &base->entries[i]))
-			base->entries[kept++] = base->entries[i];
+		const struct sfu_map *map = &base->entries[i];
+
+		while (vma && vma->vm_end <= map->start)
+			vma = next_code(&vmas, ULONG_MAX, &origin);
+		if (vma && vma->vm_start < map->end)
+			base->entries[kept++] = *map;
 		else
-			sfu_object_put(base->entries[i].object);
+			sfu_object_put(map->object);
 	}
 	base->count = kept;
 	/* Before it is full, or live entries would be lost for want of room. */
