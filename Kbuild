@@ -3,7 +3,7 @@ obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
 	main.o hooks.o sample.o space.o maps.o update.o scan.o resync.o defer.o \
-	origin.o loader.o object.o budget.o request.o supply.o control.o \
+	origin.o loader.o object.o unused.o budget.o request.o supply.o control.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
 
 ccflags-y := -I$(src)/include -I$(src)/module -Wframe-larger-than=512

@@ -3,23 +3,19 @@
 #include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/random.h>
-#include <linux/sched/signal.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
 #include "budget.h"
 #include "object.h"
-
-#define OWNER_BITS	6
-#define EVICTION_STEP	64	/* objects looked at in one hold of the lock */
+#include "unused.h"
 
 /* Never held across I/O or a user copy. It nests inside the mmap lock. */
 static DEFINE_MUTEX(cache_lock);
 static DEFINE_HASHTABLE(by_identity, 14);
 static u64 hash_seed;
 static DEFINE_XARRAY_ALLOC1(by_id);
-static LIST_HEAD(by_age);				/* least recently mapped first */
-static struct list_head by_owner[1 << OWNER_BITS];	/* the same, for a few users each */
 static u32 next_id;
 static u64 num_objects, num_tables, num_refusals, num_evictions;
 
@@ -36,19 +32,9 @@ static bool same_inode(const struct sfu_identity *a, const struct sfu_identity *
 	return a->device == b->device && a->inode == b->inode;
 }
 
-static struct list_head *owner_list(kuid_t uid)
-{
-	return &by_owner[hash_32(__kuid_val(uid), OWNER_BITS)];
-}
-
 static struct sframe_table *locked_table(const struct sfu_object *object)
 {
 	return rcu_dereference_protected(object->table, lockdep_is_held(&cache_lock));
-}
-
-static bool is_unused(const struct sfu_object *object)
-{
-	return !atomic_read_acquire(&object->users);
 }
 
 static size_t object_bytes(const char *path)
@@ -70,8 +56,6 @@ static void remove_object(struct sfu_object *object)
 	struct sframe_table *table = locked_table(object);
 
 	hash_del(&object->by_identity);
-	list_del(&object->by_age);
-	list_del(&object->by_owner);
 	xa_erase(&by_id, object->id);
 	num_objects--;
 	if (table)
@@ -81,51 +65,19 @@ static void remove_object(struct sfu_object *object)
 	call_rcu(&object->rcu, free_object);
 }
 
-static void touch(struct sfu_object *object)
-{
-	list_move_tail(&object->by_age, &by_age);
-	list_move_tail(&object->by_owner, owner_list(object->owner));
-}
-
-static struct sfu_object *oldest(kuid_t uid, bool own_only)
-{
-	if (own_only)
-		return list_first_entry_or_null(owner_list(uid), struct sfu_object, by_owner);
-	return list_first_entry_or_null(&by_age, struct sfu_object, by_age);
-}
-
-static bool evict_step(kuid_t uid, bool own_only)
-{
-	struct sfu_object *object;
-	bool evicted = false;
-	unsigned int i;
-
-	mutex_lock(&cache_lock);
-	for (i = 0; i < EVICTION_STEP && !evicted && (object = oldest(uid, own_only)); i++) {
-		if (!is_unused(object)) {
-			touch(object);
-		} else if (own_only && !uid_eq(object->owner, uid)) {
-			list_move_tail(&object->by_owner, owner_list(uid));
-		} else {
-			remove_object(object);
-			num_evictions++;
-			evicted = true;
-		}
-	}
-	mutex_unlock(&cache_lock);
-	return evicted;
-}
-
 static bool evict_one(kuid_t uid, bool own_only)
 {
-	u64 steps = READ_ONCE(num_objects) / EVICTION_STEP + 1;
+	struct sfu_object *object;
 
-	while (steps-- && !fatal_signal_pending(current)) {
-		cond_resched();
-		if (evict_step(uid, own_only))
-			return true;
+	mutex_lock(&cache_lock);
+	object = own_only ? sfu_unused_take_oldest_of(uid) : sfu_unused_take_oldest();
+	if (object) {
+		remove_object(object);
+		num_evictions++;
 	}
-	return false;
+	mutex_unlock(&cache_lock);
+	cond_resched();
+	return object;
 }
 
 static enum sframe_error charge(kuid_t uid, size_t bytes)
@@ -161,8 +113,7 @@ static struct sfu_object *find_locked(const struct sfu_identity *identity)
 
 	hash_for_each_possible(by_identity, object, by_identity, hash_key(identity)) {
 		if (!memcmp(&object->identity, identity, sizeof(*identity))) {
-			sfu_object_get(object);
-			touch(object);
+			sfu_unused_revive(object);
 			return object;
 		}
 	}
@@ -190,8 +141,6 @@ static struct sfu_object *insert(struct sfu_object *object)
 		return NULL;
 	if (!object->fresh)
 		hash_add(by_identity, &object->by_identity, hash_key(&object->identity));
-	list_add_tail(&object->by_age, &by_age);
-	list_add_tail(&object->by_owner, owner_list(object->owner));
 	num_objects++;
 	return object;
 }
@@ -251,7 +200,6 @@ static void install(struct sfu_object *object, struct sframe_table *table, kuid_
 	sfu_block_evict(old);
 	object->incomplete_before = sum_incomplete(object);
 	object->owner = uid;
-	touch(object);
 }
 
 static void count_refusal(enum sframe_error error)
@@ -320,7 +268,7 @@ bool sfu_object_has_rival(const struct sfu_object *object)
 	do {
 		rcu_read_lock();
 		other = xa_find_after(&by_id, &id, ULONG_MAX, XA_PRESENT);
-		found = other && other != object && !is_unused(other) &&
+		found = other && other != object && atomic_read(&other->users) &&
 			same_inode(&other->identity, &object->identity);
 		rcu_read_unlock();
 		cond_resched();
@@ -377,23 +325,19 @@ void sfu_object_status(struct sframe_status *status)
 
 void sfu_object_init(void)
 {
-	unsigned int i;
-
 	hash_seed = get_random_u64();
-	for (i = 0; i < ARRAY_SIZE(by_owner); i++)
-		INIT_LIST_HEAD(&by_owner[i]);
 }
 
 void sfu_object_exit(void)
 {
-	struct sfu_object *object, *next;
+	struct sfu_object *object;
 
 	mutex_lock(&cache_lock);
-	list_for_each_entry_safe(object, next, &by_age, by_age) {
-		WARN_ON_ONCE(!is_unused(object));
+	while ((object = sfu_unused_take_oldest())) {
 		remove_object(object);
 		cond_resched();
 	}
+	WARN_ONCE(num_objects, "%llu objects are still in use\n", num_objects);
 	mutex_unlock(&cache_lock);
 	xa_destroy(&by_id);
 }

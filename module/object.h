@@ -8,6 +8,7 @@
 #define SFU_OBJECT_H
 
 #include <linux/atomic.h>
+#include <linux/rbtree_types.h>
 #include <linux/rcupdate.h>
 
 #include <sframe/uapi.h>
@@ -38,9 +39,7 @@ struct sfu_object {
 
 	/* Under the cache's lock */
 	struct hlist_node by_identity;	/* unhashed if it is fresh */
-	struct list_head by_age;
-	struct list_head by_owner;
-	kuid_t owner;			/* whose limit can evict it */
+	kuid_t owner;			/* whose limit can evict it; constant while unused */
 	bool loaded;			/* @fault is final */
 	bool supplied;
 	struct sframe_fault fault;
@@ -48,6 +47,10 @@ struct sfu_object {
 	u32 own_bad_functions;
 	u64 incomplete_before;		/* the sum of @incomplete when @table was set */
 	struct sframe_code code;	/* constant once its abi is set */
+
+	/* Under unused.c's lock, and linked only while it has no user */
+	struct list_head by_age;
+	struct rb_node by_owner;
 
 	/* Under request.c's lock */
 	enum sfu_request_state request;
@@ -70,10 +73,8 @@ static inline void sfu_object_get(struct sfu_object *object)
 	atomic_inc(&object->users);
 }
 
-static inline void sfu_object_put(struct sfu_object *object)
-{
-	atomic_dec_return_release(&object->users);
-}
+/* Does not sleep. */
+void sfu_object_put(struct sfu_object *object);
 
 /* The file's executable segments, or NULL if it is not a program for this machine. */
 static inline const struct sframe_code *sfu_object_code(const struct sfu_object *object)
