@@ -20,6 +20,8 @@ static unsigned long max_total_bytes = SZ_512M;
 module_param(max_total_bytes, ulong, 0644);
 MODULE_PARM_DESC(max_total_bytes, "Most memory held for all users together (default 512 MiB)");
 
+#define EVICTED_SHARE 16	/* of max_total_bytes, which may wait for a grace period */
+
 /* Exists while its user has anything charged. Root has none. */
 struct account {
 	struct hlist_node node;
@@ -37,6 +39,7 @@ struct block {
 static DEFINE_SPINLOCK(budget_lock);	/* guards the accounts and total_bytes */
 static DEFINE_HASHTABLE(accounts, 8);
 static size_t total_bytes;
+static atomic_long_t evicted_bytes;
 static atomic64_t refusals;
 
 u64 sfu_max_file_bytes(void)
@@ -123,7 +126,7 @@ void sfu_budget_count_refusal(void)
 
 size_t sfu_block_bytes(size_t size)
 {
-	return size_add(sizeof(struct block), size);
+	return kmalloc_size_roundup(size_add(sizeof(struct block), size));
 }
 
 /* If it fails, the charge is given back. */
@@ -133,7 +136,8 @@ void *sfu_block_alloc(kuid_t uid, size_t size)
 	struct block *block;
 
 	/* A stack trace is not worth waking the OOM killer. */
-	block = kvmalloc(bytes, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	block = kvmalloc(size_add(sizeof(*block), size),
+			 GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 	if (!block) {
 		sfu_budget_uncharge(uid, bytes);
 		return NULL;
@@ -162,12 +166,29 @@ void sfu_block_free(void *data)
 		kvfree(uncharge_block(data));
 }
 
+static void free_evicted(struct rcu_head *rcu)
+{
+	struct block *block = container_of(rcu, struct block, rcu);
+
+	atomic_long_sub(block->bytes, &evicted_bytes);
+	kvfree(block);
+}
+
+/* Not kvfree_rcu(), which can wait for seconds to fill a batch. */
 void sfu_block_evict(void *data)
 {
 	struct block *block = data ? uncharge_block(data) : NULL;
 
-	if (block)
-		kvfree_rcu(block, rcu);
+	if (block) {
+		atomic_long_add(block->bytes, &evicted_bytes);
+		call_rcu(&block->rcu, free_evicted);
+	}
+}
+
+void sfu_budget_wait_for_evicted(void)
+{
+	if (atomic_long_read(&evicted_bytes) > READ_ONCE(max_total_bytes) / EVICTED_SHARE)
+		rcu_barrier();
 }
 
 static void free_retired(struct rcu_head *rcu)

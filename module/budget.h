@@ -23,6 +23,9 @@ void sfu_block_free(void *block);
 void sfu_block_evict(void *block);
 void sfu_block_retire(void *block);
 
+/* Sleeps if much that was evicted is not free yet, so that nobody can run far ahead of RCU. */
+void sfu_budget_wait_for_evicted(void);
+
 /* Waits for all RCU callbacks, the objects' included. */
 void sfu_budget_exit(void);
 

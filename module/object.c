@@ -39,7 +39,8 @@ static struct sframe_table *locked_table(const struct sfu_object *object)
 
 static size_t object_bytes(const char *path)
 {
-	return sizeof(struct sfu_object) + strlen(path) + 1 + num_possible_cpus() * sizeof(u64);
+	return kmalloc_size_roundup(sizeof(struct sfu_object) + strlen(path) + 1) +
+	       num_possible_cpus() * sizeof(u64);
 }
 
 static void free_object(struct rcu_head *rcu)
@@ -80,20 +81,27 @@ static bool evict_one(kuid_t uid, bool own_only)
 	return object;
 }
 
+static bool is_limit(enum sframe_error error)
+{
+	return error == SFRAME_ERR_USER_LIMIT || error == SFRAME_ERR_TOTAL_LIMIT;
+}
+
 static enum sframe_error charge(kuid_t uid, size_t bytes)
 {
-	enum sframe_error error;
+	enum sframe_error error = sfu_budget_charge(uid, bytes);
 
+	if (!is_limit(error))
+		return error;
+	sfu_budget_wait_for_evicted();
 	/* A user at their own limit evicts only what is theirs. */
-	do {
+	while (is_limit(error) && sfu_budget_could_hold(uid, bytes) &&
+	       evict_one(uid, error == SFRAME_ERR_USER_LIMIT))
 		error = sfu_budget_charge(uid, bytes);
-		if (error != SFRAME_ERR_USER_LIMIT && error != SFRAME_ERR_TOTAL_LIMIT)
-			return error;
-	} while (sfu_budget_could_hold(uid, bytes) &&
-		 evict_one(uid, error == SFRAME_ERR_USER_LIMIT));
 
-	sfu_budget_count_refusal();
-	pr_notice_ratelimited("a memory limit was reached; see sframectl status\n");
+	if (is_limit(error)) {
+		sfu_budget_count_refusal();
+		pr_notice_ratelimited("a memory limit was reached; see sframectl status\n");
+	}
 	return error;
 }
 

@@ -105,14 +105,22 @@ TEST_F(Limits, UserAtTheLimitHarmsNobodyElse) {
 }
 
 TEST_F(Limits, UserEvictsOnlyTheirOwnUnusedTables) {
-    map_once(files[0]);
+    const auto map_as = [&](uid_t user, int first, int end) {
+        in_child([&] {
+            become_user(user);
+            std::for_each(files.begin() + first, files.begin() + end, map_once);
+        });
+    };
     set_parameter("max_user_bytes", small_limit);
-    in_child([&] {
-        become_user(nobody);
-        std::for_each(files.begin() + 1, files.end(), map_once);
-    });
-    EXPECT_TRUE(has_table(files[0]));
-    EXPECT_FALSE(module_file(files[1]));
+    map_as(0, 0, 1);
+    map_as(nobody - 1, 1, 2);
+    map_as(nobody + 1, 2, 3);
+    map_as(nobody, 3, num_files);
+    for (int i = 0; i < 3; i++) {
+        EXPECT_TRUE(has_table(files[i])) << i;
+    }
+    EXPECT_FALSE(module_file(files[3]));
+    EXPECT_TRUE(has_table(files[num_files - 2]));
     EXPECT_TRUE(has_table(files.back()));
 }
 
