@@ -100,6 +100,9 @@ void sfu_request_offer(struct sfu_object *object, struct file *file, kuid_t uid,
 {
 	if (!should_ask(object, just_mapped))
 		return;
+	/* No answer would count, and meanwhile nobody else could ask. */
+	if (file && d_real_inode(file->f_path.dentry) != file_inode(file))
+		return;
 	mutex_lock(&request_lock);
 	if (should_ask(object, just_mapped)) {
 		if (has_room_for(uid)) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -211,7 +212,7 @@ protected:
         overlay.emplace("overlay", "lowerdir=" + lower->path() + ",upperdir=" + *upper / "upper" +
                                        ",workdir=" + *upper / "work");
         become_daemon();
-        map_once(*overlay / "hop.so");
+        mapping.emplace(*overlay / "hop.so");
 
         // Each tmpfs numbers its inodes in sequence.
         for (ino_t last = 0; last + 1 < original.st_ino;) {
@@ -236,6 +237,7 @@ protected:
     std::optional<Mount> lower;
     std::optional<Mount> upper;
     std::optional<Mount> overlay;
+    std::optional<Mapping> mapping;
 };
 
 TEST_F(CopiedUp, FileCannotGiveItsTableToTheRealOne) {
@@ -254,6 +256,10 @@ TEST_F(CopiedUp, FileCannotKeepTheDaemonFromTheRealOne) {
     sframe_supply nothing{};
     nothing.cookie = request.cookie;
     EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &nothing), 0);
+    for (const int protection : {PROT_READ, PROT_READ | PROT_EXEC}) {
+        check(mprotect(mapping->address(), 1, protection), "mprotect");
+    }
+    EXPECT_EQ(module_status().pending_requests, 0);
     map_once(real);
     EXPECT_EQ(module_status().pending_requests, saw_the_real_one ? 0 : 1);
 }
