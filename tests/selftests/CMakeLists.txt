@@ -30,12 +30,14 @@ function(add_guest_test kernel name)
 endfunction()
 
 # The debug kernel takes a minute to boot and to scan for leaks, so its tests share one guest.
+# It leaves out most mutants, and the case that makes 8,000 mappings: each would take minutes.
 function(add_debug_kernel_test)
   get_property(options GLOBAL PROPERTY debug_kernel_options)
   add_guest_test(debug all --timeout 2700 --memory 1024 ${options}
     --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
     --add "${SELFTESTS}/settings=/selftests/settings"
-    -- env SFRAME_MUTANTS=300 /selftests/run_kselftest.sh)
+    -- env SFRAME_MUTANTS=300 GTEST_FILTER=-Limits.UnmappedCodeLeavesRoom*
+    /selftests/run_kselftest.sh)
   set_tests_properties(guest.debug.all PROPERTIES COST 1000)
 endfunction()
 cmake_language(DEFER CALL add_debug_kernel_test)

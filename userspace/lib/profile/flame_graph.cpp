@@ -18,7 +18,7 @@ constexpr int margin = 10;
 constexpr int heading_height = 40;
 constexpr int footer_height = 30;
 constexpr int row_height = 17;
-constexpr double min_percent = 0.1;
+constexpr double min_drawn_percent = 0.1;
 constexpr double min_labelled_percent = 2;
 
 constexpr std::string_view script =
@@ -45,7 +45,7 @@ void lay_out(const Box& box, std::uint64_t all_samples, std::vector<Box>& boxes)
     boxes.push_back(box);
     std::uint64_t start = box.start;
     for (const CallTree* callee : box.node->callees()) {
-        if (percent(callee->total(), all_samples) >= min_percent) {
+        if (percent(callee->total(), all_samples) >= min_drawn_percent) {
             lay_out({callee, start, box.depth + 1}, all_samples, boxes);
         }
         start += callee->total();

@@ -9,7 +9,7 @@
 namespace sframe::profile {
 namespace {
 
-constexpr double min_percent = 0.5;
+constexpr double min_listed_percent = 0.5;
 constexpr std::size_t indent_step = 2;
 
 struct TreeWriter {
@@ -22,7 +22,7 @@ struct TreeWriter {
         std::ranges::stable_sort(callees, std::greater(), &CallTree::total);
         for (const CallTree* node : callees) {
             const double share = percent(node->total(), all_samples);
-            if (share < min_percent) {
+            if (share < min_listed_percent) {
                 break;
             }
             text += fmt::format(

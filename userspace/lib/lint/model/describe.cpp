@@ -32,7 +32,7 @@ std::string displacement(std::int32_t offset) {
     return offset == 0 ? "" : fmt::format("{:+}", offset);
 }
 
-std::string describe(const sframe_place& place, std::uint8_t abi, const std::string& index = {}) {
+std::string place_text(const sframe_place& place, std::uint8_t abi, const std::string& index = {}) {
     if (place.how == SFRAME_SAME) {
         return "same";
     }
@@ -56,15 +56,15 @@ std::string describe(const sframe_rule& rule, std::uint8_t abi, RuleParts parts)
             index =
                 fmt::format("+{}*{}", register_name(rule.index_reg, abi), 1 << rule.index_shift);
         }
-        text +=
-            fmt::format(" CFA={}{}", describe(rule.cfa, abi, index), displacement(rule.cfa_addend));
+        text += fmt::format(" CFA={}{}", place_text(rule.cfa, abi, index),
+                            displacement(rule.cfa_addend));
     }
     if (parts.ra) {
         const bool is_signed = (rule.flags & SFRAME_RULE_RA_SIGNED) != 0;
-        text += fmt::format(" RA={}{}", describe(rule.ra, abi), is_signed ? " (signed)" : "");
+        text += fmt::format(" RA={}{}", place_text(rule.ra, abi), is_signed ? " (signed)" : "");
     }
     if (parts.fp) {
-        text += fmt::format(" FP={}", describe(rule.fp, abi));
+        text += fmt::format(" FP={}", place_text(rule.fp, abi));
     }
     return text.erase(0, 1);
 }

@@ -15,7 +15,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int schema_version = 1;
-constexpr int indent = 2;
 
 void set_if_any(Json& object, const char* key, std::string_view text) {
     if (!text.empty()) {
@@ -116,7 +115,7 @@ std::string format_json(const Report& report) {
                        {"failed", totals.failed},     {"errors", totals.errors},
                        {"warnings", totals.warnings}, {"notes", totals.notes},
                        {"waived", totals.waived}};
-    return root.dump(indent) + '\n';
+    return root.dump(json_indent) + '\n';
 }
 
 }  // namespace sframe::lint

@@ -7,6 +7,8 @@
 
 namespace sframe::lint {
 
+inline constexpr int json_indent = 2;
+
 struct TextStyle {
     bool color = false;
     bool quiet = false;    // only the findings that fail the run

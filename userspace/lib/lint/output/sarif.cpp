@@ -16,8 +16,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int indent = 2;
-
 Json sarif_artifact(std::string_view path) {
     constexpr std::string_view plain_marks = "/-._~";
     std::string uri = path.starts_with('/') ? "file://" : "";
@@ -130,7 +128,7 @@ std::string format_sarif(const Report& report) {
     Json root = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                  {"version", "2.1.0"}};
     root["runs"].push_back(std::move(run));
-    return root.dump(indent) + '\n';
+    return root.dump(json_indent) + '\n';
 }
 
 }  // namespace sframe::lint
