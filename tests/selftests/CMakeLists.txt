@@ -73,7 +73,7 @@ sframe_selftest(stacks_test STOCK_CPUS 1 SOURCES stacks_test.cpp)
 sframe_selftest(mappings_test SOURCES mappings_test.cpp)
 sframe_selftest(contexts_test SOURCES contexts_test.cpp)
 sframe_selftest(harm_test SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
-sframe_selftest(limits_test STOCK_CPUS 1 SOURCES limits_test.cpp)
+sframe_selftest(limits_test STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp)
 sframe_selftest(verdicts_test STOCK_CPUS 1 SOURCES verdicts_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 sframe_selftest(profilers_test STOCK_CPUS 1 SOURCES profilers_test.cpp

@@ -10,6 +10,7 @@
 #include "harness/module.hpp"
 #include "harness/process.hpp"
 #include "io/file.hpp"
+#include "support/shared_rows.hpp"
 
 namespace selftest {
 namespace {
@@ -85,6 +86,37 @@ TEST_F(Limits, HugeTableIsRefusedBeforeAllocating) {
     EXPECT_EQ(module_file(files[0]).value().error, SFRAME_ERR_TOO_LARGE);
 }
 
+TEST_F(Limits, RowsThatManyFunctionsShareAreReadOnce) {
+    constexpr std::uint32_t count = 10'000;
+    constexpr std::uint64_t file_bytes = 2ULL * count * count;
+    const std::vector<std::uint8_t> table = sframe::test::with_shared_rows(count);
+    struct {
+        Elf64_Ehdr elf;
+        Elf64_Phdr code;
+        Elf64_Phdr table;
+    } head{};
+    library.copy(reinterpret_cast<char*>(&head.elf), sizeof(head.elf));
+    head.elf.e_phnum = 2;
+    head.code = {PT_LOAD, PF_X, 0, 0, 0, file_bytes, 0, 0};
+    head.table = {SFRAME_SEGMENT_TYPE,
+                  PF_R,
+                  sizeof(head),
+                  sframe::test::RawTable::address,
+                  0,
+                  table.size(),
+                  0,
+                  0};
+    write_file(files[0], std::string(reinterpret_cast<char*>(&head), sizeof(head)) +
+                             std::string(table.begin(), table.end()));
+    check(truncate(files[0].c_str(), file_bytes), "truncate");
+
+    map_once(files[0]);
+    const sframe_file_info file = module_file(files[0]).value();
+    EXPECT_EQ(file.rows, count);
+    EXPECT_EQ(file.bad_functions, count - 1);
+    EXPECT_LT(file.table_bytes, table.size());
+}
+
 TEST_F(Limits, UserAtTheLimitHarmsNobodyElse) {
     map_once(files[0]);
     set_parameter("max_user_bytes", small_limit);
@@ -98,6 +130,8 @@ TEST_F(Limits, UserAtTheLimitHarmsNobodyElse) {
 
     EXPECT_GT(module_status().over_limit, 0);
     EXPECT_LE(module_status().bytes, bytes_before + small_limit);
+    EXPECT_THAT(run({"sframectl", "status"}).output,
+                testing::ContainsRegex(" [1-9][0-9]* refused by a limit"));
     EXPECT_TRUE(has_table(files[0]));
     EXPECT_TRUE(has_table(files[1]));
     EXPECT_FALSE(has_table(files.back()));

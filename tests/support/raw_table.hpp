@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace sframe::test {
@@ -41,5 +42,9 @@ struct RawTable {
     }
     std::vector<std::uint8_t> bytes() const;
 };
+
+inline void overwrite(std::vector<std::uint8_t>& bytes, std::size_t offset, std::uint32_t value) {
+    std::memcpy(&bytes.at(offset), &value, sizeof(value));
+}
 
 }  // namespace sframe::test

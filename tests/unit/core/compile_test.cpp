@@ -6,6 +6,7 @@
 
 #include "core/helpers.hpp"
 #include "support/header_faults.hpp"
+#include "support/shared_rows.hpp"
 
 namespace sframe::test {
 namespace {
@@ -24,10 +25,6 @@ RawTable three_functions(int version) {
 
 Verdict compile_one(const RawFunction& function, int version = 3) {
     return compile(RawTable{.version = version, .functions = {function}}.bytes());
-}
-
-void overwrite(std::vector<std::uint8_t>& bytes, std::size_t offset, std::uint32_t value) {
-    std::memcpy(&bytes.at(offset), &value, sizeof(value));
 }
 
 TEST(Header, EachBrokenFieldHasItsOwnErrorAndOffset) {
@@ -96,25 +93,8 @@ TEST(Table, DistinctRulesAreBounded) {
     EXPECT_EQ(compile_one(function, 2).fault.error, SFRAME_ERR_TOO_MANY_RULES);
 }
 
-// 1,000 functions that all name the same 1,000 rows must not cost a million.
-std::vector<std::uint8_t> with_shared_rows(bool last_row_is_bad) {
-    constexpr std::uint32_t count = 1000;
-    RawTable table;
-    for (std::uint32_t i = 0; i < count; i++) {
-        table.functions.push_back({0x1000 + i * count, count, {}});
-        table.functions[0].rows.push_back({i, true, {8}});
-    }
-    table.functions[0].rows.back().start = last_row_is_bad ? 0 : count - 1;
-    auto bytes = table.bytes();
-    for (std::uint32_t i = 0; i < count; i++) {
-        overwrite(bytes, table.entry_offset(i) + offsetof(sframe_fde_v1, data_off), 0);
-        overwrite(bytes, table.entry_offset(i) + offsetof(sframe_fde_v1, num_fres), count);
-    }
-    return bytes;
-}
-
 TEST(Table, SharedRowsAreReadOnlyAsOftenAsTheHeaderCountsThem) {
-    const Verdict verdict = compile(with_shared_rows(false));
+    const Verdict verdict = compile(with_shared_rows(1000));
     ASSERT_TRUE(verdict.table);
     EXPECT_EQ(verdict.table->source_rows, 1000);
     ASSERT_EQ(verdict.bad_functions.size(), 999);
@@ -122,7 +102,7 @@ TEST(Table, SharedRowsAreReadOnlyAsOftenAsTheHeaderCountsThem) {
 }
 
 TEST(Table, SharedBadRowsAreNotReadAgainAndAgain) {
-    const Verdict verdict = compile(with_shared_rows(true));
+    const Verdict verdict = compile(with_shared_rows(1000, true));
     EXPECT_EQ(verdict.fault.error, SFRAME_ERR_TOO_MANY_BAD_ROWS);
     EXPECT_LE(verdict.bad_functions.size(), 3);
 }
