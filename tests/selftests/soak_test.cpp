@@ -22,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t sample_period_ns = 20'000'000;
 constexpr std::uint64_t switches_per_sample = 8;
+constexpr std::uint64_t room_when_tight = 16 << 10;
 
 // Shared with the children.
 struct Progress {
@@ -86,7 +87,11 @@ TEST_F(Soak, StormsWithReloads) {
     const auto start = Clock::now();
     std::uint64_t walks = 0;
     std::uint64_t table_frames = 0;
+    std::uint64_t evictions = 0;
     for (int round = 1; round <= reloads; round++) {
+        if (round % 2 == 1) {
+            set_parameter("max_total_bytes", module_status().bytes + room_when_tight);
+        }
         do {
             Child daemon({"sframectl", "serve"});
             EXPECT_TRUE(eventually([] { return module_status().flags & SFRAME_STATUS_DAEMON; }));
@@ -97,8 +102,10 @@ TEST_F(Soak, StormsWithReloads) {
                 sampler.take();
             }
         } while (Clock::now() < start + 1000ms * duration.count() * round / reloads);
+        EXPECT_TRUE(eventually([&] { return evictions + module_status().evictions > 0; }));
         walks += module_status().samples;
         table_frames += module_status().table_frames;
+        evictions += module_status().evictions;
         const auto reload_start = Clock::now();
         unload_module();
         const auto unloaded = Clock::now();
@@ -113,8 +120,8 @@ TEST_F(Soak, StormsWithReloads) {
         EXPECT_EQ(storm.wait(), 0);
     }
     samplers.clear();
-    fmt::print("# {} s, {} reloads, {} walks, {} forks, {} execs, {} libraries\n",
-               (Clock::now() - start) / 1s, reloads, walks, progress.forks.load(),
+    fmt::print("# {} s, {} reloads, {} walks, {} evictions, {} forks, {} execs, {} libraries\n",
+               (Clock::now() - start) / 1s, reloads, walks, evictions, progress.forks.load(),
                progress.execs.load(), progress.opens.load());
     EXPECT_GT(table_frames, 0);
     EXPECT_GT(std::min({progress.forks.load(), progress.execs.load(), progress.opens.load()}), 0);
