@@ -85,6 +85,7 @@ TEST_F(Stalls, OneUserHoldsUpNeitherInsmodNorRootsTables) {
     of_root.wait_until_stopped();
     load_module();
     await_readers(workers_for_a_user);
+    EXPECT_EQ(library.difference(), "");
     EXPECT_EQ(of_root.stop(SIGCONT), 0);
     EXPECT_EQ(stuck->waiting().size(), workers_for_a_user);
     stuck->resume();
