@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include <atomic>
+#include <algorithm>
 #include <thread>
 
 #include "harness/library.hpp"
@@ -79,10 +79,21 @@ TEST_F(Contexts, SchedulerTracepoint) {
 }
 
 struct Spin {
-    Oracle oracle{tracepoint("nmi/nmi_handler")};
+    Oracle oracle;
     volatile bool spinning = false;
     volatile bool interrupted = false;
 };
+
+// An NMI gives no sample if it finds another task on the CPU, or a switch under way.
+std::vector<Chain> send_nmis_until_sampled(Sampler& nmis, std::size_t count) {
+    std::vector<Chain> chains;
+    EXPECT_TRUE(eventually([&] {
+        write_file("/proc/sysrq-trigger", "l");
+        std::ranges::move(nmis.take(), std::back_inserter(chains));
+        return chains.size() >= count;
+    }));
+    return chains;
+}
 
 TEST_F(Contexts, RealNmi) {
     if (std::thread::hardware_concurrency() < 2) {
@@ -90,10 +101,12 @@ TEST_F(Contexts, RealNmi) {
     }
     in_child([&] {
         Spin spin;
-        const std::jthread sender([&] {
+        Sampler nmis(tracepoint("nmi/nmi_handler"));
+        std::vector<Chain> chains;
+        std::jthread sender([&] {
             pin_to(0);
             eventually([&] { return bool(spin.spinning); });
-            write_file("/proc/sysrq-trigger", "l");
+            chains = send_nmis_until_sampled(nmis, 3);
             spin.interrupted = true;
         });
         pin_to(1);
@@ -102,10 +115,14 @@ TEST_F(Contexts, RealNmi) {
                 auto* spin = static_cast<Spin*>(argument);
                 for (spin->spinning = true; !spin->interrupted;) {
                 }
-                spin->oracle.expect_here();
+                spin->oracle.capture();
             },
             &spin);
-        EXPECT_EQ(spin.oracle.difference_in_first(callers_of_lambda), "");
+        sender.join();
+        for (const Chain& chain : chains) {
+            EXPECT_EQ(slice(chain, 1, callers_of_lambda),
+                      slice(spin.oracle.expected(), 1, callers_of_lambda));
+        }
     });
 }
 
