@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/daemon.hpp"
 #include "harness/module.hpp"
 #include "harness/process.hpp"
 
@@ -58,15 +59,8 @@ std::string line_of(const std::string& marker) {
     return fmt::format("{} split.cpp:{}\n", marker, std::ranges::count(before, '\n') + 1);
 }
 
-class Profile : public ModuleTest {
+class Profile : public SframectlTest {
 protected:
-    void SetUp() override {
-        ModuleTest::SetUp();
-        if (!IsSkipped() && !has_program("sframectl")) {
-            GTEST_SKIP() << "sframectl is not on PATH";
-        }
-    }
-
     // Runs among the subjects, with "$PROFILE" for the command and "$D" for an empty directory.
     std::vector<std::string> script(const std::string& text) const {
         return {"bash", "-ec",
@@ -96,6 +90,13 @@ bool runs_program(const Child& child, const std::string& name) {
         [&] { return read_file(fmt::format("/proc/{}/comm", child.pid())) == name + "\n"; });
 }
 
+bool gets_supplied_table(const std::string& path) {
+    return eventually([&] {
+        const auto file = module_file(path);
+        return file && file->source == SFRAME_SOURCE_SUPPLIED;
+    });
+}
+
 TEST_F(Profile, SplitsTimeBetweenTwoCallers) {
     ASSERT_THAT(read_file(subject("profile/split")), Not(HasSubstr(".sframe")));
     const Outcome outcome =
@@ -119,13 +120,23 @@ TEST_F(Profile, SplitsTimeBetweenTwoCallers) {
 }
 
 TEST_F(Profile, TellsApartLibrariesAtOneAddress) {
-    const Report stacks = folded("-- ./moving plugins ./one.so ./two.so");
-    ASSERT_EQ(stacks.status, 0) << stacks.messages;
+    Child profiler(
+        script("cp one.so two.so $D; exec $PROFILE --format folded -- "
+               "./moving plugins $D/one.so $D/two.so 2>$D/log"));
+    // They are mapped while it runs, and yet get tables.
+    ASSERT_TRUE(gets_supplied_table(directory_ / "one.so"));
+    ASSERT_TRUE(gets_supplied_table(directory_ / "two.so"));
+    const std::uint64_t goal = module_status().samples + 2000;
+    ASSERT_TRUE(eventually([&] { return module_status().samples >= goal; }));
+
+    const int status = profiler.stop(SIGINT);
+    const Report stacks = report({status, read_file(directory_ / "log")});
+    SCOPED_TRACE(stacks.messages);
+    ASSERT_EQ(stacks.status, 128 + SIGINT);
     const double one = stacks.samples(";plugin_one");
     const double two = stacks.samples(";plugin_two");
-    EXPECT_NEAR(one / (one + two), 0.75, 0.15) << stacks.text;
-    // They were mapped while it ran, and yet got tables.
-    EXPECT_GT(stacks.samples(";enter;plugin_one"), enough_samples) << stacks.text;
+    EXPECT_NEAR(one / (one + two), 0.75, 0.15);
+    EXPECT_GT(stacks.samples(";enter;plugin_one"), enough_samples);
 }
 
 TEST_F(Profile, FollowsThreadsChildrenAndExecButNoOneElse) {

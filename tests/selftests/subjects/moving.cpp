@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Runs code that is hard to name afterwards.
 //
-//   moving plugins FIRST SECOND   opens and closes each in turn; the first gets 75% of the time
+//   moving plugins FIRST SECOND   opens and closes each in turn, for ever; the first gets 75%
 //   moving jit                    runs generated code, and lists it in /tmp/perf-PID.map
 //   moving family PROGRAM...      works in a thread, then in a child, and then runs PROGRAM
 //   moving device FD              maps a device as code while it works
@@ -48,18 +48,17 @@ void count_down(long left) {
     void* plugin = dlopen(path, RTLD_NOW);
     require(plugin != nullptr, path);
     void* enter = dlsym(plugin, "enter");
-    reinterpret_cast<Work>(enter)(plugin_rounds);
+    reinterpret_cast<void (*)(Work, long)>(enter)(count_down, plugin_rounds);
     dlclose(plugin);
     return enter;
 }
 
 // Both are reached by one call site, so that their stacks have the very same addresses.
-void run_plugins(char** paths) {
-    const volatile long shares[] = {3, 1};
+[[noreturn]] void run_plugins(char** paths) {
+    const volatile long work[] = {3 * rounds / 4, rounds / 4};
     void* first_address = nullptr;
-    constexpr int turns = 80;
-    for (int turn = 0; turn < turns; turn++) {
-        void* address = run_plugin(paths[turn % 2], shares[turn % 2] * rounds);
+    for (int turn = 0;; turn = 1 - turn) {
+        void* address = run_plugin(paths[turn], work[turn]);
         first_address = first_address ? first_address : address;
         require(address == first_address, "the plugins have one address");
     }

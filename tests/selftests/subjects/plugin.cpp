@@ -6,12 +6,14 @@ extern "C" {
 
 volatile unsigned long total;
 
-[[OPAQUE]] static void NAME(long rounds) {
-    asm volatile("1: dec %0; jnz 1b" : "+r"(rounds));
+// Both spin in one loop of the program's: an emulator need not run two copies equally fast.
+[[OPAQUE]] static void NAME(void (*work)(long), long rounds) {
+    work(rounds);
+    total = total + 1;
 }
 
-void enter(long rounds) {
-    NAME(rounds);
+void enter(void (*work)(long), long rounds) {
+    NAME(work, rounds);
     total = total + 1;
 }
 }
