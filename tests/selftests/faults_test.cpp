@@ -8,8 +8,8 @@
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
+#include "harness/own_table.hpp"
 #include "harness/process.hpp"
-#include "io/file.hpp"
 
 namespace selftest {
 namespace {
@@ -65,9 +65,6 @@ TEST_F(Faults, LoadingSucceedsAtTheNextAttempt) {
 }
 
 TEST_F(Faults, SupplyingSucceedsAtTheNextAttempt) {
-    sframe_layout layout{};
-    sframe_fault fault{};
-    ASSERT_TRUE(sframe::read_layout(sframe::as_bytes(library), SFRAME_ANY_ABI, layout, fault));
     const Mapping mapping(subject("v1/hop.so"));
     const sframe::Fd device = open_device();
     const auto supply_table = [&] {
@@ -77,11 +74,7 @@ TEST_F(Faults, SupplyingSucceedsAtTheNextAttempt) {
             return false;
         }
         close(request.fd);
-        sframe_supply supply{};
-        supply.cookie = request.cookie;
-        supply.data = reinterpret_cast<std::uintptr_t>(&library[layout.sframe.offset]);
-        supply.size = layout.sframe.size;
-        supply.address = layout.sframe.address;
+        sframe_supply supply = own_table_of(library, request.cookie);
         return ioctl(device.get(), SFRAME_IOC_SUPPLY, &supply) == 0 && !supply.error;
     };
 

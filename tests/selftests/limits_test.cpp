@@ -8,8 +8,8 @@
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
+#include "harness/own_table.hpp"
 #include "harness/process.hpp"
-#include "io/file.hpp"
 #include "support/shared_rows.hpp"
 
 namespace selftest {
@@ -71,9 +71,7 @@ TEST_F(Limits, FileLimitRefusesCountsAndShows) {
 TEST_F(Limits, HugeTableIsRefusedBeforeAllocating) {
     constexpr std::uint32_t claimed = 3U << 30;
     std::string content = library;
-    sframe_layout layout{};
-    sframe_fault fault{};
-    ASSERT_TRUE(sframe::read_layout(sframe::as_bytes(content), 0, layout, fault));
+    const sframe_layout layout = layout_of(content);
     const std::uint64_t segment_size = claimed + content.size();
     std::memcpy(&content[layout.sframe_header_offset + offsetof(Elf64_Phdr, p_filesz)],
                 &segment_size, sizeof(segment_size));

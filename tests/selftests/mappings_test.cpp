@@ -11,8 +11,8 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
+#include "harness/own_table.hpp"
 #include "harness/stalling_fs.hpp"
-#include "io/file.hpp"
 
 namespace selftest {
 namespace {
@@ -170,10 +170,7 @@ TEST_F(Mappings, TextMovedByMremap) {
 
 TEST_F(Mappings, SeveralExecutableSegments) {
     const std::string path = subject("hop-far.so");
-    sframe_layout layout{};
-    sframe_fault fault{};
-    ASSERT_TRUE(sframe::read_layout(sframe::as_bytes(read_file(path)), 0, layout, fault));
-    ASSERT_GE(layout.code.num_segments, 2);
+    ASSERT_GE(layout_of(read_file(path)).code.num_segments, 2);
     EXPECT_EQ(Library(path).difference(), "");
 }
 

@@ -13,23 +13,10 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
-#include "io/file.hpp"
+#include "harness/own_table.hpp"
 
 namespace selftest {
 namespace {
-
-// It points into `library`.
-sframe_supply own_table_of(const std::string& library, std::uint64_t cookie) {
-    sframe_layout layout{};
-    sframe_fault fault{};
-    EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(library), SFRAME_ANY_ABI, layout, fault));
-    sframe_supply supply{};
-    supply.cookie = cookie;
-    supply.data = reinterpret_cast<std::uintptr_t>(&library[layout.sframe.offset]);
-    supply.size = layout.sframe.size;
-    supply.address = layout.sframe.address;
-    return supply;
-}
 
 struct stat status_of(const std::string& path) {
     struct stat status {};

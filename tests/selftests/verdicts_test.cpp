@@ -10,8 +10,8 @@
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
+#include "harness/own_table.hpp"
 #include "harness/process.hpp"
-#include "io/file.hpp"
 #include "support/header_faults.hpp"
 
 namespace selftest {
@@ -19,13 +19,6 @@ namespace {
 
 using sframe::test::HeaderFault;
 using testing::HasSubstr;
-
-sframe_layout layout_of(const std::string& content) {
-    sframe_layout layout{};
-    sframe_fault fault{};
-    EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(content), SFRAME_ANY_ABI, layout, fault));
-    return layout;
-}
 
 class BrokenHeader : public ModuleTest, public testing::WithParamInterface<HeaderFault> {};
 
