@@ -2,6 +2,7 @@
 # The very files that the module compiles.
 file(GLOB core_sources CONFIGURE_DEPENDS "${SFRAME_ROOT}/module/core/*.c")
 add_library(sframe_core STATIC ${core_sources} codes.cpp core.cpp)
+# They are compiled apart in the kernel, so their private names may repeat.
 set_target_properties(sframe_core PROPERTIES UNITY_BUILD OFF)
 # "." comes first, so that the walker finds this host.h and not the module's.
 target_include_directories(sframe_core
