@@ -20,13 +20,14 @@ static unsigned long max_total_bytes = SZ_512M;
 module_param(max_total_bytes, ulong, 0644);
 MODULE_PARM_DESC(max_total_bytes, "Most memory held for all users together (default 512 MiB)");
 
-#define EVICTED_SHARE 16	/* of max_total_bytes, which may wait for a grace period */
+#define DEAD_SHARE 16	/* of a limit, which may be memory that waits for a grace period */
 
 /* Exists while its user has anything charged. Root has none. */
 struct account {
 	struct hlist_node node;
 	kuid_t uid;
 	size_t bytes;
+	size_t retired_bytes;	/* a part of them */
 };
 
 struct block {
@@ -36,9 +37,9 @@ struct block {
 	u64 data[];
 };
 
-static DEFINE_SPINLOCK(budget_lock);	/* guards the accounts and total_bytes */
+static DEFINE_SPINLOCK(budget_lock);	/* guards the accounts and the totals */
 static DEFINE_HASHTABLE(accounts, 8);
-static size_t total_bytes;
+static size_t total_bytes, total_retired_bytes;
 static atomic_long_t evicted_bytes;
 static atomic64_t refusals;
 
@@ -56,6 +57,8 @@ static struct account *find_account(kuid_t uid)
 {
 	struct account *account;
 
+	if (is_root(uid))
+		return NULL;
 	hash_for_each_possible(accounts, account, node, __kuid_val(uid)) {
 		if (uid_eq(account->uid, uid))
 			return account;
@@ -71,7 +74,7 @@ bool sfu_budget_could_hold(kuid_t uid, size_t bytes)
 
 static enum sframe_error charge_locked(kuid_t uid, size_t bytes)
 {
-	struct account *account = is_root(uid) ? NULL : find_account(uid);
+	struct account *account = find_account(uid);
 
 	if (!is_root(uid) &&
 	    size_add(account ? account->bytes : 0, bytes) > READ_ONCE(max_user_bytes))
@@ -102,21 +105,28 @@ enum sframe_error sfu_budget_charge(kuid_t uid, size_t bytes)
 	return error;
 }
 
-void sfu_budget_uncharge(kuid_t uid, size_t bytes)
+static void uncharge(kuid_t uid, size_t bytes, size_t retired_bytes)
 {
 	struct account *account;
 
 	spin_lock_bh(&budget_lock);
 	total_bytes -= bytes;
-	account = is_root(uid) ? NULL : find_account(uid);
+	total_retired_bytes -= retired_bytes;
+	account = find_account(uid);
 	if (account) {
 		account->bytes -= bytes;
+		account->retired_bytes -= retired_bytes;
 		if (!account->bytes) {
 			hash_del(&account->node);
 			kfree(account);
 		}
 	}
 	spin_unlock_bh(&budget_lock);
+}
+
+void sfu_budget_uncharge(kuid_t uid, size_t bytes)
+{
+	uncharge(uid, bytes, 0);
 }
 
 void sfu_budget_count_refusal(void)
@@ -185,20 +195,48 @@ void sfu_block_evict(void *data)
 	}
 }
 
-void sfu_budget_wait_for_evicted(void)
-{
-	if (atomic_long_read(&evicted_bytes) > READ_ONCE(max_total_bytes) / EVICTED_SHARE)
-		rcu_barrier();
-}
-
 static void free_retired(struct rcu_head *rcu)
 {
-	sfu_block_free(container_of(rcu, struct block, rcu)->data);
+	struct block *block = container_of(rcu, struct block, rcu);
+
+	uncharge(block->uid, block->bytes, block->bytes);
+	kvfree(block);
 }
 
 void sfu_block_retire(void *data)
 {
-	call_rcu(&block_of(data)->rcu, free_retired);
+	struct block *block = block_of(data);
+	struct account *account;
+
+	spin_lock_bh(&budget_lock);
+	total_retired_bytes += block->bytes;
+	account = find_account(block->uid);
+	if (account)
+		account->retired_bytes += block->bytes;
+	spin_unlock_bh(&budget_lock);
+	call_rcu(&block->rcu, free_retired);
+}
+
+static bool much_is_retired(kuid_t uid, bool own_only)
+{
+	struct account *account;
+	bool much;
+
+	spin_lock_bh(&budget_lock);
+	account = find_account(uid);
+	if (own_only)
+		much = account && account->retired_bytes > READ_ONCE(max_user_bytes) / DEAD_SHARE;
+	else
+		much = total_retired_bytes > READ_ONCE(max_total_bytes) / DEAD_SHARE;
+	spin_unlock_bh(&budget_lock);
+	return much;
+}
+
+void sfu_budget_wait_for_dead(kuid_t uid, bool own_only)
+{
+	if (atomic_long_read(&evicted_bytes) > READ_ONCE(max_total_bytes) / DEAD_SHARE ||
+	    much_is_retired(uid, own_only))
+		rcu_barrier();
 }
 
 void sfu_budget_exit(void)

@@ -23,8 +23,12 @@ void sfu_block_free(void *block);
 void sfu_block_evict(void *block);
 void sfu_block_retire(void *block);
 
-/* Sleeps if much that was evicted is not free yet, so that nobody can run far ahead of RCU. */
-void sfu_budget_wait_for_evicted(void);
+/*
+ * For a task at its user's limit (@own_only) or the total. Sleeps if much is
+ * evicted, so that nobody runs far ahead of RCU, or if much of that limit is
+ * retired, so that dead memory does not push out tables.
+ */
+void sfu_budget_wait_for_dead(kuid_t uid, bool own_only);
 
 /* Waits for all RCU callbacks, the objects' included. */
 void sfu_budget_exit(void);

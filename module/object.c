@@ -92,7 +92,7 @@ static enum sframe_error charge(kuid_t uid, size_t bytes)
 
 	if (!is_limit(error))
 		return error;
-	sfu_budget_wait_for_evicted();
+	sfu_budget_wait_for_dead(uid, error == SFRAME_ERR_USER_LIMIT);
 	error = sfu_budget_charge(uid, bytes);
 	/* A user at their own limit evicts only what is theirs. */
 	while (is_limit(error) && sfu_budget_could_hold(uid, bytes) &&

@@ -132,8 +132,9 @@ TEST_F(Limits, UserAtTheLimitHarmsNobodyElse) {
                 testing::ContainsRegex(" [1-9][0-9]* refused by a limit"));
     EXPECT_TRUE(has_table(files[0]));
     EXPECT_TRUE(has_table(files[1]));
-    EXPECT_FALSE(has_table(files.back()));
-    EXPECT_EQ(Library(files.back()).difference(), "");
+    const auto refused = std::ranges::find_if_not(files, has_table);
+    ASSERT_NE(refused, files.end());
+    EXPECT_EQ(Library(*refused).difference(), "");
 }
 
 TEST_F(Limits, UserEvictsOnlyTheirOwnUnusedTables) {
@@ -154,6 +155,25 @@ TEST_F(Limits, UserEvictsOnlyTheirOwnUnusedTables) {
     EXPECT_FALSE(module_file(files[3]));
     EXPECT_TRUE(has_table(files[num_files - 2]));
     EXPECT_TRUE(has_table(files.back()));
+}
+
+// Each mmap replaces the list, and these come faster than RCU frees the old ones.
+TEST_F(Limits, ReplacedListsCostNoTable) {
+    const std::vector<std::string> paths(num_files / 2, files[0]);
+    for (const char* limit : {"max_user_bytes", "max_total_bytes"}) {
+        reload_module();
+        in_child([&] {
+            const std::list<Mapping> long_list(paths.begin(), paths.end());
+            set_parameter(limit, module_status().bytes + small_limit);
+            become_user(nobody);
+            map_once(files[1]);
+            for (int i = 0; i < 300; i++) {
+                map_once(files[0]);
+            }
+        });
+        EXPECT_EQ(module_status().over_limit, 0) << limit;
+        EXPECT_EQ(module_status().evictions, 0) << limit;
+    }
 }
 
 TEST_F(Limits, TotalLimitEvictsTheLeastRecentlyUsed) {
