@@ -51,6 +51,35 @@ double quietest(int batches, int repeats, const auto& action) {
     return least / repeats;
 }
 
+struct Costs {
+    double with_module;
+    double without;
+
+    [[nodiscard]] double added() const { return with_module - without; }
+};
+
+// The module's share of a cost is small beside the effect of the kernel's free lists, so both sides
+// start from the same history: a reload, `prepare` and a rest. They take turns.
+Costs median_round(int rounds, const auto& prepare, const auto& cost) {
+    const auto cost_of_side = [&](bool with_module) {
+        reload_module();
+        prepare();
+        if (!with_module) {
+            unload_module();
+        }
+        std::this_thread::sleep_for(rest);
+        return cost();
+    };
+    cost_of_side(false);
+    std::vector<Costs> costs;
+    for (int round = 0; round < rounds; round++) {
+        const double without = cost_of_side(false);
+        costs.push_back({.with_module = cost_of_side(true), .without = without});
+    }
+    std::ranges::sort(costs, {}, &Costs::added);
+    return costs[costs.size() / 2];
+}
+
 struct Sampling {
     Oracle oracle;
     double cost = 0;
@@ -128,30 +157,18 @@ double settled_bytes() {
 }
 
 // The module's share of the cost of `make`, whose result keeps what it made alive.
-// That share is small beside the effect of the kernel's free lists, so both sides start from
-// the same history: an unload and a rest. They take turns, and the median difference counts.
 Growth growth_of(int rounds, const auto& make) {
-    const auto time_to_make = [&](bool with_module) {
-        reload_module();
-        if (!with_module) {
-            unload_module();
-        }
-        std::this_thread::sleep_for(rest);
+    const auto time_to_make = [&] {
         std::optional<decltype(make())> made;
         return instructions([&] { made.emplace(make()); });
     };
-    time_to_make(false);
-    std::vector<double> added;
-    for (int round = 0; round < rounds; round++) {
-        const double without = time_to_make(false);
-        added.push_back(time_to_make(true) - without);
-    }
-    std::ranges::sort(added);
+    const auto nothing = [] {};
+    const double time = median_round(rounds, nothing, time_to_make).added();
 
     reload_module();
     const double bytes_before = settled_bytes();
     const auto made = make();
-    return {added[added.size() / 2], settled_bytes() - bytes_before, table_frame_cost()};
+    return {time, settled_bytes() - bytes_before, table_frame_cost()};
 }
 
 Growth with_libraries(int count) {
@@ -203,29 +220,32 @@ void print_cpu_time(const std::vector<std::string>& command) {
     fmt::print("{}\n", time / 1ns);
 }
 
+void add_tables() {
+    require(run({"sframectl", "add", subject("spin"), subject("../guest_bench")}).status == 0,
+            "add");
+}
+
 void run_all() {
     const double stock_frame = frame_cost("chain-fp.so");
     const double stock_sample = sample_cost("chain-fp.so", shallow);
 
     load_module();
-    require(run({"sframectl", "add", subject("spin"), subject("../guest_bench")}).status == 0,
-            "add");
+    add_tables();
     const double frame = table_frame_cost();
     const double sample = sample_cost("chain-sframe.so", shallow);
-    const double exec = exec_cost();
     const double map = mmap_cost();
     // These come last, when the work that follows booting is over.
     unload_module();
-    const double stock_exec = exec_cost();
     const double stock_mmap = mmap_cost();
+    const Costs exec = median_round(7, add_tables, exec_cost);
 
     const std::string stock = "stock walker, frame pointers";
     report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
            "at most 1.25x");
     report("A 20-deep sample", stock, sample, stock_sample, unit, times(sample, stock_sample),
            "at most 1.25x");
-    report("fork, exec and exit", "no module", exec, stock_exec, unit, more(exec, stock_exec),
-           "at most +2%");
+    report("fork, exec and exit", "no module", exec.with_module, exec.without, unit,
+           more(exec.with_module, exec.without), "at most +2%");
     report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
            "at most +3%");
 
