@@ -19,10 +19,10 @@ struct user_env {
 
 struct loader {
 	struct user_env memory;
-	struct sframe_source source;
+	struct sframe_reader reader;
 	const struct sfu_origin *origin;
 	struct sframe_layout layout;
-	struct sframe_fault fault;
+	struct sframe_refusal refusal;
 	bool has_layout;
 	u64 digest;		/* of all that was read */
 };
@@ -54,9 +54,9 @@ static void init_env(struct user_env *memory, kuid_t uid)
 	};
 }
 
-static bool source_read(struct sframe_source *source, u64 offset, void *buffer, size_t length)
+static bool read_origin(struct sframe_reader *reader, u64 offset, void *buffer, size_t length)
 {
-	struct loader *loader = container_of(source, struct loader, source);
+	struct loader *loader = container_of(reader, struct loader, reader);
 
 	if (!sfu_origin_read(loader->origin, offset, buffer, length))
 		return false;
@@ -67,17 +67,17 @@ static bool source_read(struct sframe_source *source, u64 offset, void *buffer, 
 static struct sframe_table *load_once(struct loader *loader)
 {
 	loader->digest = 0;
-	loader->fault = (struct sframe_fault){};
-	loader->has_layout = sframe_read_layout(&loader->source, SFU_ARCH_ABI, &loader->layout,
-						&loader->fault);
+	loader->refusal = (struct sframe_refusal){};
+	loader->has_layout = sframe_read_layout(&loader->reader, SFU_ARCH_ABI, &loader->layout,
+						&loader->refusal);
 	if (!loader->has_layout)
 		return NULL;
-	return sframe_load(&loader->memory.env, &loader->source, &loader->layout, &loader->fault);
+	return sframe_load(&loader->memory.env, &loader->reader, &loader->layout, &loader->refusal);
 }
 
 static int load_own_table(const struct sfu_origin *origin, struct sfu_object *object, kuid_t uid)
 {
-	static const struct sframe_fault no_memory = { .error = SFRAME_ERR_NO_MEMORY };
+	static const struct sframe_refusal no_memory = { .error = SFRAME_ERR_NO_MEMORY };
 	struct loader *loader = kmalloc(sizeof(*loader), GFP_KERNEL | __GFP_NOWARN);
 	struct inode *inode = origin->file ? file_inode(origin->file) : NULL;
 	struct sframe_table *table;
@@ -90,27 +90,27 @@ static int load_own_table(const struct sfu_origin *origin, struct sfu_object *ob
 	}
 	init_env(&loader->memory, uid);
 	loader->origin = origin;
-	loader->source.read = source_read;
-	loader->source.size = object->identity.size;
+	loader->reader.read = read_origin;
+	loader->reader.size = object->identity.size;
 	table = load_once(loader);
 
 	/* A write under way need not show in the times, but it shows in a second reading. */
 	if (inode && (object->fresh || inode_is_open_for_write(inode)) &&
-	    !sframe_error_is_transient(loader->fault.error)) {
+	    !sframe_error_is_transient(loader->refusal.error)) {
 		digest = loader->digest;
 		sfu_block_free(table);
 		table = load_once(loader);
 		changed = digest != loader->digest &&
-			  !sframe_error_is_transient(loader->fault.error);
+			  !sframe_error_is_transient(loader->refusal.error);
 	}
 	if (changed || (inode && !sfu_identity_is_current(&object->identity, inode))) {
 		sfu_block_free(table);
 		table = NULL;
 		loader->has_layout = false;
-		sframe_fail(&loader->fault, SFRAME_ERR_CHANGED, 0);
+		sframe_refuse(&loader->refusal, SFRAME_ERR_CHANGED, 0);
 	}
 	sfu_object_set_own(object, loader->has_layout ? &loader->layout.code : NULL, table,
-			   &loader->fault, uid);
+			   &loader->refusal, uid);
 	kfree(loader);
 	return 0;
 }
@@ -216,43 +216,43 @@ struct sfu_object *sfu_load(const struct sfu_origin *origin, kuid_t uid)
 static struct sframe_table *compile_supplied(struct sframe_env *env, const void *data,
 					     const struct sframe_supply *supply,
 					     const struct sframe_code *code,
-					     struct sframe_fault *fault)
+					     struct sframe_refusal *refusal)
 {
 	struct sframe_section section;
 
-	if (!sframe_read_header(&section, data, supply->size, supply->address, fault))
+	if (!sframe_read_header(&section, data, supply->size, supply->address, refusal))
 		return NULL;
 	section.allow_extended = true;
-	return sframe_compile(env, &section, code, fault);
+	return sframe_compile(env, &section, code, refusal);
 }
 
 int sfu_load_supplied(struct sfu_object *object, struct sframe_supply *supply, kuid_t uid)
 {
 	const struct sframe_code *code = sfu_object_code(object);
 	struct sframe_table *table = NULL;
-	struct sframe_fault fault = {};
+	struct sframe_refusal refusal = {};
 	struct user_env memory;
 	void *data = NULL;
 
 	init_env(&memory, uid);
 	if (!code)
-		fault.error = SFRAME_ERR_NOT_ELF;
+		refusal.error = SFRAME_ERR_NOT_ELF;
 	else if (supply->size > min_t(u64, memory.env.max_bytes, INT_MAX))
-		fault.error = SFRAME_ERR_TOO_LARGE;
+		refusal.error = SFRAME_ERR_TOO_LARGE;
 	else
-		data = sframe_alloc(&memory.env, supply->size, &fault);
+		data = sframe_alloc(&memory.env, supply->size, &refusal);
 
 	if (data && copy_from_user(data, u64_to_user_ptr(supply->data), supply->size)) {
 		sfu_block_free(data);
 		return -EFAULT;
 	}
 	if (data)
-		table = compile_supplied(&memory.env, data, supply, code, &fault);
+		table = compile_supplied(&memory.env, data, supply, code, &refusal);
 	sfu_block_free(data);
 
-	supply->error = fault.error;
-	supply->error_offset = fault.offset;
+	supply->error = refusal.error;
+	supply->error_offset = refusal.offset;
 	supply->bad_functions = table ? table->bad_functions : 0;
-	sfu_object_set_supplied(object, table, fault.error, uid);
+	sfu_object_set_supplied(object, table, refusal.error, uid);
 	return 0;
 }

@@ -108,11 +108,11 @@ static enum sframe_error charge(kuid_t uid, size_t bytes)
 
 void *sfu_cache_alloc(kuid_t uid, size_t size, enum sframe_error *error)
 {
-	enum sframe_error refusal = charge(uid, sfu_block_bytes(size));
-	void *block = refusal ? NULL : sfu_block_alloc(uid, size);
+	enum sframe_error denied = charge(uid, sfu_block_bytes(size));
+	void *block = denied ? NULL : sfu_block_alloc(uid, size);
 
 	if (!block)
-		*error = refusal ?: SFRAME_ERR_NO_MEMORY;
+		*error = denied ?: SFRAME_ERR_NO_MEMORY;
 	return block;
 }
 
@@ -170,7 +170,7 @@ struct sfu_object *sfu_object_create(const struct sfu_identity *identity, bool f
 	object->fresh = fresh;
 	object->creator = uid;
 	object->owner = uid;
-	object->fault.error = SFRAME_ERR_READ;
+	object->refusal.error = SFRAME_ERR_READ;
 	memcpy(object->path, path, path_size);
 
 	object->incomplete = alloc_percpu_gfp(u64, GFP_KERNEL | __GFP_NOWARN);
@@ -230,7 +230,7 @@ static bool is_final(enum sframe_error error)
 }
 
 void sfu_object_set_own(struct sfu_object *object, const struct sframe_code *code,
-			struct sframe_table *table, const struct sframe_fault *fault, kuid_t uid)
+			struct sframe_table *table, const struct sframe_refusal *refusal, kuid_t uid)
 {
 	mutex_lock(&cache_lock);
 	if (code && !object->code.abi) {
@@ -241,15 +241,15 @@ void sfu_object_set_own(struct sfu_object *object, const struct sframe_code *cod
 	}
 	/* First loads race, and the first to finish wins. */
 	if (!object->loaded) {
-		object->fault = *fault;
+		object->refusal = *refusal;
 		object->own_bad_functions = table ? table->bad_functions : 0;
-		count_refusal(fault->error);
+		count_refusal(refusal->error);
 		if (table && !object->supplied) {
 			install(object, table, uid);
 			table = NULL;
 		}
 		/* Pairs with the acquire in sfu_load(), which then skips the file. */
-		smp_store_release(&object->loaded, is_final(fault->error));
+		smp_store_release(&object->loaded, is_final(refusal->error));
 	}
 	mutex_unlock(&cache_lock);
 	sfu_block_free(table);
@@ -291,8 +291,8 @@ static void describe(const struct sfu_object *object, struct sframe_file_info *i
 
 	info->id = object->id;
 	info->inode = object->identity.inode;
-	info->error = object->fault.error;
-	info->error_offset = object->fault.offset;
+	info->error = object->refusal.error;
+	info->error_offset = object->refusal.offset;
 	info->supply_error = object->supply_error;
 	info->uid = from_kuid(&init_user_ns, object->owner);
 	strscpy(info->path, object->path, sizeof(info->path));
@@ -304,7 +304,7 @@ static void describe(const struct sfu_object *object, struct sframe_file_info *i
 	info->table_bytes = table->bytes;
 	info->functions = table->functions;
 	info->bad_functions = table->bad_functions;
-	info->rows = table->source_rows;
+	info->rows = table->section_rows;
 	info->version = table->version;
 }
 

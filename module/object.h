@@ -40,9 +40,9 @@ struct sfu_object {
 	/* Under the cache's lock */
 	struct hlist_node by_identity;	/* unhashed if it is fresh */
 	kuid_t owner;			/* whose limit can evict it; constant while unused */
-	bool loaded;			/* @fault is final */
+	bool loaded;			/* @refusal is final */
 	bool supplied;
-	struct sframe_fault fault;
+	struct sframe_refusal refusal;
 	enum sframe_error supply_error;
 	u32 own_bad_functions;
 	u64 incomplete_before;		/* the sum of @incomplete when @table was set */
@@ -85,7 +85,7 @@ static inline const struct sframe_code *sfu_object_code(const struct sfu_object 
 
 /* Both take over @table, which may be NULL, and which is charged to @uid. */
 void sfu_object_set_own(struct sfu_object *object, const struct sframe_code *code,
-			struct sframe_table *table, const struct sframe_fault *fault, kuid_t uid);
+			struct sframe_table *table, const struct sframe_refusal *refusal, kuid_t uid);
 void sfu_object_set_supplied(struct sfu_object *object, struct sframe_table *table,
 			     enum sframe_error error, kuid_t uid);
 

@@ -38,7 +38,7 @@ static noinline int write_request(const struct sfu_request *request, int fd,
 		.cookie = request->cookie,
 		.file_id = object->id,
 		.fd = fd,
-		.error = READ_ONCE(object->fault.error),
+		.error = READ_ONCE(object->refusal.error),
 		.bad_functions = READ_ONCE(object->own_bad_functions),
 	};
 

@@ -48,16 +48,16 @@ static inline u64 sframe_index_nospec(u64 index, u64 size)
 
 #define SFRAME_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-struct sframe_fault {
+struct sframe_refusal {
 	enum sframe_error error;
 	u64 offset;
 };
 
-/* Returns false, so that a check can end with "return sframe_fail(...)". */
-static inline bool sframe_fail(struct sframe_fault *fault, enum sframe_error error, u64 offset)
+/* Returns false, so that a check can end with "return sframe_refuse(...)". */
+static inline bool sframe_refuse(struct sframe_refusal *refusal, enum sframe_error error, u64 offset)
 {
-	fault->error = error;
-	fault->offset = offset;
+	refusal->error = error;
+	refusal->offset = offset;
 	return false;
 }
 

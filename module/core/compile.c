@@ -14,7 +14,7 @@ struct compiler {
 	const struct sframe_code *code;
 	struct sframe_function fn;
 	struct sframe_row row;
-	struct sframe_fault fault;
+	struct sframe_refusal refusal;
 	u64 last_start;
 	u64 last_end;
 	u64 rows_read;
@@ -34,7 +34,7 @@ static void count_work(struct compiler *c)
 
 static bool fail(struct compiler *c, enum sframe_error error)
 {
-	return sframe_fail(&c->fault, error, c->fn.pos);
+	return sframe_refuse(&c->refusal, error, c->fn.pos);
 }
 
 /* From @offset on, rule @number applies. A later change at the same offset wins. */
@@ -65,7 +65,7 @@ static bool next_row(struct compiler *c)
 {
 	c->rows_read++;
 	count_work(c);
-	return sframe_read_row(c->section, &c->fn, &c->row, &c->fault);
+	return sframe_read_row(c->section, &c->fn, &c->row, &c->refusal);
 }
 
 static bool add_rows(struct compiler *c, u32 start)
@@ -184,62 +184,62 @@ static noinline bool add_functions(struct compiler *c)
 
 	for (i = 0; i < section->num_fdes; i++) {
 		count_work(c);
-		if (sframe_read_function(section, i, &c->fn, &c->fault) && check_place(c) &&
+		if (sframe_read_function(section, i, &c->fn, &c->refusal) && check_place(c) &&
 		    add_function(c)) {
 			c->functions++;
 			c->rows_accepted += c->fn.num_rows;
 			continue;
 		}
-		if (c->fault.error < SFRAME_FIRST_FUNCTION_ERROR)
+		if (c->refusal.error < SFRAME_FIRST_FUNCTION_ERROR)
 			return false;
 		/* The header bounds accepted rows. This bounds the rest, however shared. */
 		if (c->rows_read > 2 * (u64)section->num_fres + section->num_fdes)
 			return fail(c, SFRAME_ERR_TOO_MANY_BAD_ROWS);
 		c->bad_functions++;
 		if (env->bad_function)
-			env->bad_function(env, &c->fn, &c->fault);
+			env->bad_function(env, &c->fn, &c->refusal);
 	}
 	return true;
 }
 
 static bool check_header(const struct sframe_env *env, const struct sframe_section *section,
-			 const struct sframe_code *code, struct sframe_fault *fault)
+			 const struct sframe_code *code, struct sframe_refusal *refusal)
 {
 	if (section->abi != code->abi)
-		return sframe_fail(fault, SFRAME_ERR_ABI, offsetof(struct sframe_header, abi));
+		return sframe_refuse(refusal, SFRAME_ERR_ABI, offsetof(struct sframe_header, abi));
 	if (section->num_fdes && !(section->flags & SFRAME_F_SORTED))
-		return sframe_fail(fault, SFRAME_ERR_SORTED_FLAG,
+		return sframe_refuse(refusal, SFRAME_ERR_SORTED_FLAG,
 				   offsetof(struct sframe_header, flags));
 	if (section->length > env->max_bytes)
-		return sframe_fail(fault, SFRAME_ERR_TOO_LARGE, 0);
+		return sframe_refuse(refusal, SFRAME_ERR_TOO_LARGE, 0);
 	return true;
 }
 
 struct sframe_table *sframe_compile(struct sframe_env *env, const struct sframe_section *section,
-				    const struct sframe_code *code, struct sframe_fault *fault)
+				    const struct sframe_code *code, struct sframe_refusal *refusal)
 {
 	struct sframe_table *table = NULL;
 	struct compiler *c;
 
-	if (!check_header(env, section, code, fault))
+	if (!check_header(env, section, code, refusal))
 		return NULL;
-	c = sframe_alloc(env, sizeof(*c), fault);
+	c = sframe_alloc(env, sizeof(*c), refusal);
 	if (!c)
 		return NULL;
 	memset(c, 0, sizeof(*c));
 	c->section = section;
 	c->code = code;
-	if (!sframe_draft_init(&c->draft, env, section, fault))
+	if (!sframe_draft_init(&c->draft, env, section, refusal))
 		goto free_compiler;
 
 	if (add_functions(c))
-		table = sframe_draft_pack(&c->draft, code, fault);
+		table = sframe_draft_pack(&c->draft, code, refusal);
 	else
-		*fault = c->fault;
+		*refusal = c->refusal;
 	if (table) {
 		table->functions = c->functions;
 		table->bad_functions = c->bad_functions;
-		table->source_rows = c->rows_accepted;
+		table->section_rows = c->rows_accepted;
 		table->version = section->version;
 	}
 	sframe_draft_release(&c->draft);

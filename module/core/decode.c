@@ -25,24 +25,24 @@ static u8 defined_flags(u8 version)
 }
 
 static bool read_identity(struct sframe_section *section, const struct sframe_header *header,
-			  struct sframe_fault *fault)
+			  struct sframe_refusal *refusal)
 {
 	bool big_endian;
 
 	section->swap = header->magic != SFRAME_MAGIC;
 	if (sframe_get16(section->swap, header->magic) != SFRAME_MAGIC)
-		return sframe_fail(fault, SFRAME_ERR_MAGIC, HEADER_POS(magic));
+		return sframe_refuse(refusal, SFRAME_ERR_MAGIC, HEADER_POS(magic));
 	if (header->version < SFRAME_V1 || header->version > SFRAME_V3)
-		return sframe_fail(fault, SFRAME_ERR_VERSION, HEADER_POS(version));
+		return sframe_refuse(refusal, SFRAME_ERR_VERSION, HEADER_POS(version));
 	if (header->flags & ~defined_flags(header->version))
-		return sframe_fail(fault, SFRAME_ERR_FLAGS, HEADER_POS(flags));
+		return sframe_refuse(refusal, SFRAME_ERR_FLAGS, HEADER_POS(flags));
 
 	big_endian = section->swap != SFRAME_HOST_IS_BIG_ENDIAN;
 	if (header->abi < SFRAME_ABI_AARCH64_BE || header->abi > SFRAME_ABI_AMD64 ||
 	    big_endian != (header->abi == SFRAME_ABI_AARCH64_BE))
-		return sframe_fail(fault, SFRAME_ERR_ABI, HEADER_POS(abi));
+		return sframe_refuse(refusal, SFRAME_ERR_ABI, HEADER_POS(abi));
 	if (header->fixed_ra != (header->abi == SFRAME_ABI_AMD64 ? SFRAME_AMD64_FIXED_RA : 0))
-		return sframe_fail(fault, SFRAME_ERR_FIXED_RA, HEADER_POS(fixed_ra));
+		return sframe_refuse(refusal, SFRAME_ERR_FIXED_RA, HEADER_POS(fixed_ra));
 
 	section->version = header->version;
 	section->flags = header->flags;
@@ -54,7 +54,7 @@ static bool read_identity(struct sframe_section *section, const struct sframe_he
 
 /* Sums and products of 32-bit fields are made in 64 bits, where they cannot wrap. */
 static bool read_areas(struct sframe_section *section, const struct sframe_header *header,
-		       u64 size, struct sframe_fault *fault)
+		       u64 size, struct sframe_refusal *refusal)
 {
 	u64 body = sizeof(*header) + header->aux_len;
 	u64 fde_pos = body + sframe_get32(section->swap, header->fde_off);
@@ -68,17 +68,17 @@ static bool read_areas(struct sframe_section *section, const struct sframe_heade
 	fre_end = fre_pos + section->fre_len;
 
 	if (body > size)
-		return sframe_fail(fault, SFRAME_ERR_AUX_BOUNDS, HEADER_POS(aux_len));
+		return sframe_refuse(refusal, SFRAME_ERR_AUX_BOUNDS, HEADER_POS(aux_len));
 	if (fde_end > size)
-		return sframe_fail(fault, SFRAME_ERR_FDE_BOUNDS,
+		return sframe_refuse(refusal, SFRAME_ERR_FDE_BOUNDS,
 				   fde_pos > size ? HEADER_POS(fde_off) : HEADER_POS(num_fdes));
 	if (fre_end > size)
-		return sframe_fail(fault, SFRAME_ERR_FRE_BOUNDS,
+		return sframe_refuse(refusal, SFRAME_ERR_FRE_BOUNDS,
 				   fre_pos > size ? HEADER_POS(fre_off) : HEADER_POS(fre_len));
 	if (section->num_fdes && section->fre_len && fde_pos < fre_end && fre_pos < fde_end)
-		return sframe_fail(fault, SFRAME_ERR_AREAS_OVERLAP, HEADER_POS(fre_off));
+		return sframe_refuse(refusal, SFRAME_ERR_AREAS_OVERLAP, HEADER_POS(fre_off));
 	if (section->num_fres > section->fre_len / SFRAME_FRE_MIN_SIZE)
-		return sframe_fail(fault, SFRAME_ERR_ROW_COUNT, HEADER_POS(num_fres));
+		return sframe_refuse(refusal, SFRAME_ERR_ROW_COUNT, HEADER_POS(num_fres));
 
 	section->fde_pos = fde_pos;
 	section->fre_pos = fre_pos;
@@ -87,16 +87,16 @@ static bool read_areas(struct sframe_section *section, const struct sframe_heade
 }
 
 bool sframe_read_header(struct sframe_section *section, const void *data, u64 size, u64 address,
-			struct sframe_fault *fault)
+			struct sframe_refusal *refusal)
 {
 	struct sframe_header header;
 
 	*section = (struct sframe_section){ .data = data, .address = address };
 	if (size < sizeof(header))
-		return sframe_fail(fault, SFRAME_ERR_TRUNCATED, size);
+		return sframe_refuse(refusal, SFRAME_ERR_TRUNCATED, size);
 	memcpy(&header, data, sizeof(header));
-	return read_identity(section, &header, fault) &&
-	       read_areas(section, &header, size < U32_MAX ? size : U32_MAX, fault);
+	return read_identity(section, &header, refusal) &&
+	       read_areas(section, &header, size < U32_MAX ? size : U32_MAX, refusal);
 }
 
 /* The fields that the versions keep in different places. */
@@ -108,7 +108,7 @@ struct entry {
 };
 
 static bool read_entry_v1_v2(const struct sframe_section *section, struct sframe_function *fn,
-			     struct entry *entry, struct sframe_fault *fault)
+			     struct entry *entry, struct sframe_refusal *refusal)
 {
 	struct sframe_fde_v2 fde = { .rep_size = SFRAME_V1_REP_SIZE };
 	u32 data_off;
@@ -126,14 +126,14 @@ static bool read_entry_v1_v2(const struct sframe_section *section, struct sframe
 
 	data_off = sframe_get32(section->swap, fde.v1.data_off);
 	if (data_off > section->fre_len)
-		return sframe_fail(fault, SFRAME_ERR_FN_DATA_BOUNDS,
+		return sframe_refuse(refusal, SFRAME_ERR_FN_DATA_BOUNDS,
 				   fn->pos + offsetof(struct sframe_fde_v1, data_off));
 	fn->next_row_pos = section->fre_pos + data_off;
 	return true;
 }
 
 static bool read_entry_v3(const struct sframe_section *section, struct sframe_function *fn,
-			  struct entry *entry, struct sframe_fault *fault)
+			  struct entry *entry, struct sframe_refusal *refusal)
 {
 	struct sframe_attr_v3 attr;
 	struct sframe_fde_v3 fde;
@@ -145,7 +145,7 @@ static bool read_entry_v3(const struct sframe_section *section, struct sframe_fu
 
 	data_off = sframe_get32(section->swap, fde.data_off);
 	if (!sframe_fits(data_off, sizeof(attr), section->fre_len))
-		return sframe_fail(fault, SFRAME_ERR_FN_DATA_BOUNDS,
+		return sframe_refuse(refusal, SFRAME_ERR_FN_DATA_BOUNDS,
 				   fn->pos + offsetof(struct sframe_fde_v3, data_off));
 	attr_pos = section->fre_pos + data_off;
 	memcpy(&attr, section->data + attr_pos, sizeof(attr));
@@ -159,13 +159,13 @@ static bool read_entry_v3(const struct sframe_section *section, struct sframe_fu
 	fn->type = attr.info2 & SFRAME_FDE_TYPE_MASK;
 	if (fn->type > SFRAME_FDE_FLEXIBLE &&
 	    !(fn->type == SFRAME_FDE_EXTENDED && section->allow_extended))
-		return sframe_fail(fault, SFRAME_ERR_FN_TYPE,
+		return sframe_refuse(refusal, SFRAME_ERR_FN_TYPE,
 				   attr_pos + offsetof(struct sframe_attr_v3, info2));
 	return true;
 }
 
 bool sframe_read_function(const struct sframe_section *section, u32 index,
-			  struct sframe_function *fn, struct sframe_fault *fault)
+			  struct sframe_function *fn, struct sframe_refusal *refusal)
 {
 	struct entry entry = {};
 	bool ok;
@@ -174,9 +174,9 @@ bool sframe_read_function(const struct sframe_section *section, u32 index,
 		.pos = section->fde_pos + index * entry_size(section->version),
 	};
 	if (section->version == SFRAME_V3)
-		ok = read_entry_v3(section, fn, &entry, fault);
+		ok = read_entry_v3(section, fn, &entry, refusal);
 	else
-		ok = read_entry_v1_v2(section, fn, &entry, fault);
+		ok = read_entry_v1_v2(section, fn, &entry, refusal);
 
 	/* Addresses are modular; whoever uses one checks it against the code. */
 	fn->start = section->address + (u64)entry.start;
@@ -186,12 +186,12 @@ bool sframe_read_function(const struct sframe_section *section, u32 index,
 		return false;
 
 	if ((entry.info & SFRAME_FDE_WIDTH_MASK) > SFRAME_MAX_WIDTH_CODE)
-		return sframe_fail(fault, SFRAME_ERR_FN_WIDTH, entry.info_pos);
+		return sframe_refuse(refusal, SFRAME_ERR_FN_WIDTH, entry.info_pos);
 	fn->start_width = 1 << (entry.info & SFRAME_FDE_WIDTH_MASK);
 	fn->key_b = entry.info & SFRAME_FDE_KEY_B;
 	if (entry.info & SFRAME_FDE_PCMASK) {
 		if (!entry.rep_size)
-			return sframe_fail(fault, SFRAME_ERR_FN_REP_SIZE, entry.info_pos);
+			return sframe_refuse(refusal, SFRAME_ERR_FN_REP_SIZE, entry.info_pos);
 		fn->period = entry.rep_size;
 	}
 	return true;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Checked readers for a table's header, functions and rows. Any bytes are safe
- * input. Each returns false and fills in @fault when a check fails.
+ * input. Each returns false and fills in @refusal when a check fails.
  */
 #ifndef SFRAME_CORE_DECODE_H
 #define SFRAME_CORE_DECODE_H
@@ -49,15 +49,15 @@ struct sframe_row {
 
 /* @size is the room that the table has. Only the fixed header is read from @data. */
 bool sframe_read_header(struct sframe_section *section, const void *data, u64 size, u64 address,
-			struct sframe_fault *fault);
+			struct sframe_refusal *refusal);
 
 /* Needs @index < num_fdes. The start, size and pos are set even if it fails. */
 bool sframe_read_function(const struct sframe_section *section, u32 index,
-			  struct sframe_function *fn, struct sframe_fault *fault);
+			  struct sframe_function *fn, struct sframe_refusal *refusal);
 
 /* Reads the next of the function's num_rows rows. */
 bool sframe_read_row(const struct sframe_section *section, struct sframe_function *fn,
-		     struct sframe_row *row, struct sframe_fault *fault);
+		     struct sframe_row *row, struct sframe_refusal *refusal);
 
 /* What a function with no rows means. */
 void sframe_rowless_rule(const struct sframe_section *section, const struct sframe_function *fn,

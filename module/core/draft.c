@@ -5,7 +5,7 @@
 #define MIN_ROWS_PER_BUCKET	8
 #define ROWS_PER_YIELD		65536
 
-void *sframe_alloc(struct sframe_env *env, u64 size, struct sframe_fault *fault)
+void *sframe_alloc(struct sframe_env *env, u64 size, struct sframe_refusal *refusal)
 {
 	enum sframe_error error = SFRAME_ERR_NO_MEMORY;
 	void *memory = NULL;
@@ -13,7 +13,7 @@ void *sframe_alloc(struct sframe_env *env, u64 size, struct sframe_fault *fault)
 	if (size == (size_t)size)
 		memory = env->alloc(env, size, &error);
 	if (!memory)
-		sframe_fail(fault, error, 0);
+		sframe_refuse(refusal, error, 0);
 	return memory;
 }
 
@@ -27,7 +27,7 @@ static void *carve(u8 **cursor, u64 bytes)
 }
 
 bool sframe_draft_init(struct sframe_draft *draft, struct sframe_env *env,
-		       const struct sframe_section *section, struct sframe_fault *fault)
+		       const struct sframe_section *section, struct sframe_refusal *refusal)
 {
 	/* Besides its rows, a function adds at most one entry at each end. */
 	u64 max_changes = 1 + section->num_fres + 2 * (u64)section->num_fdes;
@@ -40,7 +40,7 @@ bool sframe_draft_init(struct sframe_draft *draft, struct sframe_env *env,
 		num_slots *= 2;
 	cursor = sframe_alloc(env, max_rules * sizeof(struct sframe_rule) +
 				   (max_changes + max_stub_rows) * sizeof(u32) +
-				   (max_changes + num_slots) * sizeof(u16), fault);
+				   (max_changes + num_slots) * sizeof(u16), refusal);
 	if (!cursor)
 		return false;
 
@@ -112,7 +112,7 @@ static void pack_rows(const struct sframe_draft *draft, u32 shift, u32 num_bucke
 }
 
 struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
-				       const struct sframe_code *code, struct sframe_fault *fault)
+				       const struct sframe_code *code, struct sframe_refusal *refusal)
 {
 	u32 span = draft->code.offsets[draft->code.count - 1];
 	u64 segment_bytes = code->num_segments * sizeof(struct sframe_segment);
@@ -130,10 +130,10 @@ struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
 	index_bytes = (num_buckets + 1ULL) * sizeof(u32);
 	bytes = sizeof(*table) + segment_bytes + rule_bytes + index_bytes + row_bytes + stub_bytes;
 	if (bytes > draft->env->max_bytes) {
-		sframe_fail(fault, SFRAME_ERR_TOO_LARGE, 0);
+		sframe_refuse(refusal, SFRAME_ERR_TOO_LARGE, 0);
 		return NULL;
 	}
-	cursor = sframe_alloc(draft->env, bytes, fault);
+	cursor = sframe_alloc(draft->env, bytes, refusal);
 	if (!cursor)
 		return NULL;
 

@@ -33,13 +33,13 @@ struct sframe_draft {
 };
 
 bool sframe_draft_init(struct sframe_draft *draft, struct sframe_env *env,
-		       const struct sframe_section *section, struct sframe_fault *fault);
+		       const struct sframe_section *section, struct sframe_refusal *refusal);
 void sframe_draft_release(struct sframe_draft *draft);
 
 /* The rule's number, or -1 when there are too many distinct rules. */
 int sframe_draft_rule(struct sframe_draft *draft, const struct sframe_rule *rule);
 
 struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
-				       const struct sframe_code *code, struct sframe_fault *fault);
+				       const struct sframe_code *code, struct sframe_refusal *refusal);
 
 #endif /* SFRAME_CORE_DRAFT_H */

@@ -13,11 +13,11 @@ struct program_headers {
 	bool swap;
 };
 
-static bool read_at(struct sframe_source *source, u64 offset, void *buffer, size_t length,
-		    struct sframe_fault *fault)
+static bool read_at(struct sframe_reader *reader, u64 offset, void *buffer, size_t length,
+		    struct sframe_refusal *refusal)
 {
-	return source->read(source, offset, buffer, length) ||
-	       sframe_fail(fault, SFRAME_ERR_READ, offset);
+	return reader->read(reader, offset, buffer, length) ||
+	       sframe_refuse(refusal, SFRAME_ERR_READ, offset);
 }
 
 static u32 machine_abi(u16 machine, bool big_endian)
@@ -29,54 +29,54 @@ static u32 machine_abi(u16 machine, bool big_endian)
 	return 0;
 }
 
-static noinline bool read_elf_header(struct sframe_source *source, u32 *abi,
-				     struct program_headers *headers, struct sframe_fault *fault)
+static noinline bool read_elf_header(struct sframe_reader *reader, u32 *abi,
+				     struct program_headers *headers, struct sframe_refusal *refusal)
 {
 	bool big_endian, swap;
 	Elf64_Ehdr ehdr;
 	u32 file_abi;
 	u16 type;
 
-	if (source->size < sizeof(ehdr))
-		return sframe_fail(fault, SFRAME_ERR_NOT_ELF, 0);
-	if (!read_at(source, 0, &ehdr, sizeof(ehdr), fault))
+	if (reader->size < sizeof(ehdr))
+		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, 0);
+	if (!read_at(reader, 0, &ehdr, sizeof(ehdr), refusal))
 		return false;
 	if (memcmp(ehdr.e_ident, ELFMAG, SELFMAG) != 0)
-		return sframe_fail(fault, SFRAME_ERR_NOT_ELF, 0);
+		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, 0);
 	if (ehdr.e_ident[EI_CLASS] != ELFCLASS64)
-		return sframe_fail(fault, SFRAME_ERR_NOT_ELF, EI_CLASS);
+		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, EI_CLASS);
 
 	big_endian = ehdr.e_ident[EI_DATA] == ELFDATA2MSB;
 	swap = big_endian != SFRAME_HOST_IS_BIG_ENDIAN;
 	type = sframe_get16(swap, ehdr.e_type);
 	if (type != ET_EXEC && type != ET_DYN)
-		return sframe_fail(fault, SFRAME_ERR_NOT_ELF, EHDR_POS(e_type));
+		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, EHDR_POS(e_type));
 	file_abi = machine_abi(sframe_get16(swap, ehdr.e_machine), big_endian);
 	if (!file_abi || (*abi != SFRAME_ANY_ABI && *abi != file_abi))
-		return sframe_fail(fault, SFRAME_ERR_MACHINE, EHDR_POS(e_machine));
+		return sframe_refuse(refusal, SFRAME_ERR_MACHINE, EHDR_POS(e_machine));
 	*abi = file_abi;
 
 	headers->swap = swap;
 	headers->offset = sframe_get64(swap, ehdr.e_phoff);
 	headers->count = sframe_get16(swap, ehdr.e_phnum);
 	if (sframe_get16(swap, ehdr.e_phentsize) != sizeof(Elf64_Phdr))
-		return sframe_fail(fault, SFRAME_ERR_PROGRAM_HEADERS, EHDR_POS(e_phentsize));
+		return sframe_refuse(refusal, SFRAME_ERR_PROGRAM_HEADERS, EHDR_POS(e_phentsize));
 	if (headers->count > MAX_PROGRAM_HEADERS)
-		return sframe_fail(fault, SFRAME_ERR_PROGRAM_HEADERS, EHDR_POS(e_phnum));
-	if (!sframe_fits(headers->offset, headers->count * sizeof(Elf64_Phdr), source->size))
-		return sframe_fail(fault, SFRAME_ERR_PROGRAM_HEADERS, EHDR_POS(e_phoff));
+		return sframe_refuse(refusal, SFRAME_ERR_PROGRAM_HEADERS, EHDR_POS(e_phnum));
+	if (!sframe_fits(headers->offset, headers->count * sizeof(Elf64_Phdr), reader->size))
+		return sframe_refuse(refusal, SFRAME_ERR_PROGRAM_HEADERS, EHDR_POS(e_phoff));
 	return true;
 }
 
-static noinline bool read_program_header(struct sframe_source *source, u64 offset, bool swap,
-					 struct sframe_layout *layout, struct sframe_fault *fault)
+static noinline bool read_program_header(struct sframe_reader *reader, u64 offset, bool swap,
+					 struct sframe_layout *layout, struct sframe_refusal *refusal)
 {
 	struct sframe_code *code = &layout->code;
 	struct sframe_segment segment;
 	Elf64_Phdr phdr;
 	u32 type;
 
-	if (!read_at(source, offset, &phdr, sizeof(phdr), fault))
+	if (!read_at(reader, offset, &phdr, sizeof(phdr), refusal))
 		return false;
 	type = sframe_get32(swap, phdr.p_type);
 	segment.address = sframe_get64(swap, phdr.p_vaddr);
@@ -87,9 +87,9 @@ static noinline bool read_program_header(struct sframe_source *source, u64 offse
 		layout->sframe = segment;
 		layout->sframe_header_offset = offset;
 	} else if (type == PT_LOAD && (sframe_get32(swap, phdr.p_flags) & PF_X) && segment.size) {
-		if (!sframe_fits(segment.offset, segment.size, source->size) ||
+		if (!sframe_fits(segment.offset, segment.size, reader->size) ||
 		    segment.address + segment.size < segment.address)
-			return sframe_fail(fault, SFRAME_ERR_PROGRAM_HEADERS, offset);
+			return sframe_refuse(refusal, SFRAME_ERR_PROGRAM_HEADERS, offset);
 		/* Functions in any further segments count as outside code. */
 		if (code->num_segments < SFRAME_MAX_SEGMENTS)
 			code->segments[code->num_segments++] = segment;
@@ -97,40 +97,40 @@ static noinline bool read_program_header(struct sframe_source *source, u64 offse
 	return true;
 }
 
-bool sframe_read_layout(struct sframe_source *source, u32 abi, struct sframe_layout *layout,
-			struct sframe_fault *fault)
+bool sframe_read_layout(struct sframe_reader *reader, u32 abi, struct sframe_layout *layout,
+			struct sframe_refusal *refusal)
 {
 	struct program_headers headers = {};
 	u32 i;
 
 	memset(layout, 0, sizeof(*layout));
-	if (!read_elf_header(source, &abi, &headers, fault))
+	if (!read_elf_header(reader, &abi, &headers, refusal))
 		return false;
 	layout->code.abi = abi;
 	for (i = 0; i < headers.count; i++) {
-		if (!read_program_header(source, headers.offset + i * sizeof(Elf64_Phdr),
-					 headers.swap, layout, fault))
+		if (!read_program_header(reader, headers.offset + i * sizeof(Elf64_Phdr),
+					 headers.swap, layout, refusal))
 			return false;
 	}
 	return true;
 }
 
-static bool check_segment(const struct sframe_source *source, const struct sframe_layout *layout,
-			  struct sframe_fault *fault)
+static bool check_segment(const struct sframe_reader *reader, const struct sframe_layout *layout,
+			  struct sframe_refusal *refusal)
 {
 	const struct sframe_segment *segment = &layout->sframe;
 
 	if (!layout->sframe_header_offset)
-		return sframe_fail(fault, SFRAME_ERR_NO_SEGMENT, 0);
+		return sframe_refuse(refusal, SFRAME_ERR_NO_SEGMENT, 0);
 	if (!segment->size)
-		return sframe_fail(fault, SFRAME_ERR_EMPTY_SEGMENT, layout->sframe_header_offset);
-	if (!sframe_fits(segment->offset, segment->size, source->size))
-		return sframe_fail(fault, SFRAME_ERR_SEGMENT_BOUNDS, layout->sframe_header_offset);
+		return sframe_refuse(refusal, SFRAME_ERR_EMPTY_SEGMENT, layout->sframe_header_offset);
+	if (!sframe_fits(segment->offset, segment->size, reader->size))
+		return sframe_refuse(refusal, SFRAME_ERR_SEGMENT_BOUNDS, layout->sframe_header_offset);
 	return true;
 }
 
-struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_source *source,
-				 const struct sframe_layout *layout, struct sframe_fault *fault)
+struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_reader *reader,
+				 const struct sframe_layout *layout, struct sframe_refusal *refusal)
 {
 	const struct sframe_segment *segment = &layout->sframe;
 	struct sframe_table *table = NULL;
@@ -138,26 +138,26 @@ struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_source *s
 	struct sframe_header header;
 	u8 *data;
 
-	if (!check_segment(source, layout, fault))
+	if (!check_segment(reader, layout, refusal))
 		return NULL;
 	if (segment->size >= sizeof(header) &&
-	    !read_at(source, segment->offset, &header, sizeof(header), fault))
+	    !read_at(reader, segment->offset, &header, sizeof(header), refusal))
 		return NULL;
-	if (!sframe_read_header(&section, &header, segment->size, segment->address, fault))
+	if (!sframe_read_header(&section, &header, segment->size, segment->address, refusal))
 		return NULL;
 
 	/* The header gives the length: GNU ld makes the segment longer than the table. */
 	if (section.length > env->max_bytes) {
-		sframe_fail(fault, SFRAME_ERR_TOO_LARGE, segment->offset);
+		sframe_refuse(refusal, SFRAME_ERR_TOO_LARGE, segment->offset);
 		return NULL;
 	}
-	data = sframe_alloc(env, section.length, fault);
+	data = sframe_alloc(env, section.length, refusal);
 	if (!data)
 		return NULL;
 	section.data = memcpy(data, &header, sizeof(header));
-	if (read_at(source, segment->offset + sizeof(header), data + sizeof(header),
-		    section.length - sizeof(header), fault))
-		table = sframe_compile(env, &section, &layout->code, fault);
+	if (read_at(reader, segment->offset + sizeof(header), data + sizeof(header),
+		    section.length - sizeof(header), refusal))
+		table = sframe_compile(env, &section, &layout->code, refusal);
 	env->free(env, data);
 	return table;
 }

@@ -7,9 +7,9 @@
 
 #define SFRAME_ANY_ABI 0
 
-struct sframe_source {
+struct sframe_reader {
 	/* Reads all @length bytes or fails. Requests stay within @size. */
-	bool (*read)(struct sframe_source *source, u64 offset, void *buffer, size_t length);
+	bool (*read)(struct sframe_reader *reader, u64 offset, void *buffer, size_t length);
 	u64 size;
 };
 
@@ -20,11 +20,11 @@ struct sframe_layout {
 };
 
 /* Fails for a file that is not for @abi, unless that is SFRAME_ANY_ABI. */
-bool sframe_read_layout(struct sframe_source *source, u32 abi, struct sframe_layout *layout,
-			struct sframe_fault *fault);
+bool sframe_read_layout(struct sframe_reader *reader, u32 abi, struct sframe_layout *layout,
+			struct sframe_refusal *refusal);
 
 /* Reads the table that @layout points at, and gives it to sframe_compile(). */
-struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_source *source,
-				 const struct sframe_layout *layout, struct sframe_fault *fault);
+struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_reader *reader,
+				 const struct sframe_layout *layout, struct sframe_refusal *refusal);
 
 #endif /* SFRAME_CORE_LOAD_H */

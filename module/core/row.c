@@ -102,9 +102,9 @@ static enum sframe_error read_extension(struct words *words, struct sframe_rule 
 		rule->index_reg = value >> 2;
 		rule->index_shift = value & 3;
 		return SFRAME_ERR_OK;
-	case SFRAME_EXT_BX:
-		rule->flags |= SFRAME_RULE_TRACKS_BX;
-		rule->bx_offset = (s16)value;
+	case SFRAME_EXT_ANCHOR:
+		rule->flags |= SFRAME_RULE_TRACKS_ANCHOR;
+		rule->anchor_offset = (s16)value;
 		return SFRAME_ERR_OK;
 	default:
 		return SFRAME_ERR_ROW_RULE;
@@ -155,7 +155,7 @@ static enum sframe_error read_rule(const struct sframe_section *section,
 }
 
 bool sframe_read_row(const struct sframe_section *section, struct sframe_function *fn,
-		     struct sframe_row *row, struct sframe_fault *fault)
+		     struct sframe_row *row, struct sframe_refusal *refusal)
 {
 	u32 area_end = section->fre_pos + section->fre_len;
 	u32 pos = fn->next_row_pos;
@@ -166,29 +166,29 @@ bool sframe_read_row(const struct sframe_section *section, struct sframe_functio
 	u8 info;
 
 	if (!sframe_fits(pos, size, area_end))
-		return sframe_fail(fault, SFRAME_ERR_ROW_BOUNDS, pos);
+		return sframe_refuse(refusal, SFRAME_ERR_ROW_BOUNDS, pos);
 	row->pos = pos;
 	row->start = read_unsigned(section->data + pos, fn->start_width, section->swap);
 	info = section->data[pos + fn->start_width];
 
 	width_code = (info >> SFRAME_FRE_WIDTH_SHIFT) & SFRAME_FRE_WIDTH_MASK;
 	if (width_code > SFRAME_MAX_WIDTH_CODE)
-		return sframe_fail(fault, SFRAME_ERR_ROW_WIDTH, pos);
+		return sframe_refuse(refusal, SFRAME_ERR_ROW_WIDTH, pos);
 	words.next = section->data + pos + size;
 	words.width = 1 << width_code;
 	words.left = (info >> SFRAME_FRE_COUNT_SHIFT) & SFRAME_FRE_COUNT_MASK;
 	size += words.left * words.width;
 	if (!sframe_fits(pos, size, area_end))
-		return sframe_fail(fault, SFRAME_ERR_ROW_BOUNDS, pos);
+		return sframe_refuse(refusal, SFRAME_ERR_ROW_BOUNDS, pos);
 
 	/* Assemblers emit a row at the very end of a function; it is never selected. */
 	if (row->start > (fn->period ? fn->period : fn->size))
-		return sframe_fail(fault, SFRAME_ERR_ROW_OUTSIDE, pos);
+		return sframe_refuse(refusal, SFRAME_ERR_ROW_OUTSIDE, pos);
 	if (row->start < fn->last_row_start)
-		return sframe_fail(fault, SFRAME_ERR_ROW_ORDER, pos);
+		return sframe_refuse(refusal, SFRAME_ERR_ROW_ORDER, pos);
 	error = read_rule(section, fn, info, &words, &row->rule);
 	if (error)
-		return sframe_fail(fault, error, pos);
+		return sframe_refuse(refusal, error, pos);
 
 	fn->last_row_start = row->start;
 	fn->next_row_pos = pos + size;

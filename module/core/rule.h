@@ -33,7 +33,7 @@ enum sframe_rule_kind {
 #define SFRAME_RULE_SIGNAL	0x1	/* the RA is an interrupted PC, not a call's end */
 #define SFRAME_RULE_RA_SIGNED	0x2
 #define SFRAME_RULE_INDEXED	0x4	/* add index_reg << index_shift to the CFA's base */
-#define SFRAME_RULE_TRACKS_BX	0x8	/* bx_offset is valid */
+#define SFRAME_RULE_TRACKS_ANCHOR	0x8	/* anchor_offset is valid */
 
 /* Unused fields are zero and there is no padding, so equal rules have equal bytes. */
 struct sframe_rule {
@@ -41,7 +41,7 @@ struct sframe_rule {
 	struct sframe_place ra;
 	struct sframe_place fp;
 	s16 cfa_addend;
-	s16 bx_offset;		/* the caller's rbx is at CFA + this; 0: unchanged */
+	s16 anchor_offset;		/* the caller's rbx is at CFA + this; 0: unchanged */
 	u8 kind;		/* enum sframe_rule_kind */
 	u8 flags;
 	u8 index_reg;

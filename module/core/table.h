@@ -56,7 +56,7 @@ struct sframe_table {
 
 	u32 functions;
 	u32 bad_functions;
-	u32 source_rows;	/* that the accepted functions had */
+	u32 section_rows;	/* that the accepted functions had */
 	u32 num_rules;
 	u32 version;
 	u64 bytes;

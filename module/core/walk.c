@@ -95,11 +95,11 @@ static u64 find_fp(struct sframe_walk *walk, const struct sframe_place *place, u
 	return evaluate(walk, place, cfa, 0, &fp) == STEPPED ? fp : walk->fp;
 }
 
-static noinline void track_bx(struct sframe_walk *walk, const struct sframe_rule *rule, u64 cfa)
+static noinline void track_anchor(struct sframe_walk *walk, const struct sframe_rule *rule, u64 cfa)
 {
 	u64 bx;
 
-	if ((rule->bx_offset && read_word(walk, cfa + rule->bx_offset, &bx)) ||
+	if ((rule->anchor_offset && read_word(walk, cfa + rule->anchor_offset, &bx)) ||
 	    other_register(walk, SFRAME_AMD64_BX, &bx)) {
 		walk->bx = bx;
 		walk->bx_sp = cfa;
@@ -140,8 +140,8 @@ static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sfram
 		end = evaluate(walk, &rule->ra, cfa, 0, &pc);
 	if (end != STEPPED)
 		return end;
-	if (rule->flags & SFRAME_RULE_TRACKS_BX)
-		track_bx(walk, rule, cfa);
+	if (rule->flags & SFRAME_RULE_TRACKS_ANCHOR)
+		track_anchor(walk, rule, cfa);
 	end = enter_frame(walk, pc, cfa, find_fp(walk, &rule->fp, cfa));
 
 	/* Only the kernel's own signal frame has the other registers at known places. */

@@ -41,9 +41,9 @@ public:
 
     sframe::Verdict compile() const {
         sframe_section header{};
-        sframe_fault fault{};
+        sframe_refusal refusal{};
         require(
-            sframe_read_header(&header, section.data(), section.size(), section_address, &fault),
+            sframe_read_header(&header, section.data(), section.size(), section_address, &refusal),
             "the header is read");
         return sframe::compile_table(header, {SFRAME_ABI_AMD64, 1, {{0, 0, code_bytes}}});
     }

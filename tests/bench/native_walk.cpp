@@ -31,10 +31,10 @@ struct Tables {
         const auto table = sframe::gen::generate(elf, sframe::gen::Dialect::standard);
         sframe_layout layout{};
         sframe_section section{};
-        sframe_fault fault{};
-        require(sframe::read_layout(elf.file().bytes(), SFRAME_ABI_AMD64, layout, fault) &&
+        sframe_refusal refusal{};
+        require(sframe::read_layout(elf.file().bytes(), SFRAME_ABI_AMD64, layout, refusal) &&
                     sframe_read_header(&section, table.section.data(), table.section.size(),
-                                       table.address, &fault),
+                                       table.address, &refusal),
                 path);
         const auto& verdict = verdicts.emplace_back(sframe::compile_table(section, layout.code));
         for (const auto& code : std::span(layout.code.segments, layout.code.num_segments)) {

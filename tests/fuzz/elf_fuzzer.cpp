@@ -4,7 +4,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     const sframe::Verdict verdict = sframe::load_table({data, size}, SFRAME_ANY_ABI, max_bytes);
-    require(bool(verdict.table) == (verdict.fault.error == SFRAME_ERR_OK));
+    require(bool(verdict.table) == (verdict.refusal.error == SFRAME_ERR_OK));
     if (!verdict.table) {
         return 0;
     }

@@ -25,15 +25,15 @@ std::vector<std::uint64_t> check_rows(const sframe_section& section,
     std::vector<std::uint64_t> addresses;
     for (std::uint32_t index = 0; index < section.num_fdes; index++) {
         sframe_function function{};
-        sframe_fault fault{};
-        const bool readable = sframe_read_function(&section, index, &function, &fault);
+        sframe_refusal refusal{};
+        const bool readable = sframe_read_function(&section, index, &function, &refusal);
         if (left_out.contains(function.pos) || function.size == 0) {
             continue;
         }
         require(readable);
         std::vector<sframe_row> rows(function.num_rows);
         for (sframe_row& row : rows) {
-            require(sframe_read_row(&section, &function, &row, &fault));
+            require(sframe_read_row(&section, &function, &row, &refusal));
         }
         addresses.push_back(function.start);
         std::uint32_t end =
@@ -100,8 +100,8 @@ void check_walks(const sframe_table& table, const std::vector<std::uint64_t>& co
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     sframe_section section{};
-    sframe_fault fault{};
-    if (!sframe_read_header(&section, data, size, section_address, &fault)) {
+    sframe_refusal refusal{};
+    if (!sframe_read_header(&section, data, size, section_address, &refusal)) {
         return 0;
     }
     section.allow_extended = true;

@@ -27,7 +27,7 @@ int check(const sframe::ElfFile& elf, const sframe::ElfFile& output) {
     const std::uint64_t wrong = standard.wrong_rows + extended.wrong_rows;
     fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", standard.rows, wrong, standard.missing_rows,
                extended.missing_rows, standard.unjudged_rows, supplied->bytes,
-               supplied->source_rows);
+               supplied->section_rows);
     for (const auto* note :
          {&standard.first_wrong, &extended.first_wrong, &extended.first_missing}) {
         if (!note->empty()) {

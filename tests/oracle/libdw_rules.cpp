@@ -167,9 +167,9 @@ bool agrees(const sframe_rule& rule, const Step& step, std::uint64_t pc) {
     const std::uint64_t fp =
         rule.fp.how == SFRAME_SAME ? reg(SFRAME_AMD64_FP, pc) : find(rule.fp, cfa, 0);
     const std::uint64_t bx =
-        rule.bx_offset == 0 ? reg(SFRAME_AMD64_BX, pc) : memory(cfa + rule.bx_offset);
+        rule.anchor_offset == 0 ? reg(SFRAME_AMD64_BX, pc) : memory(cfa + rule.anchor_offset);
     return step.sp == cfa && same_ra && step.fp == fp && step.signal == has(SFRAME_RULE_SIGNAL) &&
-           (!has(SFRAME_RULE_TRACKS_BX) || step.bx == bx);
+           (!has(SFRAME_RULE_TRACKS_ANCHOR) || step.bx == bx);
 }
 
 void compare_row(Dwarf_Frame* frame, std::uint64_t start, std::uint64_t end,
@@ -266,15 +266,15 @@ sframe::TablePtr compile_for(const sframe::ElfFile& elf, sframe::Region section,
     sframe_layout layout{};
     sframe_section header{};
     sframe::Verdict verdict;
-    if (sframe::read_layout(elf.file().bytes(), SFRAME_ABI_AMD64, layout, verdict.fault) &&
+    if (sframe::read_layout(elf.file().bytes(), SFRAME_ABI_AMD64, layout, verdict.refusal) &&
         sframe_read_header(&header, section.bytes.data(), section.bytes.size(), section.address,
-                           &verdict.fault)) {
+                           &verdict.refusal)) {
         header.allow_extended = extended;
         verdict = sframe::compile_table(header, layout.code);
     }
     if (!verdict.table || !verdict.bad_functions.empty()) {
-        const sframe_fault fault = verdict.table ? verdict.bad_functions[0].fault : verdict.fault;
-        throw sframe::FileError(elf.name(), std::string(sframe::error_name(fault.error).text));
+        const sframe_refusal refusal = verdict.table ? verdict.bad_functions[0].refusal : verdict.refusal;
+        throw sframe::FileError(elf.name(), std::string(sframe::error_name(refusal.error).text));
     }
     return std::move(verdict.table);
 }

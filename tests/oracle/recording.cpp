@@ -14,7 +14,7 @@
 #include <list>
 #include <system_error>
 
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace oracle {
 namespace {

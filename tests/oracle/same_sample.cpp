@@ -13,7 +13,7 @@
 
 #include <fmt/format.h>
 
-#include "io/output.hpp"
+#include "base/output.hpp"
 #include "oracle/libdw_rules.hpp"
 #include "oracle/recording.hpp"
 

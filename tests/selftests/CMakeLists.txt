@@ -15,7 +15,7 @@ target_include_directories(selftest_oracle PUBLIC . "${SFRAME_ROOT}/userspace/li
 add_library(selftest_harness STATIC
   harness/ktap.cpp harness/library.cpp harness/module.cpp harness/process.cpp harness/stalling_fs.cpp)
 target_include_directories(selftest_harness PUBLIC "${SFRAME_ROOT}/tests")
-target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_io fmt::fmt GTest::gmock)
+target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_core fmt::fmt GTest::gmock)
 target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
 
 add_subdirectory(subjects)

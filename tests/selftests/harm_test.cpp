@@ -12,7 +12,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
-#include "io/file.hpp"
+#include "base/file.hpp"
 
 namespace selftest {
 namespace {
@@ -79,7 +79,7 @@ TEST_F(Harm, FileThatChangesWhileLoadingIsRefusedOrReadWhole) {
     const std::array contents{read_file(subject("v1/shapes")), read_file(subject("spin"))};
     std::vector<std::uint32_t> whole_rows;
     for (const std::string& content : contents) {
-        whole_rows.push_back(sframe::load_table(sframe::as_bytes(content)).table->source_rows);
+        whole_rows.push_back(sframe::load_table(sframe::as_bytes(content)).table->section_rows);
     }
     const std::string path = directory / "changing";
     write_file(path, contents[0]);

@@ -15,7 +15,7 @@
 #include "elf/elf_file.hpp"
 #include "harness/daemon.hpp"
 #include "harness/stalling_fs.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 
 namespace selftest {
 namespace {
@@ -64,16 +64,16 @@ std::string with_wrong_rows(const std::string& path) {
     const auto elf = sframe::ElfFile::open(path);
     const sframe::Section& where = *elf.find_section(".sframe");
     sframe_section section{};
-    sframe_fault fault{};
-    EXPECT_TRUE(sframe_read_header(&section, elf.contents(where).data(), where.size, 0, &fault));
+    sframe_refusal refusal{};
+    EXPECT_TRUE(sframe_read_header(&section, elf.contents(where).data(), where.size, 0, &refusal));
 
     std::string content = read_file(path);
     sframe_function function{};
     sframe_row row{};
     for (std::uint32_t index = 0; index < section.num_fdes; index++) {
-        EXPECT_TRUE(sframe_read_function(&section, index, &function, &fault));
+        EXPECT_TRUE(sframe_read_function(&section, index, &function, &refusal));
         for (std::uint32_t left = function.num_rows; left > 0; left--) {
-            EXPECT_TRUE(sframe_read_row(&section, &function, &row, &fault));
+            EXPECT_TRUE(sframe_read_row(&section, &function, &row, &refusal));
             content[where.offset + row.pos + function.start_width + 1] += sizeof(std::uint64_t);
         }
     }

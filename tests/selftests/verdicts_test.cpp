@@ -12,15 +12,15 @@
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
 #include "harness/process.hpp"
-#include "support/header_faults.hpp"
+#include "support/header_defects.hpp"
 
 namespace selftest {
 namespace {
 
-using sframe::test::HeaderFault;
+using sframe::test::HeaderDefect;
 using testing::HasSubstr;
 
-class BrokenHeader : public ModuleTest, public testing::WithParamInterface<HeaderFault> {};
+class BrokenHeader : public ModuleTest, public testing::WithParamInterface<HeaderDefect> {};
 
 TEST_P(BrokenHeader, IsNamedRefusedCountedAndHarmless) {
     const TempDir directory;
@@ -46,7 +46,7 @@ TEST_P(BrokenHeader, IsNamedRefusedCountedAndHarmless) {
     EXPECT_EQ(file.error_offset, GetParam().offset);
 }
 
-INSTANTIATE_TEST_SUITE_P(Field, BrokenHeader, testing::ValuesIn(sframe::test::header_faults),
+INSTANTIATE_TEST_SUITE_P(Field, BrokenHeader, testing::ValuesIn(sframe::test::header_defects),
                          testing::PrintToStringParamName());
 
 struct Original {

@@ -4,12 +4,12 @@
 add_library(sframe_status STATIC status.cpp status_json.cpp status_text.cpp)
 target_include_directories(sframe_status PUBLIC ..)
 target_link_libraries(sframe_status
-  PUBLIC sframe_control
-  PRIVATE sframe_text nlohmann_json::nlohmann_json)
+  PUBLIC sframe_supply
+  PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(sframectl main.cpp commands.cpp gen_command.cpp profile_command.cpp)
 target_link_libraries(sframectl
-  PRIVATE sframe_gen sframe_record sframe_status sframe_supply sframe_text CLI11::CLI11)
+  PRIVATE sframe_gen sframe_profile sframe_status sframe_supply CLI11::CLI11)
 
 # Parsing a command line needs no speed, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -9,7 +9,7 @@
 
 #include "ctl/status.hpp"
 #include "supply/supply.hpp"
-#include "text/escape.hpp"
+#include "base/escape.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -7,9 +7,9 @@
 #include "ctl/commands.hpp"
 #include "elf/symbols.hpp"
 #include "gen/generate.hpp"
-#include "io/output.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/output.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "ctl/commands.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 #include "profile/report.hpp"
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::ctl {
 namespace {

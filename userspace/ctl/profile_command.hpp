@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "record/record.hpp"
+#include "profile/record/record.hpp"
 
 namespace sframe::ctl {
 

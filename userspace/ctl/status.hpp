@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "control/device.hpp"
+#include "supply/device.hpp"
 
 namespace sframe::ctl {
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ctl/status.hpp"
-#include "text/escape.hpp"
+#include "base/escape.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "ctl/status.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -9,10 +9,10 @@
 #include <fmt/core.h>
 
 #include "arguments.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 #include "lint/output/output.hpp"
 #include "lint/run/run.hpp"
-#include "text/escape.hpp"
+#include "base/escape.hpp"
 
 namespace sframe::lint {
 namespace {

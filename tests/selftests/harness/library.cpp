@@ -10,7 +10,7 @@
 #include <csignal>
 
 #include "harness/process.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 
 namespace selftest {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <sframe/uapi.h>
 
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace selftest {
 

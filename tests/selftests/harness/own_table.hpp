@@ -6,14 +6,14 @@
 
 #include <string>
 
-#include "io/file.hpp"
+#include "core/core.hpp"
 
 namespace selftest {
 
 inline sframe_layout layout_of(const std::string& content) {
     sframe_layout layout{};
-    sframe_fault fault{};
-    EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(content), SFRAME_ANY_ABI, layout, fault));
+    sframe_refusal refusal{};
+    EXPECT_TRUE(sframe::read_layout(sframe::as_bytes(content), SFRAME_ANY_ABI, layout, refusal));
     return layout;
 }
 

@@ -17,7 +17,7 @@
 #include <system_error>
 #include <thread>
 
-#include "io/output.hpp"
+#include "base/output.hpp"
 
 namespace selftest {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "harness/process.hpp"
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace selftest {
 

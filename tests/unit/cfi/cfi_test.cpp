@@ -121,7 +121,7 @@ TEST_P(SystemLibrary, AgreesWithLibdwAtEveryAddress) {
         while (row->end <= pc && row != &reading.rows.back()) {
             row++;
         }
-        rule = to_rule(*row, pc, TrackBx::yes);
+        rule = to_rule(*row, pc, TrackAnchor::yes);
         return row->start <= pc && rule.kind != SFRAME_RULE_NONE ? &rule : nullptr;
     });
     EXPECT_EQ(reading.fdes.size(), libdw.count_fdes());
@@ -269,7 +269,7 @@ TEST(Cfi, DamagedSectionsStillGiveWellFormedRows) {
             bytes[random() % bytes.size()] = random();
         }
         for (const Row& row : read({.bytes = bytes}).rows) {
-            EXPECT_LE(to_rule(row, row.start, TrackBx::yes).kind, SFRAME_RULE_OUTERMOST);
+            EXPECT_LE(to_rule(row, row.start, TrackAnchor::yes).kind, SFRAME_RULE_OUTERMOST);
             rows++;
         }
     }

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "core/helpers.hpp"
-#include "support/header_faults.hpp"
+#include "support/header_defects.hpp"
 #include "support/shared_rows.hpp"
 
 namespace sframe::test {
@@ -29,21 +29,21 @@ Verdict compile_one(const RawFunction& function, int version = 3) {
 
 TEST(Header, EachBrokenFieldHasItsOwnErrorAndOffset) {
     for (const int version : {1, 2, 3}) {
-        for (const HeaderFault& fault : header_faults) {
-            SCOPED_TRACE(fmt::format("{} in V{}", fault.name, version));
+        for (const HeaderDefect& defect : header_defects) {
+            SCOPED_TRACE(fmt::format("{} in V{}", defect.name, version));
             auto bytes = three_functions(version).bytes();
-            fault.apply(bytes.data());
+            defect.apply(bytes.data());
             const Verdict verdict = compile(bytes);
             EXPECT_FALSE(verdict.table);
-            EXPECT_EQ(verdict.fault.error, fault.error);
-            EXPECT_EQ(verdict.fault.offset, fault.offset);
+            EXPECT_EQ(verdict.refusal.error, defect.error);
+            EXPECT_EQ(verdict.refusal.offset, defect.offset);
         }
     }
 }
 
 TEST(Header, FlagsBelongToVersions) {
     const auto error = [](int version, std::uint8_t flags) {
-        return compile(RawTable{.version = version, .flags = flags}.bytes()).fault.error;
+        return compile(RawTable{.version = version, .flags = flags}.bytes()).refusal.error;
     };
     EXPECT_EQ(error(1, SFRAME_F_START_PCREL), SFRAME_ERR_FLAGS);
     EXPECT_EQ(error(2, SFRAME_F_START_PCREL | SFRAME_F_FRAME_POINTER), SFRAME_ERR_OK);
@@ -51,7 +51,7 @@ TEST(Header, FlagsBelongToVersions) {
 }
 
 TEST(Header, AbiMustBeTheFiles) {
-    EXPECT_EQ(compile(three_functions(2).bytes(), SFRAME_ABI_AARCH64_LE).fault.error,
+    EXPECT_EQ(compile(three_functions(2).bytes(), SFRAME_ABI_AARCH64_LE).refusal.error,
               SFRAME_ERR_ABI);
 }
 
@@ -60,7 +60,7 @@ TEST(Header, EveryTruncationIsRefused) {
     for (std::size_t size = 0; size < whole.size(); size++) {
         const Verdict verdict = compile({whole.begin(), whole.begin() + size});
         EXPECT_FALSE(verdict.table) << size;
-        EXPECT_EQ(verdict.fault.error == SFRAME_ERR_TRUNCATED, size < RawTable::header_bytes);
+        EXPECT_EQ(verdict.refusal.error == SFRAME_ERR_TRUNCATED, size < RawTable::header_bytes);
     }
 }
 
@@ -73,13 +73,13 @@ TEST(Table, OrderIsVerifiedNotTrusted) {
     RawTable table = three_functions(2);
     std::swap(table.functions[1], table.functions[2]);
     const Verdict verdict = compile(table.bytes());
-    EXPECT_EQ(verdict.fault.error, SFRAME_ERR_UNSORTED);
-    EXPECT_EQ(verdict.fault.offset, table.entry_offset(2));
+    EXPECT_EQ(verdict.refusal.error, SFRAME_ERR_UNSORTED);
+    EXPECT_EQ(verdict.refusal.offset, table.entry_offset(2));
 }
 
 TEST(Table, SpanMustFit32Bits) {
     const RawTable table{.version = 3, .functions = {function_at(0x1000), function_at(1ULL << 33)}};
-    EXPECT_EQ(compile(table.bytes(), SFRAME_ABI_AMD64, false, 1ULL << 40).fault.error,
+    EXPECT_EQ(compile(table.bytes(), SFRAME_ABI_AMD64, false, 1ULL << 40).refusal.error,
               SFRAME_ERR_SPAN);
 }
 
@@ -90,20 +90,20 @@ TEST(Table, DistinctRulesAreBounded) {
     }
     EXPECT_EQ(rule_at(compile_one(function, 2), 0x1000 + 65533), "r7+524264 [cfa-8] same");
     function.rows.push_back({70000, true, {1}});
-    EXPECT_EQ(compile_one(function, 2).fault.error, SFRAME_ERR_TOO_MANY_RULES);
+    EXPECT_EQ(compile_one(function, 2).refusal.error, SFRAME_ERR_TOO_MANY_RULES);
 }
 
 TEST(Table, SharedRowsAreReadOnlyAsOftenAsTheHeaderCountsThem) {
     const Verdict verdict = compile(with_shared_rows(1000));
     ASSERT_TRUE(verdict.table);
-    EXPECT_EQ(verdict.table->source_rows, 1000);
+    EXPECT_EQ(verdict.table->section_rows, 1000);
     ASSERT_EQ(verdict.bad_functions.size(), 999);
-    EXPECT_EQ(verdict.bad_functions[0].fault.error, SFRAME_ERR_FN_ROW_COUNT);
+    EXPECT_EQ(verdict.bad_functions[0].refusal.error, SFRAME_ERR_FN_ROW_COUNT);
 }
 
 TEST(Table, SharedBadRowsAreNotReadAgainAndAgain) {
     const Verdict verdict = compile(with_shared_rows(1000, true));
-    EXPECT_EQ(verdict.fault.error, SFRAME_ERR_TOO_MANY_BAD_ROWS);
+    EXPECT_EQ(verdict.refusal.error, SFRAME_ERR_TOO_MANY_BAD_ROWS);
     EXPECT_LE(verdict.bad_functions.size(), 3);
 }
 
@@ -111,8 +111,8 @@ void expect_only_middle_lost(const std::vector<std::uint8_t>& bytes, sframe_erro
     SCOPED_TRACE(error_name(error).id.data());
     const Verdict verdict = compile(bytes);
     ASSERT_EQ(verdict.bad_functions.size(), 1);
-    EXPECT_EQ(verdict.bad_functions[0].fault.error, error);
-    EXPECT_GE(verdict.bad_functions[0].fault.offset, RawTable::header_bytes);
+    EXPECT_EQ(verdict.bad_functions[0].refusal.error, error);
+    EXPECT_GE(verdict.bad_functions[0].refusal.offset, RawTable::header_bytes);
     EXPECT_EQ(rule_at(verdict, 0x100f), after_push);
     EXPECT_EQ(rule_at(verdict, 0x1010), "none");
     EXPECT_EQ(rule_at(verdict, 0x101f), "none");

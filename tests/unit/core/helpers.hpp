@@ -18,7 +18,7 @@ inline Verdict compile(const std::vector<std::uint8_t>& bytes, std::uint32_t abi
     sframe_section section{};
     Verdict refused;
     if (!sframe_read_header(&section, bytes.data(), bytes.size(), RawTable::address,
-                            &refused.fault)) {
+                            &refused.refusal)) {
         return refused;
     }
     section.allow_extended = extended;
@@ -38,7 +38,7 @@ inline std::string text_of(const sframe_place& place) {
 // The CFA, RA and FP rules at an address, such as "r7+16 [cfa-8] same".
 inline std::string rule_at(const Verdict& verdict, std::uint64_t address) {
     if (!verdict.table) {
-        return "refused: " + std::string(error_name(verdict.fault.error).id);
+        return "refused: " + std::string(error_name(verdict.refusal.error).id);
     }
     const sframe_rule* rule = sframe_lookup(verdict.table.get(), address);
     if (!rule || rule->kind == SFRAME_RULE_OUTERMOST) {

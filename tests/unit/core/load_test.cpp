@@ -39,7 +39,7 @@ struct Image {
 sframe_error error_after(void (*damage)(Image&)) {
     Image image;
     damage(image);
-    return image.load().fault.error;
+    return image.load().refusal.error;
 }
 
 TEST(Load, EachSegmentHasItsOwnOffset) {
@@ -51,7 +51,7 @@ TEST(Load, EachSegmentHasItsOwnOffset) {
 }
 
 TEST(Load, RefusesWhatIsNotAProgramForThisMachine) {
-    EXPECT_EQ(load_table({}).fault.error, SFRAME_ERR_NOT_ELF);
+    EXPECT_EQ(load_table({}).refusal.error, SFRAME_ERR_NOT_ELF);
     EXPECT_EQ(error_after([](Image& i) { i.header.e_ident[0] = 0; }), SFRAME_ERR_NOT_ELF);
     EXPECT_EQ(error_after([](Image& i) { i.header.e_ident[EI_CLASS] = 1; }), SFRAME_ERR_NOT_ELF);
     EXPECT_EQ(error_after([](Image& i) { i.header.e_type = ET_REL; }), SFRAME_ERR_NOT_ELF);
@@ -78,8 +78,8 @@ TEST(Load, SaysWhatIsWrongWithTheSegment) {
 TEST(Load, LimitAppliesToTheSectionAndToTheTable) {
     const std::uint64_t table_bytes = Image().load().table->bytes;
     EXPECT_TRUE(Image().load(table_bytes).table);
-    EXPECT_EQ(Image().load(table_bytes - 1).fault.error, SFRAME_ERR_TOO_LARGE);
-    EXPECT_EQ(Image().load(RawTable::header_bytes).fault.error, SFRAME_ERR_TOO_LARGE);
+    EXPECT_EQ(Image().load(table_bytes - 1).refusal.error, SFRAME_ERR_TOO_LARGE);
+    EXPECT_EQ(Image().load(RawTable::header_bytes).refusal.error, SFRAME_ERR_TOO_LARGE);
 }
 
 }  // namespace

@@ -26,12 +26,12 @@ int main() {
         sframe_section section{};
         sframe::Verdict verdict;
         if (sframe_read_header(&section, bytes.data(), bytes.size(), RawTable::address,
-                               &verdict.fault)) {
+                               &verdict.refusal)) {
             verdict = sframe::compile_table(section, code);
         }
         const sframe_rule* rule =
             verdict.table ? sframe_lookup(verdict.table.get(), 0x1001) : nullptr;
-        std::printf("%d %u %zu %d\n", verdict.fault.error, unsigned(verdict.fault.offset),
+        std::printf("%d %u %zu %d\n", verdict.refusal.error, unsigned(verdict.refusal.offset),
                     verdict.bad_functions.size(), rule ? rule->cfa.offset : -1);
     }
 }

@@ -11,7 +11,7 @@
 #include "elf/archive.hpp"
 #include "elf/dynamic.hpp"
 #include "elf/symbols.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 
 namespace sframe {
 namespace {

@@ -15,8 +15,8 @@ constexpr std::uint64_t section_address = 0x40000000;
 Verdict compile(const Encoder& encoder, Dialect reader) {
     const std::vector<std::uint8_t> bytes = encoder.finish(section_address);
     sframe_section section{};
-    sframe_fault fault{};
-    EXPECT_TRUE(sframe_read_header(&section, bytes.data(), bytes.size(), section_address, &fault));
+    sframe_refusal refusal{};
+    EXPECT_TRUE(sframe_read_header(&section, bytes.data(), bytes.size(), section_address, &refusal));
     EXPECT_EQ(section.length, bytes.size());
     section.allow_extended = reader == Dialect::extended;
     return compile_table(section, {SFRAME_ABI_AMD64, 1, {{0, 0, section_address}}});
@@ -45,8 +45,8 @@ public:
             rule.index_shift = below(4);
         }
         if (rarely()) {
-            rule.flags |= SFRAME_RULE_TRACKS_BX;
-            rule.bx_offset = static_cast<s16>(offset());
+            rule.flags |= SFRAME_RULE_TRACKS_ANCHOR;
+            rule.anchor_offset = static_cast<s16>(offset());
         }
         return rule;
     }
@@ -137,7 +137,7 @@ TEST(Encoder, OnlyAFunctionThatNeedsTheExtensionUsesIt) {
 
     const Verdict as_file = compile(encoder, Dialect::standard);
     ASSERT_EQ(as_file.bad_functions.size(), 1);
-    EXPECT_EQ(as_file.bad_functions[0].fault.error, SFRAME_ERR_FN_TYPE);
+    EXPECT_EQ(as_file.bad_functions[0].refusal.error, SFRAME_ERR_FN_TYPE);
     EXPECT_EQ(as_file.bad_functions[0].function.start, code_start + 1);
 }
 

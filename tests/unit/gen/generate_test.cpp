@@ -47,7 +47,7 @@ struct Generated {
 
     bool tracks_bx() const {
         return std::any_of(compiled->rules, compiled->rules + compiled->num_rules,
-                           [](const sframe_rule& rule) { return rule.bx_offset != 0; });
+                           [](const sframe_rule& rule) { return rule.anchor_offset != 0; });
     }
 
     ElfFile elf;

@@ -129,7 +129,7 @@ void expect_the_kernels_verdict(const Sample& sample) {
     const Verdict verdict = load_table(as_bytes(sample.bytes), SFRAME_ABI_AMD64);
     ASSERT_TRUE(file.kernel);
     ASSERT_EQ(file.kernel->accepted(), verdict.table != nullptr);
-    EXPECT_EQ(file.kernel->fault.error, verdict.table ? SFRAME_ERR_OK : verdict.fault.error);
+    EXPECT_EQ(file.kernel->refusal.error, verdict.table ? SFRAME_ERR_OK : verdict.refusal.error);
     const bool kernel_objects = !verdict.table || !verdict.bad_functions.empty();
     if (kernel_objects && file.kernel->note.empty() && file.status != Status::skipped) {
         EXPECT_NE(report.exit_status(), exit_clean);

@@ -15,8 +15,8 @@ Sample::Sample(const std::string& fixture) : elf_(ElfFile::open(fixture_path(fix
     bytes = as_text(elf_.file().bytes());
     if (const Segment* segment = elf_.find_segment(SFRAME_SEGMENT_TYPE)) {
         const Bytes data = elf_.contents(*segment);
-        sframe_fault fault{};
-        sframe_read_header(&table_, data.data(), data.size(), segment->address, &fault);
+        sframe_refusal refusal{};
+        sframe_read_header(&table_, data.data(), data.size(), segment->address, &refusal);
     }
 }
 
@@ -56,8 +56,8 @@ std::uint64_t Sample::address(std::string_view function) const {
 sframe_function Sample::find(std::string_view function) const {
     for (std::uint32_t index = 0; index < table_.num_fdes; ++index) {
         sframe_function entry{};
-        sframe_fault fault{};
-        if (sframe_read_function(&table_, index, &entry, &fault) &&
+        sframe_refusal refusal{};
+        if (sframe_read_function(&table_, index, &entry, &refusal) &&
             entry.start == address(function)) {
             return entry;
         }
@@ -72,9 +72,9 @@ std::size_t Sample::entry(std::string_view function) const {
 std::size_t Sample::row(std::string_view function, unsigned index) const {
     sframe_function entry = find(function);
     sframe_row row{};
-    sframe_fault fault{};
+    sframe_refusal refusal{};
     for (unsigned skipped = 0; skipped < index; ++skipped) {
-        sframe_read_row(&table_, &entry, &row, &fault);
+        sframe_read_row(&table_, &entry, &row, &refusal);
     }
     return table() + entry.next_row_pos;
 }

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/process.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 #include "profile/report.hpp"
 
 namespace sframe::profile {

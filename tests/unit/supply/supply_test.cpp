@@ -15,7 +15,7 @@
 #include <csignal>
 
 #include "gen/generate.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 #include "supply/child.hpp"
 #include "supply/confine.hpp"
 #include "supply/library_search.hpp"

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/core.hpp"
+#include "base/bytes.hpp"
 
 namespace sframe::cfi {
 

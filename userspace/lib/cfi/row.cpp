@@ -62,14 +62,14 @@ void add_bx(sframe_rule& rule, const Place& bx) {
     const bool on_stack = bx.how == How::deref && bx.base == SFRAME_BASE_CFA && bx.offset != 0 &&
                           std::in_range<s16>(bx.offset);
     if (on_stack || bx.how == How::same) {
-        rule.flags |= SFRAME_RULE_TRACKS_BX;
-        rule.bx_offset = static_cast<s16>(bx.offset);
+        rule.flags |= SFRAME_RULE_TRACKS_ANCHOR;
+        rule.anchor_offset = static_cast<s16>(bx.offset);
     }
 }
 
 }  // namespace
 
-sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackBx track_bx) {
+sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackAnchor track_anchor) {
     sframe_rule rule{};
     if (row.ra.how == How::undefined) {
         rule.kind = SFRAME_RULE_OUTERMOST;
@@ -95,7 +95,7 @@ sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackBx track_bx) {
         return make_sp_the_cfa(rule, row.sp) ? rule : sframe_rule{};
     }
     add_cfa_extras(rule, row.cfa);
-    if (track_bx == TrackBx::yes) {
+    if (track_anchor == TrackAnchor::yes) {
         add_bx(rule, row.bx);
     }
     return rule;

@@ -64,11 +64,11 @@ struct Row : Rules {
     bool signal = false;
 };
 
-enum class TrackBx : bool { no, yes };
+enum class TrackAnchor : bool { no, yes };
 
 // The rule at `pc`, in the form that the core decodes SFrame to, so that equal rules have equal
 // bytes. Its kind is SFRAME_RULE_NONE if that form cannot hold it. A rule for SP becomes the CFA.
-sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackBx track_bx = TrackBx::no);
+sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackAnchor track_anchor = TrackAnchor::no);
 
 // Where the rule at `pc` stops applying. That is row.end, except among PLT stubs.
 std::uint64_t rule_end(const Row& row, std::uint64_t pc);

@@ -7,4 +7,5 @@ set_target_properties(sframe_core PROPERTIES UNITY_BUILD OFF)
 # "." comes first, so that the walker finds this host.h and not the module's.
 target_include_directories(sframe_core
   PRIVATE .
-  PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/userspace/lib" "${SFRAME_ROOT}/module")
+  PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/module")
+target_link_libraries(sframe_core PUBLIC sframe_base)

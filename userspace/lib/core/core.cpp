@@ -16,8 +16,8 @@ struct HeapEnv : sframe_env {
     HeapEnv(Verdict& result, std::uint64_t limit) : sframe_env{}, verdict(&result) {
         alloc = [](sframe_env*, std::size_t size, sframe_error*) { return std::malloc(size); };
         free = [](sframe_env*, void* memory) { std::free(memory); };
-        bad_function = [](sframe_env* env, const sframe_function* fn, const sframe_fault* fault) {
-            static_cast<HeapEnv*>(env)->verdict->bad_functions.push_back({*fn, *fault});
+        bad_function = [](sframe_env* env, const sframe_function* fn, const sframe_refusal* refusal) {
+            static_cast<HeapEnv*>(env)->verdict->bad_functions.push_back({*fn, *refusal});
         };
         max_bytes = limit;
         hash_seed = process_seed();
@@ -26,10 +26,10 @@ struct HeapEnv : sframe_env {
     Verdict* verdict;
 };
 
-struct MemorySource : sframe_source {
-    explicit MemorySource(Bytes file) : sframe_source{}, bytes(file) {
-        read = [](sframe_source* source, u64 offset, void* buffer, std::size_t length) {
-            const Bytes part = static_cast<MemorySource*>(source)->bytes.subspan(offset, length);
+struct MemoryReader : sframe_reader {
+    explicit MemoryReader(Bytes file) : sframe_reader{}, bytes(file) {
+        read = [](sframe_reader* reader, u64 offset, void* buffer, std::size_t length) {
+            const Bytes part = static_cast<MemoryReader*>(reader)->bytes.subspan(offset, length);
             std::ranges::copy(part, static_cast<std::uint8_t*>(buffer));
             return true;
         };
@@ -41,18 +41,18 @@ struct MemorySource : sframe_source {
 
 }  // namespace
 
-bool read_layout(Bytes file, std::uint32_t abi, sframe_layout& layout, sframe_fault& fault) {
-    MemorySource source(file);
-    return sframe_read_layout(&source, abi, &layout, &fault);
+bool read_layout(Bytes file, std::uint32_t abi, sframe_layout& layout, sframe_refusal& refusal) {
+    MemoryReader reader(file);
+    return sframe_read_layout(&reader, abi, &layout, &refusal);
 }
 
 Verdict load_table(Bytes file, std::uint32_t abi, std::uint64_t max_bytes) {
     Verdict verdict;
     sframe_layout layout{};
-    if (read_layout(file, abi, layout, verdict.fault)) {
+    if (read_layout(file, abi, layout, verdict.refusal)) {
         HeapEnv env(verdict, max_bytes);
-        MemorySource source(file);
-        verdict.table.reset(sframe_load(&env, &source, &layout, &verdict.fault));
+        MemoryReader reader(file);
+        verdict.table.reset(sframe_load(&env, &reader, &layout, &verdict.refusal));
     }
     return verdict;
 }
@@ -61,7 +61,7 @@ Verdict compile_table(const sframe_section& section, const sframe_code& code,
                       std::uint64_t max_bytes) {
     Verdict verdict;
     HeapEnv env(verdict, max_bytes);
-    verdict.table.reset(sframe_compile(&env, &section, &code, &verdict.fault));
+    verdict.table.reset(sframe_compile(&env, &section, &code, &verdict.refusal));
     return verdict;
 }
 

@@ -11,22 +11,14 @@
 
 #include <sframe/uapi.h>
 
+#include "base/bytes.hpp"
+
 extern "C" {
 #include "core/load.h"
 #include "core/walk.h"
 }
 
 namespace sframe {
-
-using Bytes = std::span<const std::uint8_t>;
-
-// The addresses in [start, end).
-struct Range {
-    std::uint64_t start = 0;
-    std::uint64_t end = 0;
-
-    std::uint64_t size() const { return end - start; }
-};
 
 struct FreeTable {
     void operator()(sframe_table* table) const { std::free(table); }
@@ -35,13 +27,13 @@ using TablePtr = std::unique_ptr<sframe_table, FreeTable>;
 
 struct BadFunction {
     sframe_function function;
-    sframe_fault fault;
+    sframe_refusal refusal;
 };
 
 // What the kernel makes of a table.
 struct Verdict {
     TablePtr table;  // null if it is refused
-    sframe_fault fault{};
+    sframe_refusal refusal{};
     std::vector<BadFunction> bad_functions;
 };
 
@@ -52,7 +44,7 @@ Verdict load_table(Bytes file, std::uint32_t abi = SFRAME_ANY_ABI,
 Verdict compile_table(const sframe_section& section, const sframe_code& code,
                       std::uint64_t max_bytes = SFRAME_DEFAULT_FILE_BYTES);
 
-bool read_layout(Bytes file, std::uint32_t abi, sframe_layout& layout, sframe_fault& fault);
+bool read_layout(Bytes file, std::uint32_t abi, sframe_layout& layout, sframe_refusal& refusal);
 
 struct CodeName {
     std::string_view id;

@@ -2,7 +2,7 @@
 // Static archives.
 #pragma once
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 
 namespace sframe {
 

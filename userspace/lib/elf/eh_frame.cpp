@@ -31,7 +31,7 @@ std::optional<std::uint64_t> end_of_last_fde(const ElfFile& elf, const Region& h
         return std::nullopt;
     }
     const std::uint64_t count = elf.number(bytes.subspan(count_pos, word));
-    if (count == 0 || !sframe_fits(table_pos, count * 2 * word, bytes.size())) {
+    if (count == 0 || count * 2 * word > bytes.size() - table_pos) {
         return std::nullopt;
     }
     std::int64_t last = INT64_MIN;

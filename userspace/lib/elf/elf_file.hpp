@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 
 namespace sframe {
 

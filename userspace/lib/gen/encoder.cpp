@@ -30,7 +30,7 @@ std::uint8_t entry_type(const sframe_rule& rule) {
     if (rule.kind == SFRAME_RULE_OUTERMOST) {
         return SFRAME_FDE_DEFAULT;
     }
-    if (rule.cfa_addend != 0 || (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_BX)) != 0) {
+    if (rule.cfa_addend != 0 || (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR)) != 0) {
         return SFRAME_FDE_EXTENDED;
     }
     const bool plain_cfa = rule.cfa.how == SFRAME_VALUE &&
@@ -139,8 +139,8 @@ private:
             add_extension(SFRAME_EXT_CFA_INDEX,
                           rule.index_reg << index_register_shift | rule.index_shift);
         }
-        if ((rule.flags & SFRAME_RULE_TRACKS_BX) != 0) {
-            add_extension(SFRAME_EXT_BX, rule.bx_offset);
+        if ((rule.flags & SFRAME_RULE_TRACKS_ANCHOR) != 0) {
+            add_extension(SFRAME_EXT_ANCHOR, rule.anchor_offset);
         }
     }
 

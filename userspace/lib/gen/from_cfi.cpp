@@ -24,13 +24,13 @@ bool has_cfa_in_bx(const cfi::EhFrame& frame) {
 
 // Rows that track rbx miss the walker's fast path. They pay only in the dynamic loader, whose
 // resolver keeps its CFA in rbx across deep calls. It is the library that needs no other.
-cfi::TrackBx wants_bx(const ElfFile& elf, const cfi::EhFrame& frame, Dialect dialect) {
+cfi::TrackAnchor wants_bx(const ElfFile& elf, const cfi::EhFrame& frame, Dialect dialect) {
     if (dialect != Dialect::extended) {
-        return cfi::TrackBx::no;
+        return cfi::TrackAnchor::no;
     }
     const DynamicInfo dynamic = read_dynamic(elf);
     const bool could_be_loader = !dynamic.soname.empty() && dynamic.needed.empty();
-    return could_be_loader && has_cfa_in_bx(frame) ? cfi::TrackBx::yes : cfi::TrackBx::no;
+    return could_be_loader && has_cfa_in_bx(frame) ? cfi::TrackAnchor::yes : cfi::TrackAnchor::no;
 }
 
 std::string_view why_not_encodable(const sframe_rule& rule) {
@@ -45,8 +45,8 @@ std::string_view why_not_encodable(const sframe_rule& rule) {
 
 class Translator {
 public:
-    Translator(const cfi::EhFrame& frame, cfi::TrackBx track_bx, Encoder& encoder, Table& table)
-        : reader_(frame), track_bx_(track_bx), encoder_(encoder), omissions_(table.omissions) {}
+    Translator(const cfi::EhFrame& frame, cfi::TrackAnchor track_anchor, Encoder& encoder, Table& table)
+        : reader_(frame), track_anchor_(track_anchor), encoder_(encoder), omissions_(table.omissions) {}
 
     // Where FDEs overlap, the earlier one keeps the addresses.
     void translate(const cfi::Fde& fde) {
@@ -70,7 +70,7 @@ private:
     void add_rows(const cfi::Row& row, std::uint64_t end) {
         while (position_ < end) {
             const std::uint64_t next = std::min(cfi::rule_end(row, position_), end);
-            const sframe_rule rule = cfi::to_rule(row, position_, track_bx_);
+            const sframe_rule rule = cfi::to_rule(row, position_, track_anchor_);
             if (!encoder_.can_encode(rule)) {
                 omit({position_, next}, why_not_encodable(rule));
             }
@@ -91,8 +91,8 @@ private:
         }
         end_function();
         const std::uint32_t switch_at = row.cfa.stubs.switch_at;
-        const Row stub[] = {{0, cfi::to_rule(row, 0, track_bx_)},
-                            {switch_at, cfi::to_rule(row, switch_at, track_bx_)}};
+        const Row stub[] = {{0, cfi::to_rule(row, 0, track_anchor_)},
+                            {switch_at, cfi::to_rule(row, switch_at, track_anchor_)}};
         if (!encoder_.can_encode(stub[0].rule)) {
             omit({position_, row.end}, why_not_encodable(stub[0].rule));
         }
@@ -115,7 +115,7 @@ private:
     }
 
     cfi::RowReader reader_;
-    cfi::TrackBx track_bx_;
+    cfi::TrackAnchor track_anchor_;
     Encoder& encoder_;
     std::vector<Omission>& omissions_;
     std::vector<Row> rows_;

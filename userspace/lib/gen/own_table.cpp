@@ -16,7 +16,7 @@ struct Compiled {
 Compiled compile(const ElfFile& elf, Bytes bytes, std::uint64_t address, Dialect dialect) {
     Compiled result;
     if (sframe_read_header(&result.section, bytes.data(), bytes.size(), address,
-                           &result.verdict.fault)) {
+                           &result.verdict.refusal)) {
         result.section.allow_extended = dialect == Dialect::extended;
         result.verdict = compile_table(result.section, code_of(elf));
     }
@@ -38,10 +38,10 @@ std::vector<Row> read_rows(const sframe_section& section, sframe_function functi
         sframe_rowless_rule(&section, &function, &rows.front().rule);
     }
     const std::uint32_t limit = function.period != 0 ? function.period : function.size;
-    sframe_fault fault{};
+    sframe_refusal refusal{};
     sframe_row row{};
     for (std::uint32_t left = function.num_rows; left > 0; left--) {
-        if (!sframe_read_row(&section, &function, &row, &fault) || row.start >= limit) {
+        if (!sframe_read_row(&section, &function, &row, &refusal) || row.start >= limit) {
             break;
         }
         if (row.start == rows.back().offset) {
@@ -91,8 +91,8 @@ void add_from_own_table(const ElfFile& elf, Encoder& encoder) {
     auto next_bad = own.verdict.bad_functions.begin();
     for (std::uint32_t index = 0; index < own.section.num_fdes; index++) {
         sframe_function function{};
-        sframe_fault fault{};
-        sframe_read_function(&own.section, index, &function, &fault);
+        sframe_refusal refusal{};
+        sframe_read_function(&own.section, index, &function, &refusal);
         if (next_bad != own.verdict.bad_functions.end() && next_bad->function.pos == function.pos) {
             ++next_bad;
         } else {

@@ -12,5 +12,5 @@ add_library(sframe_lint STATIC
   output/inspect.cpp output/json.cpp output/junit.cpp output/manual.cpp output/sarif.cpp
   output/text.cpp)
 target_link_libraries(sframe_lint
-  PUBLIC sframe_cfi sframe_dwarf sframe_elf sframe_text
+  PUBLIC sframe_cfi sframe_elf
   PRIVATE PkgConfig::tomlplusplus nlohmann_json::nlohmann_json Threads::Threads)

@@ -4,8 +4,24 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flame_graph.js)
 file(READ flame_graph.js script)
 file(CONFIGURE OUTPUT flame_graph_script.inc CONTENT "R\"script(@script@)script\"\n" @ONLY)
 
+pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.0)
+find_program(SFRAME_CLANG clang REQUIRED)
+find_program(SFRAME_BPFTOOL bpftool PATHS /usr/sbin /sbin REQUIRED)
+
+# For the BPF target, clang does not look where Debian keeps <asm/*.h>.
+set(bpf_includes ${libbpf_INCLUDE_DIRS} "/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
+list(TRANSFORM bpf_includes PREPEND -I)
+add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
+  COMMAND "${SFRAME_CLANG}" -target bpf -D__TARGET_ARCH_x86 -O2 -g -Wall
+    $<$<BOOL:${SFRAME_WERROR}>:-Werror> ${bpf_includes} "-ffile-prefix-map=${SFRAME_ROOT}/="
+    -c "${CMAKE_CURRENT_SOURCE_DIR}/record/stacks.bpf.c" -o stacks.bpf.o
+  COMMAND "${SFRAME_BPFTOOL}" gen object stacks.linked.o stacks.bpf.o
+  COMMAND "${SFRAME_BPFTOOL}" gen skeleton stacks.linked.o name stacks_bpf > stacks.skel.h
+  DEPENDS record/stacks.bpf.c record/stacks.h COMMAND_EXPAND_LISTS VERBATIM)
+
 add_library(sframe_profile STATIC
   call_tree.cpp flame_graph.cpp mapped_file.cpp namer.cpp report.cpp text_report.cpp timeline.cpp
-  tracker.cpp)
-target_include_directories(sframe_profile PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(sframe_profile PUBLIC sframe_symbols PRIVATE sframe_text)
+  tracker.cpp record/command.cpp record/event.cpp record/record.cpp record/sampler.cpp
+  record/side_band.cpp stacks.skel.h)
+target_include_directories(sframe_profile SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(sframe_profile PUBLIC sframe_symbols PRIVATE sframe_supply PkgConfig::libbpf)

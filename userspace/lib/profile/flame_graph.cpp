@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "profile/report.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::profile {
 namespace {

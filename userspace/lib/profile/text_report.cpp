@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "profile/report.hpp"
-#include "text/escape.hpp"
+#include "base/escape.hpp"
 
 namespace sframe::profile {
 namespace {

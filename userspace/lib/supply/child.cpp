@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "gen/generate.hpp"
-#include "io/output.hpp"
+#include "base/output.hpp"
 #include "supply/confine.hpp"
 #include "supply/supply.hpp"
 

@@ -13,7 +13,7 @@
 
 #include <fmt/core.h>
 
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace sframe::supply {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "control/device.hpp"
+#include "supply/device.hpp"
 
 namespace sframe::supply {
 

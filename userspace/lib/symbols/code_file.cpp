@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::symbols {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::symbols {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dwarf/die_index.hpp"
+#include "elf/die_index.hpp"
 
 namespace sframe::symbols {
 

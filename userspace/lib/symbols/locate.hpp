@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 
 namespace sframe::symbols {
 

@@ -7,7 +7,7 @@
 
 #include "lint/checks/checks.hpp"
 #include "lint/checks/kernel.hpp"
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -31,11 +31,11 @@ public:
             }
         } catch (const FileError&) {
             // The kernel reads less than libelf, and may have the better explanation.
-            const auto error = report_.kernel->fault.error;
+            const auto error = report_.kernel->refusal.error;
             if (error != SFRAME_ERR_PROGRAM_HEADERS && error != SFRAME_ERR_SEGMENT_BOUNDS) {
                 throw;
             }
-            add_refusal();
+            add_kernel_refusal();
         }
     }
 
@@ -73,7 +73,7 @@ private:
             const std::string outcome =
                 verdict_.table
                     ? "accepts this table, at " + human_bytes(verdict_.table->bytes)
-                    : fmt::format("refuses it too: {}", error_name(verdict_.fault.error).id);
+                    : fmt::format("refuses it too: {}", error_name(verdict_.refusal.error).id);
             report_.kernel->note = "the module is for x86-64 only; its decoder " + outcome;
         }
     }
@@ -94,7 +94,7 @@ private:
         check_packaging(binary, tables, findings_);
         const Functions functions = check_structure(binary, tables, findings_);
         if (!binary.is_object()) {
-            add_refusal();
+            add_kernel_refusal();
             add_bad_functions(binary);
         }
         if (!tables.list.empty() && !findings_.has("header-abi")) {
@@ -113,9 +113,9 @@ private:
     }
 
     void check_absence(Binary& binary, const Tables& tables) {
-        const auto error = verdict_.fault.error;
+        const auto error = verdict_.refusal.error;
         if (error == SFRAME_ERR_PROGRAM_HEADERS || error == SFRAME_ERR_SEGMENT_BOUNDS) {
-            add_refusal();
+            add_kernel_refusal();
         } else if (binary.code().empty()) {
             skip_with("no-code", "there is no code in this file");
         } else {
@@ -159,16 +159,16 @@ private:
     }
 
     // The checks go on where the kernel stops. These two make sure they never say less than it.
-    void add_refusal() {
-        if (!verdict_.table && !findings_.has(error_name(verdict_.fault.error).id)) {
-            findings_.add_fault(verdict_.fault);
+    void add_kernel_refusal() {
+        if (!verdict_.table && !findings_.has(error_name(verdict_.refusal.error).id)) {
+            findings_.add_refusal(verdict_.refusal);
         }
     }
 
     void add_bad_functions(Binary& binary) {
         for (const BadFunction& bad : verdict_.bad_functions) {
-            if (!findings_.has_fault_in(bad.function)) {
-                findings_.add_fault(bad.fault, 0, binary, bad.function);
+            if (!findings_.has_refusal_in(bad.function)) {
+                findings_.add_refusal(bad.refusal, 0, binary, bad.function);
             }
         }
     }

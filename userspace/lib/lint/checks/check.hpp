@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 #include "lint/model/report.hpp"
 
 namespace sframe::lint {

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "lint/checks/checks.hpp"
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -44,8 +44,8 @@ bool is_padding(Bytes bytes, std::uint8_t abi) {
 bool is_wholly_covered(const Function& function) {
     sframe_function entry = function.entry;
     sframe_row row;
-    sframe_fault fault;
-    return entry.num_rows != 0 && sframe_read_row(function.section, &entry, &row, &fault) &&
+    sframe_refusal refusal;
+    return entry.num_rows != 0 && sframe_read_row(function.section, &entry, &row, &refusal) &&
            row.start == 0;
 }
 

@@ -6,9 +6,9 @@
 namespace sframe::lint {
 namespace {
 
-std::string fault_message(const sframe_fault& fault, std::uint64_t offset) {
-    const bool in_table = fault.error >= SFRAME_FIRST_TABLE_ERROR;
-    const std::string_view text = error_name(fault.error).text;
+std::string refusal_message(const sframe_refusal& refusal, std::uint64_t offset) {
+    const bool in_table = refusal.error >= SFRAME_FIRST_TABLE_ERROR;
+    const std::string_view text = error_name(refusal.error).text;
     if (!in_table && offset == 0) {
         return std::string(text);
     }
@@ -39,19 +39,19 @@ Finding& Findings::add_at(std::string_view rule, std::string message, Binary& bi
     return finding;
 }
 
-void Findings::add_fault(const sframe_fault& fault, std::uint64_t table_offset) {
-    const std::uint64_t offset = table_offset + fault.offset;
-    Finding& finding = add(error_name(fault.error).id, fault_message(fault, offset));
-    if (fault.error >= SFRAME_FIRST_TABLE_ERROR) {
+void Findings::add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset) {
+    const std::uint64_t offset = table_offset + refusal.offset;
+    Finding& finding = add(error_name(refusal.error).id, refusal_message(refusal, offset));
+    if (refusal.error >= SFRAME_FIRST_TABLE_ERROR) {
         finding.table_offset = offset;
     }
 }
 
-void Findings::add_fault(const sframe_fault& fault, std::uint64_t table_offset, Binary& binary,
+void Findings::add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset, Binary& binary,
                          const sframe_function& function) {
-    const std::uint64_t offset = table_offset + fault.offset;
+    const std::uint64_t offset = table_offset + refusal.offset;
     bad_entries_.insert(table_offset + function.pos);
-    Finding& finding = add_at(error_name(fault.error).id, fault_message(fault, offset), binary,
+    Finding& finding = add_at(error_name(refusal.error).id, refusal_message(refusal, offset), binary,
                               function.start, function.start);
     finding.table_offset = offset;
 }

@@ -17,14 +17,14 @@ public:
                     std::uint64_t address, std::uint64_t function);
 
     // A refusal by the core, of a table that lies `table_offset` bytes into the section.
-    void add_fault(const sframe_fault& fault, std::uint64_t table_offset = 0);
-    void add_fault(const sframe_fault& fault, std::uint64_t table_offset, Binary& binary,
+    void add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset = 0);
+    void add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset, Binary& binary,
                    const sframe_function& function);
 
     // Whether the rule has fired, enabled or not.
     bool has(std::string_view rule) const { return fired_.contains(find_rule(rule)); }
     bool has_bad_functions() const { return !bad_entries_.empty(); }
-    bool has_fault_in(const sframe_function& function) const {
+    bool has_refusal_in(const sframe_function& function) const {
         return bad_entries_.contains(function.pos);
     }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 #include "lint/model/report.hpp"
 
 namespace sframe::lint {

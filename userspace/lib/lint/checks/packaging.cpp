@@ -58,7 +58,7 @@ void check_section(const Binary& binary, const Tables& tables, Findings& finding
                      "function addresses count from their own fields, but the header's flag for "
                      "that is clear");
     }
-    if (!tables.list.empty() && tables.fault.error != SFRAME_ERR_OK) {
+    if (!tables.list.empty() && tables.refusal.error != SFRAME_ERR_OK) {
         const std::uint64_t size = tables.bytes.size() - tables.end;
         Finding& finding = findings.add(
             "trailing-data", fmt::format("the last {} bytes of the section are not a table", size));

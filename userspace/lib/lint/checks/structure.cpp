@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Decodes every entry and row. Unlike the kernel's loader, it also reads tables that are unsorted,
-// concatenated or not yet linked, so that one fault does not hide the next.
+// concatenated or not yet linked, so that one defect does not hide the next.
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -26,7 +26,7 @@ public:
         bool all_sound = true;
         for (std::uint32_t index = 0; index < section_.num_fdes; ++index) {
             Function function{.section = &section_};
-            if (sframe_read_function(&section_, index, &function.entry, &fault_) &&
+            if (sframe_read_function(&section_, index, &function.entry, &refusal_) &&
                 check_place(function) && check_rows(function.entry)) {
                 functions.push_back(function);
                 continue;
@@ -36,7 +36,7 @@ public:
                 refuse(SFRAME_ERR_TOO_MANY_BAD_ROWS, function.entry.pos);
                 return;
             }
-            findings_.add_fault(fault_, table_.offset, binary_, function.entry);
+            findings_.add_refusal(refusal_, table_.offset, binary_, function.entry);
         }
         if (all_sound) {
             check_totals();
@@ -46,12 +46,12 @@ public:
 private:
     bool claims_order() const { return (section_.flags & SFRAME_F_SORTED) != 0; }
 
-    // Once for a file, however many of its tables have the fault.
+    // Once for a file, however many of its tables have the defect.
     void refuse(sframe_error error, std::uint64_t offset) {
-        sframe_fault fault{};
-        sframe_fail(&fault, error, offset);
+        sframe_refusal refusal{};
+        sframe_refuse(&refusal, error, offset);
         if (!findings_.has(error_name(error).id)) {
-            findings_.add_fault(fault, table_.offset);
+            findings_.add_refusal(refusal, table_.offset);
         }
     }
 
@@ -61,7 +61,7 @@ private:
             return true;
         }
         if (!binary_.code_holding(function.range())) {
-            return sframe_fail(&fault_, SFRAME_ERR_FN_OUTSIDE_CODE, entry.pos);
+            return sframe_refuse(&refusal_, SFRAME_ERR_FN_OUTSIDE_CODE, entry.pos);
         }
         if (entry.start < last_start_ && claims_order() && !binary_.is_object()) {
             refuse(SFRAME_ERR_UNSORTED, entry.pos);
@@ -72,13 +72,13 @@ private:
 
     bool check_rows(sframe_function entry) {
         if (entry.num_rows > section_.num_fres - rows_) {
-            return sframe_fail(&fault_, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
+            return sframe_refuse(&refusal_, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
         }
         const std::uint32_t first_row = entry.next_row_pos;
         sframe_row row;
         for (std::uint32_t index = 0; index < entry.num_rows; ++index) {
             ++rows_read_;
-            if (!sframe_read_row(&section_, &entry, &row, &fault_)) {
+            if (!sframe_read_row(&section_, &entry, &row, &refusal_)) {
                 return false;
             }
         }
@@ -109,7 +109,7 @@ private:
     const Table& table_;
     const sframe_section& section_;
     Findings& findings_;
-    sframe_fault fault_{};
+    sframe_refusal refusal_{};
     std::uint64_t last_start_ = 0;
     std::uint64_t rows_ = 0;
     std::uint64_t row_bytes_ = 0;
@@ -131,9 +131,9 @@ void remove_overlaps(Binary& binary, const Tables& tables, Functions& functions,
             functions[kept++] = function;
             continue;
         }
-        sframe_fault fault{};
-        sframe_fail(&fault, SFRAME_ERR_FN_OVERLAP, function.entry.pos);
-        findings.add_fault(fault, function.section->data - tables.bytes.data(), binary,
+        sframe_refusal refusal{};
+        sframe_refuse(&refusal, SFRAME_ERR_FN_OVERLAP, function.entry.pos);
+        findings.add_refusal(refusal, function.section->data - tables.bytes.data(), binary,
                            function.entry);
     }
     functions.resize(kept);
@@ -144,7 +144,7 @@ void remove_overlaps(Binary& binary, const Tables& tables, Functions& functions,
 Functions check_structure(Binary& binary, const Tables& tables, Findings& findings) {
     Functions functions;
     if (tables.list.empty()) {
-        findings.add_fault(tables.fault);
+        findings.add_refusal(tables.refusal);
         return functions;
     }
     functions.reserve(tables.list.front().section.num_fdes);

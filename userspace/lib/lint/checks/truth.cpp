@@ -8,7 +8,7 @@
 #include "lint/checks/checks.hpp"
 #include "lint/model/describe.hpp"
 #include "lint/model/plt.hpp"
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {

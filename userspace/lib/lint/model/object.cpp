@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include "elf/symbols.hpp"
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -68,8 +68,8 @@ std::vector<GElf_Rela> read_relocations(const ElfFile& elf, const Section& table
 // Where each function's start field is. Nothing unless the section is a single table.
 std::optional<std::vector<std::uint64_t>> start_fields(Bytes data, std::size_t relocations) {
     sframe_section table{};
-    sframe_fault fault{};
-    if (!sframe_read_header(&table, data.data(), data.size(), 0, &fault)) {
+    sframe_refusal refusal{};
+    if (!sframe_read_header(&table, data.data(), data.size(), 0, &refusal)) {
         return std::nullopt;
     }
     const Bytes rest = data.subspan(table.length);
@@ -79,7 +79,7 @@ std::optional<std::vector<std::uint64_t>> start_fields(Bytes data, std::size_t r
     std::vector<std::uint64_t> fields;
     for (std::uint32_t index = 0; index < table.num_fdes; ++index) {
         sframe_function function{};
-        sframe_read_function(&table, index, &function, &fault);
+        sframe_read_function(&table, index, &function, &refusal);
         fields.push_back(function.pos);
     }
     return fields;

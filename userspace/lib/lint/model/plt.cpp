@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 
 namespace sframe::lint {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/core.hpp"
-#include "dwarf/die_index.hpp"
+#include "elf/die_index.hpp"
 #include "lint/rules/rules.hpp"
 
 namespace sframe::lint {
@@ -36,14 +36,14 @@ struct Finding {
 
 // The x86-64 module's answer, with its default limits.
 struct KernelVerdict {
-    sframe_fault fault{};
+    sframe_refusal refusal{};
     std::uint64_t table_bytes = 0;
     std::uint32_t functions = 0;
     std::uint32_t bad_functions = 0;
     std::uint32_t rows = 0;
     std::string note;  // set if the module is not meant to load this kind of file
 
-    bool accepted() const { return fault.error == SFRAME_ERR_OK; }
+    bool accepted() const { return refusal.error == SFRAME_ERR_OK; }
 };
 
 struct TableSummary {

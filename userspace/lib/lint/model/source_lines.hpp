@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "dwarf/die_index.hpp"
+#include "elf/die_index.hpp"
 #include "elf/elf_file.hpp"
 
 namespace sframe::lint {

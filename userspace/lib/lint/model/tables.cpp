@@ -27,7 +27,7 @@ std::uint64_t plausibility(Binary& binary, const sframe_section& section) {
     std::uint64_t score = 0;
     for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
         Function function;
-        sframe_fault ignored{};
+        sframe_refusal ignored{};
         sframe_read_function(&section, index, &function.entry, &ignored);
         score += binary.code_holding(function.range()) != nullptr;
         score += std::ranges::binary_search(binary.eh_frame().fdes(), function.entry.start, {},
@@ -63,7 +63,7 @@ Tables read_tables(Binary& binary) {
         const Bytes rest = tables.bytes.subspan(offset);
         Table table{.offset = offset};
         if (!sframe_read_header(&table.section, rest.data(), rest.size(), region.address + offset,
-                                &tables.fault)) {
+                                &tables.refusal)) {
             break;
         }
         table.stored_flags = table.section.flags;
@@ -95,9 +95,9 @@ void SpanReader::start(const Function& function) {
             pattern_.push_back({{0, period_}, row.rule});
         }
     }
-    sframe_fault fault{};
+    sframe_refusal refusal{};
     for (std::uint32_t left = entry.num_rows;
-         left != 0 && sframe_read_row(function.section, &entry, &row, &fault); --left) {
+         left != 0 && sframe_read_row(function.section, &entry, &row, &refusal); --left) {
         if (!pattern_.empty() && pattern_.back().start == row.start) {
             pattern_.pop_back();
         }

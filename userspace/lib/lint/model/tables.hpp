@@ -19,7 +19,7 @@ struct Tables {
     Bytes bytes;                       // empty if the file has no SFrame data
     std::vector<Table> list;
     std::uint64_t end = 0;  // of the last table in `bytes`
-    sframe_fault fault{};   // in the header that comes after those in the list
+    sframe_refusal refusal{};   // in the header that comes after those in the list
 };
 
 Tables read_tables(Binary& binary);

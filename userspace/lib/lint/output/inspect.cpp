@@ -8,15 +8,15 @@
 #include "lint/model/describe.hpp"
 #include "lint/model/tables.hpp"
 #include "lint/output/output.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {
 
-std::string describe_fault(const sframe_fault& fault) {
-    const CodeName name = error_name(fault.error);
-    return fmt::format("{} (byte {:#x}) [{}]", name.text, fault.offset, name.id);
+std::string describe_refusal(const sframe_refusal& refusal) {
+    const CodeName name = error_name(refusal.error);
+    return fmt::format("{} (byte {:#x}) [{}]", name.text, refusal.offset, name.id);
 }
 
 std::string describe_header(const Table& table) {
@@ -46,7 +46,7 @@ std::string describe_function(const sframe_function& entry, const Location& loca
 
 // `budget` bounds the output for a table whose functions all point at the same rows.
 bool dump_rows(const sframe_section& section, sframe_function& entry, std::uint64_t address,
-               std::uint64_t& budget, sframe_fault& fault, std::string& out) {
+               std::uint64_t& budget, sframe_refusal& refusal, std::string& out) {
     sframe_row row{};
     if (entry.num_rows == 0) {
         sframe_rowless_rule(&section, &entry, &row.rule);
@@ -56,10 +56,10 @@ bool dump_rows(const sframe_section& section, sframe_function& entry, std::uint6
     }
     for (std::uint32_t index = 0; index < entry.num_rows; ++index) {
         if (budget == 0) {
-            return sframe_fail(&fault, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
+            return sframe_refuse(&refusal, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
         }
         --budget;
-        if (!sframe_read_row(&section, &entry, &row, &fault)) {
+        if (!sframe_read_row(&section, &entry, &row, &refusal)) {
             return false;
         }
         const std::string start = entry.period != 0 ? fmt::format("stub+{:#x}", row.start)
@@ -74,12 +74,12 @@ bool dump_table(Binary& binary, const sframe_section& section, std::string& out)
     std::uint64_t budget = section.num_fres;
     for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
         sframe_function entry{};
-        sframe_fault fault{};
-        const bool readable = sframe_read_function(&section, index, &entry, &fault);
+        sframe_refusal refusal{};
+        const bool readable = sframe_read_function(&section, index, &entry, &refusal);
         const Location location = binary.locate(entry.start, entry.start);
         out += fmt::format("  {}\n", describe_function(entry, location));
-        if (!readable || !dump_rows(section, entry, location.address, budget, fault, out)) {
-            out += fmt::format("    error: {}\n", describe_fault(fault));
+        if (!readable || !dump_rows(section, entry, location.address, budget, refusal, out)) {
+            out += fmt::format("    error: {}\n", describe_refusal(refusal));
             sound = false;
         }
     }
@@ -110,8 +110,8 @@ bool dump_tables(const File& file, std::string& out) {
     }
     if (tables.bytes.empty()) {
         out += fmt::format("{}: no SFrame data\n", name);
-    } else if (tables.fault.error != SFRAME_ERR_OK) {
-        out += fmt::format("{}: error: {}\n", name, describe_fault(tables.fault));
+    } else if (tables.refusal.error != SFRAME_ERR_OK) {
+        out += fmt::format("{}: error: {}\n", name, describe_refusal(tables.refusal));
         sound = false;
     }
     return sound;
@@ -126,7 +126,7 @@ bool look_up(const File& file, std::span<const std::uint64_t> addresses, std::st
     const std::string name = printable(file.name());
     const Verdict verdict = load_as_kernel(file, binary.abi());
     if (!verdict.table) {
-        const CodeName reason = error_name(verdict.fault.error);
+        const CodeName reason = error_name(verdict.refusal.error);
         out += fmt::format("{}: the kernel has no table for this file: {} [{}]\n", name,
                            reason.text, reason.id);
         return false;

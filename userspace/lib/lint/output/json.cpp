@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "lint/output/output.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -62,8 +62,8 @@ Json findings_json(const std::vector<Finding>& findings) {
 
 Json kernel_json(const KernelVerdict& kernel) {
     Json object = {{"verdict", kernel.accepted() ? "accepted" : "refused"},
-                   {"reason", error_name(kernel.fault.error).id},
-                   {"offset", kernel.fault.offset},
+                   {"reason", error_name(kernel.refusal.error).id},
+                   {"offset", kernel.refusal.offset},
                    {"table_bytes", kernel.table_bytes},
                    {"functions", kernel.functions},
                    {"bad_functions", kernel.bad_functions},

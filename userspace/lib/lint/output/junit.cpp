@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "lint/output/output.hpp"
-#include "text/escape.hpp"
+#include "base/escape.hpp"
 
 namespace sframe::lint {
 namespace {

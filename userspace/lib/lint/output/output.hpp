@@ -2,7 +2,7 @@
 // Everything that sframe-lint prints.
 #pragma once
 
-#include "io/file.hpp"
+#include "base/file.hpp"
 #include "lint/model/report.hpp"
 
 namespace sframe::lint {

@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "lint/output/output.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "lint/output/output.hpp"
-#include "text/escape.hpp"
-#include "text/human.hpp"
+#include "base/escape.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -49,7 +49,7 @@ std::string describe_verdict(const KernelVerdict& kernel) {
         return fmt::format("kernel: not loaded ({})", kernel.note);
     }
     if (!kernel.accepted()) {
-        return fmt::format("kernel: refused ({})", error_name(kernel.fault.error).id);
+        return fmt::format("kernel: refused ({})", error_name(kernel.refusal.error).id);
     }
     std::string text = "kernel: accepted, " + human_bytes(kernel.table_bytes);
     if (kernel.bad_functions != 0) {

@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 namespace sframe::lint {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "io/file.hpp"
+#include "base/file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -56,7 +57,7 @@ struct File::State {
             throw FileError::from_errno(name, "cannot make room to read it");
         }
         image = static_cast<std::uint8_t*>(memory);
-        loaded.resize((size + block_size - 1) / block_size, !fd);
+        has_block.resize((size + block_size - 1) / block_size, !fd);
     }
     State(const State&) = delete;
     State& operator=(const State&) = delete;
@@ -81,13 +82,13 @@ struct File::State {
         }
     }
 
-    void load(std::uint64_t offset, std::uint64_t length) {
-        const auto stop = loaded.begin() + (offset + length + block_size - 1) / block_size;
-        auto first = std::find(loaded.begin() + offset / block_size, stop, false);
+    void read_missing_blocks(std::uint64_t offset, std::uint64_t length) {
+        const auto stop = has_block.begin() + (offset + length + block_size - 1) / block_size;
+        auto first = std::find(has_block.begin() + offset / block_size, stop, false);
         while (first != stop) {
             const auto last = std::find(first, stop, true);
-            fill((first - loaded.begin()) * block_size,
-                 std::min(size, (last - loaded.begin()) * block_size));
+            fill((first - has_block.begin()) * block_size,
+                 std::min(size, (last - has_block.begin()) * block_size));
             std::fill(first, last, true);
             first = std::find(last, stop, false);
         }
@@ -97,7 +98,7 @@ struct File::State {
     Fd fd;
     std::uint64_t size;
     std::uint8_t* image = nullptr;
-    std::vector<bool> loaded;
+    std::vector<bool> has_block;
 };
 
 File File::open(const std::string& path) {
@@ -142,7 +143,7 @@ int File::fd() const {
 }
 
 bool File::contains(std::uint64_t offset, std::uint64_t length) const {
-    return sframe_fits(offset, length, size());
+    return Range{0, size()}.contains({offset, offset + length});
 }
 
 bool File::starts_with(std::string_view magic) const {
@@ -155,7 +156,7 @@ Bytes File::read(std::uint64_t offset, std::uint64_t length) const {
                                             "at offset {:#x}",
                                             size(), length, offset));
     }
-    state_->load(offset, length);
+    state_->read_missing_blocks(offset, length);
     return bytes_read_so_far().subspan(offset, length);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "io/output.hpp"
+#include "base/output.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

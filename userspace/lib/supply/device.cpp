@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "control/device.hpp"
+#include "supply/device.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>

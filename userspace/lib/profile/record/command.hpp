@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace sframe::record {
 

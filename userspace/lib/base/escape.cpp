@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "text/escape.hpp"
+#include "base/escape.hpp"
 
 #include <algorithm>
 #include <array>

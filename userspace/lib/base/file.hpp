@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/core.hpp"
-#include "io/fd.hpp"
+#include "base/bytes.hpp"
+#include "base/fd.hpp"
 
 namespace sframe {
 
@@ -54,13 +54,5 @@ private:
 
     std::shared_ptr<State> state_;
 };
-
-inline std::string_view as_text(Bytes bytes) {
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-inline Bytes as_bytes(std::string_view text) {
-    return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
 
 }  // namespace sframe

@@ -10,7 +10,7 @@
 
 namespace sframe::test {
 
-struct HeaderFault {
+struct HeaderDefect {
     const char* name;
     sframe_error error;
     std::size_t offset;  // of the field that is blamed
@@ -23,13 +23,13 @@ struct HeaderFault {
         std::memcpy(table, &header, sizeof(header));
     }
 
-    friend std::ostream& operator<<(std::ostream& out, const HeaderFault& fault) {
-        return out << fault.name;
+    friend std::ostream& operator<<(std::ostream& out, const HeaderDefect& defect) {
+        return out << defect.name;
     }
 };
 
 // For a little-endian x86-64 table with functions, in a segment of under 283 bytes.
-inline const std::vector<HeaderFault> header_faults = {
+inline const std::vector<HeaderDefect> header_defects = {
     {"magic", SFRAME_ERR_MAGIC, 0, [](sframe_header& h) { h.magic++; }},
     {"version_zero", SFRAME_ERR_VERSION, 2, [](sframe_header& h) { h.version = 0; }},
     {"version_four", SFRAME_ERR_VERSION, 2, [](sframe_header& h) { h.version = 4; }},

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/side_band.hpp"
+#include "profile/record/side_band.hpp"
 
 #include <sys/sysmacros.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/record.hpp"
+#include "profile/record/record.hpp"
 
 #include <poll.h>
 #include <sys/resource.h>

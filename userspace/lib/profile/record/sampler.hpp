@@ -6,8 +6,8 @@
 #include <exception>
 
 #include "profile/namer.hpp"
-#include "record/event.hpp"
-#include "record/side_band.hpp"
+#include "profile/record/event.hpp"
+#include "profile/record/side_band.hpp"
 
 struct bpf_link;
 struct perf_buffer;

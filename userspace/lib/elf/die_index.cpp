@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "dwarf/die_index.hpp"
+#include "elf/die_index.hpp"
 
 namespace sframe {
 

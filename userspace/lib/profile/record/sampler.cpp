@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/sampler.hpp"
+#include "profile/record/sampler.hpp"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -13,7 +13,7 @@
 #include <fmt/core.h>
 
 #include <stacks.skel.h>
-#include "record/stacks.h"
+#include "profile/record/stacks.h"
 
 namespace sframe::record {
 namespace {

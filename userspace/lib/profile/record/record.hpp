@@ -2,8 +2,8 @@
 // One recording, from supplying tables to the last sample.
 #pragma once
 
-#include "record/command.hpp"
-#include "record/sampler.hpp"
+#include "profile/record/command.hpp"
+#include "profile/record/sampler.hpp"
 
 namespace sframe::record {
 

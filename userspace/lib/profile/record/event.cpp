@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/event.hpp"
+#include "profile/record/event.hpp"
 
 #include <sys/syscall.h>
 
 #include <chrono>
 
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace sframe::record {
 namespace {

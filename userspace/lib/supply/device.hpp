@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/core.hpp"
-#include "io/fd.hpp"
+#include "base/fd.hpp"
 
 namespace sframe {
 

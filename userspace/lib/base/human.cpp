@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "text/human.hpp"
+#include "base/human.hpp"
 
 #include <cxxabi.h>
 

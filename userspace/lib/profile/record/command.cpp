@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "record/command.hpp"
+#include "profile/record/command.hpp"
 
 #include <spawn.h>
 #include <sys/stat.h>
