@@ -5,6 +5,7 @@
 
 #ifdef __KERNEL__
 #include <linux/compiler.h>
+#include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/nospec.h>
 #include <linux/string.h>
@@ -38,6 +39,7 @@ static inline u64 sframe_index_nospec(u64 index, u64 size)
 
 #ifndef __cplusplus
 #define noinline	/* it is there to keep the kernel's stack frames small */
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #endif

@@ -165,7 +165,7 @@ static bool add_function(struct compiler *c)
 		return fail(c, SFRAME_ERR_SPAN);
 
 	if (!add_body(c, start)) {
-		/* Of the older entries, only the previous function's end can have changed. */
+		/* Of the older changes, only the previous function's end can have changed. */
 		changes->count = old_count;
 		changes->offsets[old_count - 1] = old_end;
 		changes->rules[old_count - 1] = SFRAME_NO_RULE;
@@ -205,7 +205,7 @@ static noinline bool add_functions(struct compiler *c)
 static bool check_header(const struct sframe_env *env, const struct sframe_section *section,
 			 const struct sframe_code *code, struct sframe_refusal *refusal)
 {
-	if (section->abi != code->abi)
+	if (section->abi->id != code->abi)
 		return sframe_refuse(refusal, SFRAME_ERR_ABI, offsetof(struct sframe_header, abi));
 	if (section->num_fdes && !(section->flags & SFRAME_F_SORTED))
 		return sframe_refuse(refusal, SFRAME_ERR_SORTED_FLAG,

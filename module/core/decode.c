@@ -1,10 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The header and the function entries. Rows are in row.c. */
+/* The header and the function descriptors. Rows are in row.c. */
+#include "arch/all.h"
 #include "decode.h"
 
 #define HEADER_POS(field) offsetof(struct sframe_header, field)
 
-static u32 entry_size(u8 version)
+static const struct sframe_abi abis[] = SFRAME_ALL_ABIS;
+
+const struct sframe_abi *sframe_abi_by_id(u32 id)
+{
+	const struct sframe_abi *abi;
+
+	for (abi = abis; abi < abis + ARRAY_SIZE(abis); abi++) {
+		if (abi->id == id)
+			return abi;
+	}
+	return NULL;
+}
+
+const struct sframe_abi *sframe_abi_by_machine(u16 elf_machine, bool big_endian)
+{
+	const struct sframe_abi *abi;
+
+	for (abi = abis; abi < abis + ARRAY_SIZE(abis); abi++) {
+		if (abi->elf_machine == elf_machine && abi->big_endian == big_endian)
+			return abi;
+	}
+	return NULL;
+}
+
+static u32 descriptor_size(u8 version)
 {
 	if (version == SFRAME_V1)
 		return sizeof(struct sframe_fde_v1);
@@ -27,7 +52,7 @@ static u8 defined_flags(u8 version)
 static bool read_identity(struct sframe_section *section, const struct sframe_header *header,
 			  struct sframe_refusal *refusal)
 {
-	bool big_endian;
+	const struct sframe_abi *abi = sframe_abi_by_id(header->abi);
 
 	section->swap = header->magic != SFRAME_MAGIC;
 	if (sframe_get16(section->swap, header->magic) != SFRAME_MAGIC)
@@ -37,18 +62,15 @@ static bool read_identity(struct sframe_section *section, const struct sframe_he
 	if (header->flags & ~defined_flags(header->version))
 		return sframe_refuse(refusal, SFRAME_ERR_FLAGS, HEADER_POS(flags));
 
-	big_endian = section->swap != SFRAME_HOST_IS_BIG_ENDIAN;
-	if (header->abi < SFRAME_ABI_AARCH64_BE || header->abi > SFRAME_ABI_AMD64 ||
-	    big_endian != (header->abi == SFRAME_ABI_AARCH64_BE))
+	if (!abi || abi->big_endian != (section->swap != SFRAME_HOST_IS_BIG_ENDIAN))
 		return sframe_refuse(refusal, SFRAME_ERR_ABI, HEADER_POS(abi));
-	if (header->fixed_ra != (header->abi == SFRAME_ABI_AMD64 ? SFRAME_AMD64_FIXED_RA : 0))
+	if (header->fixed_ra != abi->fixed_ra)
 		return sframe_refuse(refusal, SFRAME_ERR_FIXED_RA, HEADER_POS(fixed_ra));
 
 	section->version = header->version;
 	section->flags = header->flags;
-	section->abi = header->abi;
+	section->abi = abi;
 	section->fixed_fp = header->fixed_fp;
-	section->fixed_ra = header->fixed_ra;
 	return true;
 }
 
@@ -64,7 +86,7 @@ static bool read_areas(struct sframe_section *section, const struct sframe_heade
 	section->num_fdes = sframe_get32(section->swap, header->num_fdes);
 	section->num_fres = sframe_get32(section->swap, header->num_fres);
 	section->fre_len = sframe_get32(section->swap, header->fre_len);
-	fde_end = fde_pos + (u64)section->num_fdes * entry_size(section->version);
+	fde_end = fde_pos + (u64)section->num_fdes * descriptor_size(section->version);
 	fre_end = fre_pos + section->fre_len;
 
 	if (body > size)
@@ -100,15 +122,15 @@ bool sframe_read_header(struct sframe_section *section, const void *data, u64 si
 }
 
 /* The fields that the versions keep in different places. */
-struct entry {
+struct descriptor {
 	s64 start;
 	u32 info_pos;
 	u8 info;
 	u8 rep_size;
 };
 
-static bool read_entry_v1_v2(const struct sframe_section *section, struct sframe_function *fn,
-			     struct entry *entry, struct sframe_refusal *refusal)
+static bool read_descriptor_v1_v2(const struct sframe_section *section, struct sframe_function *fn,
+			     struct descriptor *desc, struct sframe_refusal *refusal)
 {
 	struct sframe_fde_v2 fde = { .rep_size = SFRAME_V1_REP_SIZE };
 	u32 data_off;
@@ -117,10 +139,10 @@ static bool read_entry_v1_v2(const struct sframe_section *section, struct sframe
 		memcpy(&fde.v1, section->data + fn->pos, sizeof(fde.v1));
 	else
 		memcpy(&fde, section->data + fn->pos, sizeof(fde));
-	entry->start = (s32)sframe_get32(section->swap, fde.v1.start);
-	entry->info_pos = fn->pos + offsetof(struct sframe_fde_v1, info);
-	entry->info = fde.v1.info;
-	entry->rep_size = fde.rep_size;
+	desc->start = (s32)sframe_get32(section->swap, fde.v1.start);
+	desc->info_pos = fn->pos + offsetof(struct sframe_fde_v1, info);
+	desc->info = fde.v1.info;
+	desc->rep_size = fde.rep_size;
 	fn->size = sframe_get32(section->swap, fde.v1.size);
 	fn->num_rows = sframe_get32(section->swap, fde.v1.num_fres);
 
@@ -132,15 +154,15 @@ static bool read_entry_v1_v2(const struct sframe_section *section, struct sframe
 	return true;
 }
 
-static bool read_entry_v3(const struct sframe_section *section, struct sframe_function *fn,
-			  struct entry *entry, struct sframe_refusal *refusal)
+static bool read_descriptor_v3(const struct sframe_section *section, struct sframe_function *fn,
+			  struct descriptor *desc, struct sframe_refusal *refusal)
 {
 	struct sframe_attr_v3 attr;
 	struct sframe_fde_v3 fde;
 	u32 data_off, attr_pos;
 
 	memcpy(&fde, section->data + fn->pos, sizeof(fde));
-	entry->start = (s64)sframe_get64(section->swap, fde.start);
+	desc->start = (s64)sframe_get64(section->swap, fde.start);
 	fn->size = sframe_get32(section->swap, fde.size);
 
 	data_off = sframe_get32(section->swap, fde.data_off);
@@ -149,9 +171,9 @@ static bool read_entry_v3(const struct sframe_section *section, struct sframe_fu
 				   fn->pos + offsetof(struct sframe_fde_v3, data_off));
 	attr_pos = section->fre_pos + data_off;
 	memcpy(&attr, section->data + attr_pos, sizeof(attr));
-	entry->info_pos = attr_pos + offsetof(struct sframe_attr_v3, info);
-	entry->info = attr.info;
-	entry->rep_size = attr.rep_size;
+	desc->info_pos = attr_pos + offsetof(struct sframe_attr_v3, info);
+	desc->info = attr.info;
+	desc->rep_size = attr.rep_size;
 	fn->num_rows = sframe_get16(section->swap, attr.num_fres);
 	fn->next_row_pos = attr_pos + sizeof(attr);
 	fn->signal = attr.info & SFRAME_FDE_SIGNAL;
@@ -167,32 +189,32 @@ static bool read_entry_v3(const struct sframe_section *section, struct sframe_fu
 bool sframe_read_function(const struct sframe_section *section, u32 index,
 			  struct sframe_function *fn, struct sframe_refusal *refusal)
 {
-	struct entry entry = {};
+	struct descriptor desc = {};
 	bool ok;
 
 	*fn = (struct sframe_function){
-		.pos = section->fde_pos + index * entry_size(section->version),
+		.pos = section->fde_pos + index * descriptor_size(section->version),
 	};
 	if (section->version == SFRAME_V3)
-		ok = read_entry_v3(section, fn, &entry, refusal);
+		ok = read_descriptor_v3(section, fn, &desc, refusal);
 	else
-		ok = read_entry_v1_v2(section, fn, &entry, refusal);
+		ok = read_descriptor_v1_v2(section, fn, &desc, refusal);
 
 	/* Addresses are modular; whoever uses one checks it against the code. */
-	fn->start = section->address + (u64)entry.start;
+	fn->start = section->address + (u64)desc.start;
 	if (section->flags & SFRAME_F_START_PCREL)
 		fn->start += fn->pos;
 	if (!ok)
 		return false;
 
-	if ((entry.info & SFRAME_FDE_WIDTH_MASK) > SFRAME_MAX_WIDTH_CODE)
-		return sframe_refuse(refusal, SFRAME_ERR_FN_WIDTH, entry.info_pos);
-	fn->start_width = 1 << (entry.info & SFRAME_FDE_WIDTH_MASK);
-	fn->key_b = entry.info & SFRAME_FDE_KEY_B;
-	if (entry.info & SFRAME_FDE_PCMASK) {
-		if (!entry.rep_size)
-			return sframe_refuse(refusal, SFRAME_ERR_FN_REP_SIZE, entry.info_pos);
-		fn->period = entry.rep_size;
+	if ((desc.info & SFRAME_FDE_WIDTH_MASK) > SFRAME_MAX_WIDTH_CODE)
+		return sframe_refuse(refusal, SFRAME_ERR_FN_WIDTH, desc.info_pos);
+	fn->start_width = 1 << (desc.info & SFRAME_FDE_WIDTH_MASK);
+	fn->key_b = desc.info & SFRAME_FDE_KEY_B;
+	if (desc.info & SFRAME_FDE_PCMASK) {
+		if (!desc.rep_size)
+			return sframe_refuse(refusal, SFRAME_ERR_FN_REP_SIZE, desc.info_pos);
+		fn->period = desc.rep_size;
 	}
 	return true;
 }

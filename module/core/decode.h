@@ -6,11 +6,13 @@
 #ifndef SFRAME_CORE_DECODE_H
 #define SFRAME_CORE_DECODE_H
 
+#include "abi.h"
 #include "rule.h"
 
 /* Positions count from the first byte of the header. */
 struct sframe_section {
 	const u8 *data;
+	const struct sframe_abi *abi;
 	u64 address;
 	u32 length;		/* of this table; a section can hold more after it */
 	u32 fde_pos;
@@ -20,9 +22,7 @@ struct sframe_section {
 	u32 num_fres;
 	u8 version;
 	u8 flags;
-	u8 abi;
 	s8 fixed_fp;
-	s8 fixed_ra;
 	bool swap;
 	bool allow_extended;	/* false unless the caller sets it */
 };
@@ -31,7 +31,7 @@ struct sframe_function {
 	u64 start;
 	u32 size;
 	u32 num_rows;
-	u32 pos;		/* of its entry, which begins with the start field */
+	u32 pos;		/* of its descriptor, which begins with the start field */
 	u32 next_row_pos;
 	u32 last_row_start;
 	u8 start_width;
@@ -46,6 +46,10 @@ struct sframe_row {
 	u32 pos;
 	struct sframe_rule rule;
 };
+
+/* These return NULL for an architecture that is not known. */
+const struct sframe_abi *sframe_abi_by_id(u32 id);
+const struct sframe_abi *sframe_abi_by_machine(u16 elf_machine, bool big_endian);
 
 /* @size is the room that the table has. Only the fixed header is read from @data. */
 bool sframe_read_header(struct sframe_section *section, const void *data, u64 size, u64 address,

@@ -29,7 +29,7 @@ static void *carve(u8 **cursor, u64 bytes)
 bool sframe_draft_init(struct sframe_draft *draft, struct sframe_env *env,
 		       const struct sframe_section *section, struct sframe_refusal *refusal)
 {
-	/* Besides its rows, a function adds at most one entry at each end. */
+	/* Besides its rows, a function adds at most one change at each end. */
 	u64 max_changes = 1 + section->num_fres + 2 * (u64)section->num_fdes;
 	u64 max_stub_rows = 1 + section->num_fres + (u64)section->num_fdes;
 	u64 max_rules = max_stub_rows < SFRAME_MAX_RULES ? max_stub_rows : SFRAME_MAX_RULES;

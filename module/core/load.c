@@ -20,21 +20,12 @@ static bool read_at(struct sframe_reader *reader, u64 offset, void *buffer, size
 	       sframe_refuse(refusal, SFRAME_ERR_READ, offset);
 }
 
-static u32 machine_abi(u16 machine, bool big_endian)
-{
-	if (machine == EM_X86_64 && !big_endian)
-		return SFRAME_ABI_AMD64;
-	if (machine == EM_AARCH64)
-		return big_endian ? SFRAME_ABI_AARCH64_BE : SFRAME_ABI_AARCH64_LE;
-	return 0;
-}
-
 static noinline bool read_elf_header(struct sframe_reader *reader, u32 *abi,
 				     struct program_headers *headers, struct sframe_refusal *refusal)
 {
+	const struct sframe_abi *file_abi;
 	bool big_endian, swap;
 	Elf64_Ehdr ehdr;
-	u32 file_abi;
 	u16 type;
 
 	if (reader->size < sizeof(ehdr))
@@ -51,10 +42,10 @@ static noinline bool read_elf_header(struct sframe_reader *reader, u32 *abi,
 	type = sframe_get16(swap, ehdr.e_type);
 	if (type != ET_EXEC && type != ET_DYN)
 		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, EHDR_POS(e_type));
-	file_abi = machine_abi(sframe_get16(swap, ehdr.e_machine), big_endian);
-	if (!file_abi || (*abi != SFRAME_ANY_ABI && *abi != file_abi))
+	file_abi = sframe_abi_by_machine(sframe_get16(swap, ehdr.e_machine), big_endian);
+	if (!file_abi || (*abi != SFRAME_ANY_ABI && *abi != file_abi->id))
 		return sframe_refuse(refusal, SFRAME_ERR_MACHINE, EHDR_POS(e_machine));
-	*abi = file_abi;
+	*abi = file_abi->id;
 
 	headers->swap = swap;
 	headers->offset = sframe_get64(swap, ehdr.e_phoff);

@@ -2,8 +2,6 @@
 /* From a row's bytes to its rule. */
 #include "decode.h"
 
-#define AMD64_NR_GENERAL_REGS 16
-
 /* A row's data words, whose bounds are checked already. */
 struct words {
 	const u8 *next;
@@ -51,15 +49,10 @@ static struct sframe_place saved_at(u16 base, s32 offset)
 static enum sframe_error read_default(const struct sframe_section *section, u8 info,
 				      struct words *words, struct sframe_rule *rule)
 {
-	bool amd64 = section->abi == SFRAME_ABI_AMD64;
-
-	if (info & SFRAME_FRE_BASE_SP)
-		rule->cfa.base = amd64 ? SFRAME_AMD64_SP : SFRAME_AARCH64_SP;
-	else
-		rule->cfa.base = amd64 ? SFRAME_AMD64_FP : SFRAME_AARCH64_FP;
+	rule->cfa.base = info & SFRAME_FRE_BASE_SP ? section->abi->sp : section->abi->fp;
 	rule->cfa.how = SFRAME_VALUE;
 	rule->cfa.offset = take_signed(words);
-	if (!section->fixed_ra && words->left)
+	if (!section->abi->fixed_ra && words->left)
 		rule->ra = saved_at(SFRAME_BASE_CFA, take_signed(words));
 	if (words->left)
 		rule->fp = saved_at(SFRAME_BASE_CFA, take_signed(words));
@@ -84,7 +77,8 @@ static enum sframe_error read_place(struct words *words, struct sframe_place *pl
 	return SFRAME_ERR_OK;
 }
 
-static enum sframe_error read_extension(struct words *words, struct sframe_rule *rule)
+static enum sframe_error read_extension(const struct sframe_abi *abi, struct words *words,
+					struct sframe_rule *rule)
 {
 	u32 tag = take_unsigned(words);
 	s32 value = take_signed(words);
@@ -96,7 +90,7 @@ static enum sframe_error read_extension(struct words *words, struct sframe_rule 
 		rule->cfa_addend = (s16)value;
 		return SFRAME_ERR_OK;
 	case SFRAME_EXT_CFA_INDEX:
-		if ((u32)value >> 2 >= AMD64_NR_GENERAL_REGS)
+		if ((u32)value >> 2 >= abi->num_index_regs)
 			return SFRAME_ERR_ROW_RULE;
 		rule->flags |= SFRAME_RULE_INDEXED;
 		rule->index_reg = value >> 2;
@@ -111,8 +105,8 @@ static enum sframe_error read_extension(struct words *words, struct sframe_rule 
 	}
 }
 
-static noinline enum sframe_error read_flexible(struct words words, bool extended,
-						struct sframe_rule *rule)
+static noinline enum sframe_error read_flexible(const struct sframe_abi *abi, struct words words,
+						bool extended, struct sframe_rule *rule)
 {
 	enum sframe_error error = read_place(&words, &rule->cfa);
 
@@ -124,7 +118,7 @@ static noinline enum sframe_error read_flexible(struct words words, bool extende
 	if (!error)
 		error = read_place(&words, &rule->fp);
 	while (!error && extended && words.left >= 2)
-		error = read_extension(&words, rule);
+		error = read_extension(abi, &words, rule);
 	if (!error && words.left)
 		error = SFRAME_ERR_ROW_WORDS;
 	return error;
@@ -143,15 +137,15 @@ static enum sframe_error read_rule(const struct sframe_section *section,
 	rule->kind = SFRAME_RULE_STEP;
 	if (fn->signal)
 		rule->flags |= SFRAME_RULE_SIGNAL;
-	if (section->abi != SFRAME_ABI_AMD64 && (info & SFRAME_FRE_RA_SIGNED))
+	if (section->abi->signs_ra && (info & SFRAME_FRE_RA_SIGNED))
 		rule->flags |= SFRAME_RULE_RA_SIGNED;
-	if (section->fixed_ra)
-		rule->ra = saved_at(SFRAME_BASE_CFA, section->fixed_ra);
+	if (section->abi->fixed_ra)
+		rule->ra = saved_at(SFRAME_BASE_CFA, section->abi->fixed_ra);
 	if (section->fixed_fp)
 		rule->fp = saved_at(SFRAME_BASE_CFA, section->fixed_fp);
 	if (fn->type == SFRAME_FDE_DEFAULT)
 		return read_default(section, info, words, rule);
-	return read_flexible(*words, fn->type == SFRAME_FDE_EXTENDED, rule);
+	return read_flexible(section->abi, *words, fn->type == SFRAME_FDE_EXTENDED, rule);
 }
 
 bool sframe_read_row(const struct sframe_section *section, struct sframe_function *fn,
@@ -195,9 +189,9 @@ bool sframe_read_row(const struct sframe_section *section, struct sframe_functio
 	return true;
 }
 
-static struct sframe_place in_sigframe(unsigned int reg)
+static struct sframe_place in_sigframe(const struct sframe_abi *abi, unsigned int reg)
 {
-	return saved_at(SFRAME_AMD64_SP, sframe_amd64_sigframe_offset(reg));
+	return saved_at(abi->sp, abi->sigframe_offset(reg));
 }
 
 void sframe_rowless_rule(const struct sframe_section *section, const struct sframe_function *fn,
@@ -207,13 +201,13 @@ void sframe_rowless_rule(const struct sframe_section *section, const struct sfra
 	if (section->version < SFRAME_V3)
 		return;
 
-	if (fn->signal && section->abi == SFRAME_ABI_AMD64) {
+	if (fn->signal && section->abi->sigframe_offset) {
 		/* The sigreturn trampoline: SFrame leaves its frame to the system's ABI. */
 		rule->kind = SFRAME_RULE_STEP;
 		rule->flags = SFRAME_RULE_SIGNAL;
-		rule->cfa = in_sigframe(SFRAME_AMD64_SP);
-		rule->ra = in_sigframe(SFRAME_AMD64_RA);
-		rule->fp = in_sigframe(SFRAME_AMD64_FP);
+		rule->cfa = in_sigframe(section->abi, section->abi->sp);
+		rule->ra = in_sigframe(section->abi, section->abi->ra);
+		rule->fp = in_sigframe(section->abi, section->abi->fp);
 	} else if (!fn->signal && fn->type == SFRAME_FDE_DEFAULT) {
 		rule->kind = SFRAME_RULE_OUTERMOST;
 	}

@@ -33,7 +33,7 @@ enum sframe_rule_kind {
 #define SFRAME_RULE_SIGNAL	0x1	/* the RA is an interrupted PC, not a call's end */
 #define SFRAME_RULE_RA_SIGNED	0x2
 #define SFRAME_RULE_INDEXED	0x4	/* add index_reg << index_shift to the CFA's base */
-#define SFRAME_RULE_TRACKS_ANCHOR	0x8	/* anchor_offset is valid */
+#define SFRAME_RULE_TRACKS_ANCHOR 0x8	/* anchor_offset is valid */
 
 /* Unused fields are zero and there is no padding, so equal rules have equal bytes. */
 struct sframe_rule {
@@ -41,7 +41,7 @@ struct sframe_rule {
 	struct sframe_place ra;
 	struct sframe_place fp;
 	s16 cfa_addend;
-	s16 anchor_offset;		/* the caller's rbx is at CFA + this; 0: unchanged */
+	s16 anchor_offset;	/* the caller's anchor is at CFA + this; 0: unchanged */
 	u8 kind;		/* enum sframe_rule_kind */
 	u8 flags;
 	u8 index_reg;
@@ -49,14 +49,5 @@ struct sframe_rule {
 };
 
 static_assert(sizeof(struct sframe_rule) == 32, "a rule has no padding");
-
-/* Where Linux on x86-64 saves an interrupted register, from the trampoline's SP. */
-static inline s32 sframe_amd64_sigframe_offset(unsigned int reg)
-{
-	static const u8 slots[] = { 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16 };
-	const s32 first_slot = 40;
-
-	return first_slot + 8 * slots[reg];
-}
 
 #endif /* SFRAME_CORE_RULE_H */

@@ -3,17 +3,12 @@
 
 #include "host.h"
 
-#define WORD		8
 /* Signal stacks, coroutines and Go's system stack each lead to a lower address. */
 #define MAX_DESCENTS	8
 /* What a step returns when the walk goes on. */
 #define STEPPED		SFRAME_NR_ENDS
 
-static const struct sframe_rule function_entry_rule = {
-	.kind = SFRAME_RULE_STEP,
-	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AMD64_SP, .offset = WORD },
-	.ra = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = -WORD },
-};
+static const struct sframe_rule function_entry_rule = SFRAME_ARCH_ENTRY_RULE;
 
 static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 {
@@ -28,28 +23,28 @@ static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 
 static noinline bool other_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
 {
-	if (reg == SFRAME_AMD64_BX && walk->bx_sp == walk->sp) {
-		*value = walk->bx;
+	if (reg == SFRAME_ARCH_ANCHOR && walk->anchor_sp == walk->sp) {
+		*value = walk->anchor;
 		return true;
 	}
 	/*
 	 * All registers are known in an interrupted frame. If that frame has
 	 * pushed nothing, it has kept whichever its caller's rule relies on.
 	 */
-	if (reg >= SFRAME_AMD64_RA ||
-	    (walk->sp != walk->exact_sp && walk->sp != walk->exact_sp + WORD))
+	if (reg >= SFRAME_ARCH_GENERAL_REGS ||
+	    (walk->sp != walk->exact_sp && walk->sp != walk->exact_sp + SFRAME_ARCH_CALL_BYTES))
 		return false;
 	if (walk->sigframe)
-		return read_word(walk, walk->sigframe + sframe_amd64_sigframe_offset(reg), value);
+		return read_word(walk, walk->sigframe + sframe_arch_sigframe_offset(reg), value);
 	*value = sframe_host_register(walk->host, reg);
 	return true;
 }
 
 static __always_inline bool get_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
 {
-	if (reg == SFRAME_AMD64_SP)
+	if (reg == SFRAME_ARCH_SP)
 		*value = walk->sp;
-	else if (reg == SFRAME_AMD64_FP)
+	else if (reg == SFRAME_ARCH_FP)
 		*value = walk->fp;
 	else
 		return other_register(walk, reg, value);
@@ -89,20 +84,24 @@ static u64 find_fp(struct sframe_walk *walk, const struct sframe_place *place, u
 
 	if (place->how == SFRAME_SAME)
 		return walk->fp;
-	/* After realigning, GCC leaves FP = [rbp] in force once rbp is the caller's again. */
-	if (place->base == SFRAME_AMD64_FP && (walk->fp < walk->sp || walk->fp >= cfa))
+	/*
+	 * A function that realigns its stack has the rule FP = [FP]. GCC leaves it
+	 * in force after restoring the register, which then points outside the frame.
+	 */
+	if (place->base == SFRAME_ARCH_FP && (walk->fp < walk->sp || walk->fp >= cfa))
 		return walk->fp;
 	return evaluate(walk, place, cfa, 0, &fp) == STEPPED ? fp : walk->fp;
 }
 
-static noinline void track_anchor(struct sframe_walk *walk, const struct sframe_rule *rule, u64 cfa)
+static noinline void track_anchor(struct sframe_walk *walk, const struct sframe_rule *rule,
+				  u64 cfa)
 {
-	u64 bx;
+	u64 anchor;
 
-	if ((rule->anchor_offset && read_word(walk, cfa + rule->anchor_offset, &bx)) ||
-	    other_register(walk, SFRAME_AMD64_BX, &bx)) {
-		walk->bx = bx;
-		walk->bx_sp = cfa;
+	if ((rule->anchor_offset && read_word(walk, cfa + rule->anchor_offset, &anchor)) ||
+	    other_register(walk, SFRAME_ARCH_ANCHOR, &anchor)) {
+		walk->anchor = anchor;
+		walk->anchor_sp = cfa;
 	}
 }
 
@@ -145,8 +144,8 @@ static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sfram
 	end = enter_frame(walk, pc, cfa, find_fp(walk, &rule->fp, cfa));
 
 	/* Only the kernel's own signal frame has the other registers at known places. */
-	if (unlikely(rule->flags & SFRAME_RULE_SIGNAL) && rule->ra.base == SFRAME_AMD64_SP &&
-	    rule->ra.offset == sframe_amd64_sigframe_offset(SFRAME_AMD64_RA)) {
+	if (unlikely(rule->flags & SFRAME_RULE_SIGNAL) && rule->ra.base == SFRAME_ARCH_SP &&
+	    rule->ra.offset == sframe_arch_sigframe_offset(SFRAME_ARCH_PC)) {
 		walk->sigframe = sp;
 		walk->exact_sp = cfa;
 	}
@@ -160,9 +159,9 @@ static enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
 
 	/* Zero and small integers are common here, and a fault is costly. */
 	if (walk->fp <= U16_MAX || !read_word(walk, walk->fp, &fp) ||
-	    !read_word(walk, walk->fp + WORD, &pc))
+	    !read_word(walk, walk->fp + SFRAME_ARCH_FP_TO_RA, &pc))
 		return SFRAME_END_NO_RULE;
-	end = enter_frame(walk, pc, walk->fp + 2ULL * WORD, fp);
+	end = enter_frame(walk, pc, walk->fp + SFRAME_ARCH_FP_TO_CFA, fp);
 	if (end == STEPPED)
 		walk->fp_frames++;
 	return end;
@@ -173,31 +172,15 @@ static __always_inline struct sframe_cache_entry *cache_entry(struct sframe_cach
 	return &cache->entries[(u32)pc * 0x9e3779b1U >> (32 - SFRAME_CACHE_BITS)];
 }
 
-static bool fits_in_cache(const struct sframe_rule *rule)
-{
-	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
-
-	if (rule->flags || rule->cfa_addend || cfa->how != SFRAME_VALUE ||
-	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
-	    cfa->offset <= 0 || cfa->offset > U16_MAX)
-		return false;
-	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA || ra->offset != -WORD)
-		return false;
-	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
-					  fp->offset && fp->offset == (s8)fp->offset);
-}
-
 static void remember(struct sframe_walk *walk, u64 key, const struct sframe_rule *rule)
 {
-	if (rule->kind != SFRAME_RULE_OUTERMOST && !fits_in_cache(rule))
+	struct sframe_cache_entry *entry = cache_entry(walk->cache, key);
+
+	if (!sframe_rule_is_compact(rule))
 		return;
-	*cache_entry(walk->cache, key) = (struct sframe_cache_entry){
-		.key = key,
-		.tag = walk->cache_tag,
-		.cfa_offset = rule->cfa.offset,
-		.fp_offset = (s8)rule->fp.offset,
-		.cfa_from_fp = rule->cfa.base == SFRAME_AMD64_FP,
-	};
+	entry->key = key;
+	entry->tag = walk->cache_tag;
+	sframe_compact_set(&entry->rule, rule);
 }
 
 /*
@@ -223,12 +206,13 @@ static noinline enum sframe_end step_through_cache(struct sframe_walk *walk)
 			entry = NULL;
 			break;
 		}
-		cfa = (entry->cfa_from_fp ? fp : sp) + entry->cfa_offset;
+		cfa = sframe_compact_cfa(&entry->rule, sp, fp);
 		if (unlikely(cfa <= sp || next == limit))
 			break;
-		if (unlikely(!sframe_host_read(host, cfa - WORD, &caller) || !caller))
+		if (unlikely(!sframe_host_read(host, sframe_arch_ra_slot(cfa), &caller) || !caller))
 			break;
-		if (entry->fp_offset && !sframe_host_read(host, cfa + entry->fp_offset, &fp))
+		if (entry->rule.fp_offset &&
+		    !sframe_host_read(host, cfa + entry->rule.fp_offset, &fp))
 			break;
 		key = caller;
 		sp = cfa;
@@ -243,7 +227,7 @@ static noinline enum sframe_end step_through_cache(struct sframe_walk *walk)
 		walk->next = next;
 		walk->interrupted = false;
 	}
-	if (entry && !entry->cfa_offset)
+	if (entry && sframe_compact_is_outermost(&entry->rule))
 		return SFRAME_END_OUTERMOST;
 	return entry && next == limit ? SFRAME_END_DEPTH : STEPPED;
 }
@@ -259,7 +243,7 @@ static const struct sframe_rule *find_rule(struct sframe_walk *walk)
 			remember(walk, key, rule);
 		return rule;
 	}
-	if (sframe_host_real_return(walk->host, walk->sp - WORD, &walk->pc)) {
+	if (sframe_host_real_return(walk->host, sframe_arch_ra_slot(walk->sp), &walk->pc)) {
 		walk->next[-1] = walk->pc;
 		return sframe_host_rule(walk->host, walk->pc - 1);
 	}
@@ -290,16 +274,16 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	const u64 *first = walk->next;
 	enum sframe_end end;
 
-	walk->pc = sframe_host_register(walk->host, SFRAME_AMD64_RA);
-	walk->sp = sframe_host_register(walk->host, SFRAME_AMD64_SP);
-	walk->fp = sframe_host_register(walk->host, SFRAME_AMD64_FP);
+	walk->pc = sframe_host_register(walk->host, SFRAME_ARCH_PC);
+	walk->sp = sframe_host_register(walk->host, SFRAME_ARCH_SP);
+	walk->fp = sframe_host_register(walk->host, SFRAME_ARCH_FP);
 	walk->interrupted = true;
 	walk->exact_sp = walk->sp;
 	walk->fp_frames = 0;
 	walk->first_gap = 0;
 	walk->sigframe = 0;
-	walk->bx = 0;
-	walk->bx_sp = 0;
+	walk->anchor = 0;
+	walk->anchor_sp = 0;
 	walk->last_descent = 0;
 	walk->descents = 0;
 	if (walk->next >= walk->limit)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Walks an x86-64 user stack. It takes no lock, allocates nothing, and does a
+ * Walks a user stack. It takes no lock, allocates nothing, and does a
  * bounded amount of work for each frame, so it can run in an NMI.
  *
  * The process is reached through "host.h", which the kernel and the tools each
@@ -13,14 +13,19 @@
  *   sframe_host_rule(host, address)
  *	the rule at a run-time address, or NULL.
  *   sframe_host_register(host, dwarf_number)
- *	a sampled register, for numbers up to SFRAME_AMD64_RA.
+ *	a sampled register, for a general register or SFRAME_ARCH_PC.
  *   sframe_host_real_return(host, slot, &address)
- *	if a return probe replaced the address in that stack slot, the original.
+ *	if that address is a return probe's trampoline, found in that stack slot,
+ *	replaces it with the original.
  */
 #ifndef SFRAME_CORE_WALK_H
 #define SFRAME_CORE_WALK_H
 
-#include "rule.h"
+#include "arch/all.h"
+
+#ifndef SFRAME_ARCH_SP
+#error "the walker does not support this architecture"
+#endif
 
 #define SFRAME_CACHE_BITS	10
 #define SFRAME_CACHE_ENTRIES	(1U << SFRAME_CACHE_BITS)
@@ -29,9 +34,7 @@
 struct sframe_cache_entry {
 	u64 key;		/* the rule's address plus one, which a return address is already */
 	u32 tag;
-	u16 cfa_offset;		/* 0: the frame is outermost */
-	s8 fp_offset;		/* 0: FP is unchanged */
-	u8 cfa_from_fp;
+	struct sframe_compact_rule rule;
 };
 
 /* Starts zeroed, and serves one walk at a time. */
@@ -61,8 +64,8 @@ struct sframe_walk {
 	bool interrupted;		/* @pc is exact, and not a return address */
 	u64 exact_sp;			/* the SP of the last frame that was interrupted */
 	u64 sigframe;			/* has that frame's registers; 0: the sample has */
-	u64 bx;
-	u64 bx_sp;			/* the SP of the frame that @bx belongs to */
+	u64 anchor;
+	u64 anchor_sp;			/* the SP of the frame that @anchor belongs to */
 	u64 last_descent;
 	u32 descents;
 };

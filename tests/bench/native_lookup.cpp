@@ -19,22 +19,24 @@ constexpr std::size_t walk_depth = 100;
 class Synthetic {
 public:
     explicit Synthetic(std::size_t min_rows) {
-        sframe::gen::Encoder encoder(sframe::gen::Dialect::standard);
-        for (; encoder.num_rows() < min_rows; code_bytes += 16 - code_bytes % 16) {
-            const std::uint32_t size = 32 + random() % 736;
+        const sframe::Arch& arch = sframe::x86_64();
+        sframe::RuleMap rules;
+        for (; rules.size() < min_rows; code_bytes += 16 - code_bytes % 16) {
+            const std::uint64_t end = code_bytes + 32 + random() % 736;
             const int pushes = random() % 7;
-            std::vector<sframe::gen::Row> rows;
+            const auto add = [&](std::uint64_t size, int cfa_offset) {
+                rules.append({code_bytes, code_bytes + size}, sframe::sp_rule(arch, cfa_offset));
+                code_bytes += size;
+            };
             for (int i = 0; i <= pushes; i++) {
-                rows.push_back({2U * i, sframe::gen::sp_rule(8 + 8 * i)});
+                add(i < pushes ? 2 : 16 - 2 * pushes, 8 + 8 * i);
             }
-            rows.push_back({16, sframe::gen::sp_rule(64 + 16 * (random() % 40))});
+            add(end - 2 * pushes - code_bytes, 64 + 16 * (random() % 40));
             for (int i = pushes; i > 0; i--) {
-                rows.push_back({size - 2 * i, sframe::gen::sp_rule(8 * i)});
+                add(2, 8 * i);
             }
-            encoder.add_function({code_bytes, code_bytes + size}, rows);
-            code_bytes += size;
         }
-        section = encoder.finish(section_address);
+        section = encode(arch, sframe::gen::Dialect::standard, rules, section_address).section;
         verdict = compile();
         require(bool(verdict.table), "the table compiles");
     }

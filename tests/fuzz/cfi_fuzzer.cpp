@@ -29,8 +29,8 @@ void read_all(const Input& input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     constexpr std::uint64_t address = 1 << 20;
-    read_all({{data, size}, address, Machine::amd64, false, false});
-    read_all({{data, size}, address, Machine::aarch64, false, true});
-    read_all({{data, size}, address, Machine::aarch64, true, false});
+    read_all({sframe::x86_64(), {data, size}, address, false});
+    read_all({sframe::arm64(false), {data, size}, address, true});
+    read_all({sframe::arm64(true), {data, size}, address, false});
     return 0;
 }

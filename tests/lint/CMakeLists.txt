@@ -13,7 +13,7 @@ sframe_lint_test(post-build)
 # The build keeps its assembly, so that each binutils release can assemble it at little cost.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT SFRAME_SANITIZE)
   set(objects)
-  foreach(target sframe-lint sframe_lint sframe_elf sframe_base sframe_cfi)
+  foreach(target sframe-lint sframe_lint sframe_elf sframe_base sframe_arch sframe_cfi sframe_rules)
     target_compile_options(${target} PRIVATE -save-temps=obj)
     list(APPEND objects $<TARGET_OBJECTS:${target}>)
   endforeach()

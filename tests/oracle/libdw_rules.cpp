@@ -220,7 +220,7 @@ Libdw::Libdw(const sframe::ElfFile& elf)
 // count_fdes() shows whether that list is whole.
 Tally Libdw::compare(const RuleSource& source) const {
     const sframe::Region region = find_eh_frame(elf_);
-    const sframe::cfi::EhFrame functions({.bytes = region.bytes, .address = region.address});
+    const sframe::cfi::EhFrame functions({sframe::x86_64(), region.bytes, region.address});
     Tally tally;
     for (const sframe::cfi::Fde& fde : functions.fdes()) {
         const sframe::Segment* segment = elf_.load_segment_at(fde.start);
@@ -273,7 +273,8 @@ sframe::TablePtr compile_for(const sframe::ElfFile& elf, sframe::Region section,
         verdict = sframe::compile_table(header, layout.code);
     }
     if (!verdict.table || !verdict.bad_functions.empty()) {
-        const sframe_refusal refusal = verdict.table ? verdict.bad_functions[0].refusal : verdict.refusal;
+        const sframe_refusal refusal =
+            verdict.table ? verdict.bad_functions[0].refusal : verdict.refusal;
         throw sframe::FileError(elf.name(), std::string(sframe::error_name(refusal.error).text));
     }
     return std::move(verdict.table);

@@ -8,6 +8,7 @@
 #include <functional>
 #include <string>
 
+#include "core/core.hpp"
 #include "elf/elf_file.hpp"
 
 namespace oracle {

@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(cfi)
+add_subdirectory(rules)
 add_subdirectory(gen)
 add_subdirectory(elf)
 add_subdirectory(lint)

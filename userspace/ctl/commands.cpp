@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "base/escape.hpp"
 #include "ctl/status.hpp"
 #include "supply/supply.hpp"
-#include "base/escape.hpp"
 
 namespace sframe::ctl {
 namespace {

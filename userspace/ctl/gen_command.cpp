@@ -4,12 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "base/escape.hpp"
+#include "base/human.hpp"
+#include "base/output.hpp"
 #include "ctl/commands.hpp"
 #include "elf/symbols.hpp"
 #include "gen/generate.hpp"
-#include "base/output.hpp"
-#include "base/escape.hpp"
-#include "base/human.hpp"
 
 namespace sframe::ctl {
 namespace {
@@ -32,13 +32,13 @@ std::uint64_t code_bytes(const ElfFile& elf) {
 
 std::string summary(const ElfFile& elf, const gen::Table& table) {
     std::uint64_t covered = 0;
-    for (const Range& range : table.covered) {
+    for (const Range& range : table.functions) {
         covered += range.size();
     }
     const std::uint64_t total = std::max(code_bytes(elf), covered);
     std::string text =
         fmt::format("{}: {}, {}, {}; covers {:.1f}% of {} of code\n", printable(elf.name()),
-                    counted(table.covered.size(), "function"), counted(table.rows, "row"),
+                    counted(table.functions.size(), "function"), counted(table.rows, "row"),
                     human_bytes(table.section.size()), 100.0 * covered / total, human_bytes(total));
     if (table.own_functions != 0) {
         text +=
@@ -87,7 +87,7 @@ int run_gen(const GenOptions& options) {
         throw FileError(options.output, "is the input file; name another for the table");
     }
     const gen::Table table = gen::generate(elf, gen::Dialect::standard);
-    if (table.covered.empty() && table.omissions.empty()) {
+    if (table.functions.empty() && table.omissions.empty()) {
         complain(options.input + ": has no usable .eh_frame, so no table was written");
         return exit_partial;
     }

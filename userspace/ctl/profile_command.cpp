@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "ctl/commands.hpp"
-#include "base/output.hpp"
-#include "profile/report.hpp"
 #include "base/human.hpp"
+#include "base/output.hpp"
+#include "ctl/commands.hpp"
+#include "profile/report.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -2,8 +2,8 @@
 // The fields are documented in sframectl(1). Add to them; do not change or remove one.
 #include <nlohmann/json.hpp>
 
-#include "ctl/status.hpp"
 #include "base/escape.hpp"
+#include "ctl/status.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "ctl/status.hpp"
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "ctl/status.hpp"
 
 namespace sframe::ctl {
 namespace {

@@ -2,8 +2,10 @@
 # Each library uses only those above it.
 add_subdirectory(base)
 add_subdirectory(core)
+add_subdirectory(arch)
 add_subdirectory(elf)
 add_subdirectory(cfi)
+add_subdirectory(rules)
 add_subdirectory(gen)
 add_subdirectory(lint)
 if(SFRAME_CTL)

@@ -9,10 +9,10 @@
 #include <fmt/core.h>
 
 #include "arguments.hpp"
+#include "base/escape.hpp"
 #include "base/output.hpp"
 #include "lint/output/output.hpp"
 #include "lint/run/run.hpp"
-#include "base/escape.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -124,7 +124,7 @@ ExitStatus act(const Arguments& arguments, std::string& out) {
             out = arguments.format == "markdown" ? rules_page() : list_rules();
             break;
         case Action::explain:
-            for (const Rule* rule : match_rules(arguments.rule)) {
+            for (const LintRule* rule : match_rules(arguments.rule)) {
                 out += (out.empty() ? "" : "\n") + explain_rule(*rule);
             }
             break;

@@ -27,13 +27,12 @@ Code operator+(Code left, const Code& right) {
 // A section with one CIE and one FDE.
 struct Example {
     Code instructions;
-    Machine machine = Machine::amd64;
-    bool big_endian = false;
+    const Arch& arch = x86_64();
     std::string augmentation = "zR";
 
     Code word(std::uint32_t value) const {
-        const auto bytes = std::bit_cast<std::array<std::uint8_t, 4>>(big_endian ? htobe32(value)
-                                                                                 : htole32(value));
+        const auto bytes = std::bit_cast<std::array<std::uint8_t, 4>>(
+            arch.abi.big_endian ? htobe32(value) : htole32(value));
         return {bytes.begin(), bytes.end()};
     }
 
@@ -53,7 +52,7 @@ struct Example {
         const Code aarch64{4,  minus_8, 30, 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_CFA_def_cfa,
                            31, 0};
         const Code cie = entry(word(0) + Code{1} + Code(augmentation.begin(), augmentation.end()) +
-                               Code{0} + (machine == Machine::amd64 ? amd64 : aarch64));
+                               Code{0} + (&arch == &x86_64() ? amd64 : aarch64));
         const std::uint64_t start_field = section_address + cie.size() + 8;
         return cie + entry(word(cie.size() + 4) + word(function_start - start_field) +
                            word(function_size) + Code{0} + instructions);
@@ -88,7 +87,7 @@ Reading read(const Input& input) {
 }
 
 Reading read(const Example& example) {
-    return read({example.bytes(), section_address, example.machine, example.big_endian});
+    return read({example.arch, example.bytes(), section_address});
 }
 
 Row only_row(const Code& instructions) {
@@ -111,7 +110,8 @@ TEST_P(SystemLibrary, AgreesWithLibdwAtEveryAddress) {
     }
     const ElfFile elf = ElfFile::open(path);
     const Region region = find_eh_frame(elf);
-    const Reading reading = read({.bytes = region.bytes, .address = region.address});
+    const Reading reading =
+        read({.arch = x86_64(), .bytes = region.bytes, .address = region.address});
     EXPECT_EQ(reading.trouble, "");
 
     const oracle::Libdw libdw(elf);
@@ -218,7 +218,7 @@ TEST(Cfi, Aarch64SignsTheReturnAddressInEitherByteOrder) {
             Code{DW_CFA_advance_loc | 1, DW_CFA_AARCH64_negate_ra_state, DW_CFA_advance_loc2} +
             two_instructions +
             Code{DW_CFA_offset | 29, 2, DW_CFA_offset | 30, 1, DW_CFA_AARCH64_negate_ra_state};
-        const Reading reading = read(Example{code, Machine::aarch64, big_endian, "zRB"});
+        const Reading reading = read(Example{code, arm64(big_endian), "zRB"});
         ASSERT_EQ(reading.rows.size(), 3);
         EXPECT_TRUE(reading.fdes[0].key_b);
         EXPECT_EQ(reading.rows[1].start, function_start + 4);
@@ -248,14 +248,14 @@ TEST(Cfi, BadInstructionsKeepTheRowsBeforeThem) {
 }
 
 TEST(Cfi, BadEntriesCostOnlyThemselves) {
-    const Code bad = Example{{}, Machine::amd64, false, "z?"}.bytes();
+    const Code bad = Example{{}, x86_64(), "z?"}.bytes();
     const Code bytes = bad + Code(4, 0) + Example{}.bytes() + Code{9, 9, 9, 9};
-    const Reading reading = read({.bytes = bytes});
+    const Reading reading = read({.arch = x86_64(), .bytes = bytes});
     EXPECT_EQ(reading.fdes.size(), 1);
     EXPECT_THAT(reading.trouble,
                 testing::AllOf(HasSubstr("unknown augmentation"), HasSubstr("no usable CIE"),
                                HasSubstr("runs past")));
-    EXPECT_TRUE(read({.bytes = bytes, .ends_at_terminator = true}).fdes.empty());
+    EXPECT_TRUE(read({.arch = x86_64(), .bytes = bytes, .ends_at_terminator = true}).fdes.empty());
 }
 
 TEST(Cfi, DamagedSectionsStillGiveWellFormedRows) {
@@ -268,7 +268,7 @@ TEST(Cfi, DamagedSectionsStillGiveWellFormedRows) {
         for (int flip = 0; flip < 8; flip++) {
             bytes[random() % bytes.size()] = random();
         }
-        for (const Row& row : read({.bytes = bytes}).rows) {
+        for (const Row& row : read({.arch = x86_64(), .bytes = bytes}).rows) {
             EXPECT_LE(to_rule(row, row.start, TrackAnchor::yes).kind, SFRAME_RULE_OUTERMOST);
             rows++;
         }

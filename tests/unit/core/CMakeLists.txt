@@ -17,6 +17,7 @@ if(NOT SFRAME_SANITIZE)
     target_include_directories(print_verdicts${bits} PRIVATE
       "${SFRAME_ROOT}/userspace/lib/core" "${SFRAME_ROOT}/tests"
       $<TARGET_PROPERTY:sframe_core,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_compile_definitions(print_verdicts${bits} PRIVATE SFRAME_WALK_X86_64)
     target_compile_options(print_verdicts${bits} PRIVATE -m${bits} -O0)
     target_link_options(print_verdicts${bits} PRIVATE -m${bits})
   endforeach()

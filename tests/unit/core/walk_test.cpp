@@ -188,7 +188,7 @@ TEST_F(Walk, RbxIsCarriedThroughRowsThatTrackIt) {
 }
 
 TEST_F(Walk, LeftoverStateNeverReachesTheChain) {
-    walk.bx = slot(9);
+    walk.anchor = slot(9);
     host.registers[rsp] = 0;
     EXPECT_THAT(from(cfa_in_rbx, {{9, start + 8}}), ElementsAre(cfa_in_rbx));
 }

@@ -8,10 +8,10 @@
 
 #include <gmock/gmock.h>
 
+#include "base/output.hpp"
 #include "elf/archive.hpp"
 #include "elf/dynamic.hpp"
 #include "elf/symbols.hpp"
-#include "base/output.hpp"
 
 namespace sframe {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <random>
 
 namespace sframe::gen {
@@ -12,11 +13,18 @@ namespace {
 constexpr std::uint64_t code_start = 0x1000;
 constexpr std::uint64_t section_address = 0x40000000;
 
-Verdict compile(const Encoder& encoder, Dialect reader) {
-    const std::vector<std::uint8_t> bytes = encoder.finish(section_address);
+const Arch& arch = x86_64();
+
+Encoded encoded(const RuleMap& rules, Dialect dialect) {
+    return encode(arch, dialect, rules, section_address);
+}
+
+Verdict compile(const Encoded& table, Dialect reader) {
+    const std::vector<std::uint8_t>& bytes = table.section;
     sframe_section section{};
     sframe_refusal refusal{};
-    EXPECT_TRUE(sframe_read_header(&section, bytes.data(), bytes.size(), section_address, &refusal));
+    EXPECT_TRUE(
+        sframe_read_header(&section, bytes.data(), bytes.size(), section_address, &refusal));
     EXPECT_EQ(section.length, bytes.size());
     section.allow_extended = reader == Dialect::extended;
     return compile_table(section, {SFRAME_ABI_AMD64, 1, {{0, 0, section_address}}});
@@ -27,7 +35,7 @@ public:
     unsigned below(unsigned limit) { return random_() % limit; }
 
     sframe_rule next() {
-        sframe_rule rule = sp_rule(offset());
+        sframe_rule rule = sp_rule(arch, offset());
         if (rarely()) {
             return {{}, {}, {}, 0, 0, static_cast<u8>(below(2) * SFRAME_RULE_OUTERMOST), 0, 0, 0};
         }
@@ -62,35 +70,34 @@ class Encoding : public testing::TestWithParam<Dialect> {};
 
 TEST_P(Encoding, RandomRulesComeBackAndOthersLeaveGaps) {
     RandomRules random;
-    Encoder encoder(GetParam());
+    RuleMap rules;
     std::vector<std::pair<Range, sframe_rule>> expected;
     constexpr std::uint64_t spacing = 0x100000;
-    for (std::uint64_t index = 500; index > 0; index--) {
+    for (std::uint64_t index = 1; index <= 500; index++) {
         const std::uint64_t start = index * spacing;
-        std::vector<Row> rows;
         std::uint32_t offset = 0;
         for (unsigned left = 1 + random.below(7); left > 0; left--) {
             const std::uint32_t length = 1 + random.below(1U << random.below(18));
-            rows.push_back({offset, random.next()});
-            expected.push_back({{start + offset, start + offset + length}, rows.back().rule});
+            expected.push_back({{start + offset, start + offset + length}, random.next()});
+            rules.append(expected.back().first, expected.back().second);
             offset += length;
         }
-        encoder.add_function({start, start + offset}, rows);
     }
 
-    const Verdict verdict = compile(encoder, GetParam());
+    const Verdict verdict = compile(encoded(rules, GetParam()), GetParam());
     ASSERT_TRUE(verdict.table && verdict.bad_functions.empty());
-    std::size_t encoded = 0;
+    std::size_t encodable = 0;
     for (const auto& [range, rule] : expected) {
-        encoded += encoder.can_encode(rule) ? 1 : 0;
+        encodable += can_encode(arch, GetParam(), rule) ? 1 : 0;
         for (const std::uint64_t address : {range.start, range.end - 1}) {
             const sframe_rule* found = sframe_lookup(verdict.table.get(), address);
-            ASSERT_EQ(found != nullptr, encoder.can_encode(rule)) << address;
-            ASSERT_TRUE(found == nullptr || same_rule(*found, rule)) << address;
+            ASSERT_EQ(found != nullptr, can_encode(arch, GetParam(), rule)) << address;
+            ASSERT_TRUE(found == nullptr || std::memcmp(found, &rule, sizeof(rule)) == 0)
+                << address;
         }
     }
-    EXPECT_GT(encoded, expected.size() / 2);
-    EXPECT_LT(encoded, expected.size());
+    EXPECT_GT(encodable, expected.size() / 2);
+    EXPECT_LT(encodable, expected.size());
 }
 
 INSTANTIATE_TEST_SUITE_P(Encoder, Encoding, testing::Values(Dialect::standard, Dialect::extended),
@@ -100,42 +107,46 @@ INSTANTIATE_TEST_SUITE_P(Encoder, Encoding, testing::Values(Dialect::standard, D
 
 TEST(Encoder, SplitsAFunctionWithMoreRowsThanAnEntryHolds) {
     constexpr std::uint32_t count = 140'000;
-    std::vector<Row> rows;
-    for (std::uint32_t offset = 0; offset < count; offset++) {
-        rows.push_back({offset, sp_rule(8 + offset % 7 * 8)});
+    RuleMap rules;
+    for (std::uint64_t address = code_start; address < code_start + count; address++) {
+        rules.append({address, address + 1}, sp_rule(arch, 8 + address % 7 * 8));
     }
-    Encoder encoder(Dialect::standard);
-    encoder.add_function({code_start, code_start + count}, rows);
-    EXPECT_EQ(encoder.num_functions(), 3);
+    const Encoded table = encoded(rules, Dialect::standard);
+    EXPECT_EQ(table.functions.size(), 3);
 
-    const Verdict verdict = compile(encoder, Dialect::standard);
+    const Verdict verdict = compile(table, Dialect::standard);
     ASSERT_TRUE(verdict.table);
-    for (const Row& row : rows) {
-        const sframe_rule* found = sframe_lookup(verdict.table.get(), code_start + row.offset);
-        ASSERT_TRUE(found != nullptr && same_rule(*found, row.rule)) << row.offset;
+    for (const Span span : rules.spans()) {
+        const sframe_rule* found = sframe_lookup(verdict.table.get(), span.start);
+        ASSERT_TRUE(found != nullptr && same_rule(arch, *found, span.rule)) << span.start;
     }
 }
 
 TEST(Encoder, StubsRepeat) {
-    const Row stub[] = {{0, sp_rule(8)}, {11, sp_rule(16)}};
-    Encoder encoder(Dialect::standard);
-    encoder.add_stubs({code_start, code_start + 1600}, 16, stub);
-    EXPECT_EQ(encoder.num_rows(), 2);
+    RuleMap rules;
+    for (std::uint64_t stub = code_start; stub < code_start + 1600; stub += 16) {
+        rules.append({stub, stub + 11}, sp_rule(arch, 8));
+        rules.append({stub + 11, stub + 16}, sp_rule(arch, 16));
+    }
+    const Encoded table = encoded(rules, Dialect::standard);
+    EXPECT_EQ(table.rows, 2);
 
-    const Verdict verdict = compile(encoder, Dialect::standard);
+    const Verdict verdict = compile(table, Dialect::standard);
     ASSERT_TRUE(verdict.table);
     EXPECT_EQ(sframe_lookup(verdict.table.get(), code_start + 800 + 10)->cfa.offset, 8);
     EXPECT_EQ(sframe_lookup(verdict.table.get(), code_start + 800 + 11)->cfa.offset, 16);
 }
 
 TEST(Encoder, OnlyAFunctionThatNeedsTheExtensionUsesIt) {
-    Row row{0, sp_rule(8)};
-    Encoder encoder(Dialect::extended);
-    encoder.add_function({code_start, code_start + 1}, {&row, 1});
-    row.rule.cfa_addend = 8;
-    encoder.add_function({code_start + 1, code_start + 2}, {&row, 1});
+    sframe_rule rule = sp_rule(arch, 8);
+    RuleMap rules;
+    rules.append({code_start, code_start + 1}, rule);
+    rule.cfa_addend = 8;
+    rules.start_function();
+    rules.append({code_start + 1, code_start + 2}, rule);
+    const Encoded table = encoded(rules, Dialect::extended);
 
-    const Verdict as_file = compile(encoder, Dialect::standard);
+    const Verdict as_file = compile(table, Dialect::standard);
     ASSERT_EQ(as_file.bad_functions.size(), 1);
     EXPECT_EQ(as_file.bad_functions[0].refusal.error, SFRAME_ERR_FN_TYPE);
     EXPECT_EQ(as_file.bad_functions[0].function.start, code_start + 1);

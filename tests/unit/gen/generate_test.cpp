@@ -45,7 +45,7 @@ struct Generated {
             .address;
     }
 
-    bool tracks_bx() const {
+    bool tracks_anchor() const {
         return std::any_of(compiled->rules, compiled->rules + compiled->num_rules,
                            [](const sframe_rule& rule) { return rule.anchor_offset != 0; });
     }
@@ -96,10 +96,10 @@ TEST_F(SystemFile, SuppliedTablesHaveEveryRuleThatLibdwFinds) {
 }
 
 TEST_F(SystemFile, OnlyTheLoaderTracksBx) {
-    EXPECT_TRUE(Generated(open("ld-linux-x86-64.so.2")).tracks_bx());
-    EXPECT_FALSE(Generated(open("ld-linux-x86-64.so.2"), Dialect::standard).tracks_bx());
-    EXPECT_FALSE(Generated(open("libc.so.6")).tracks_bx());
-    EXPECT_FALSE(Generated(open("libcrypto.so.3")).tracks_bx());
+    EXPECT_TRUE(Generated(open("ld-linux-x86-64.so.2")).tracks_anchor());
+    EXPECT_FALSE(Generated(open("ld-linux-x86-64.so.2"), Dialect::standard).tracks_anchor());
+    EXPECT_FALSE(Generated(open("libc.so.6")).tracks_anchor());
+    EXPECT_FALSE(Generated(open("libcrypto.so.3")).tracks_anchor());
 }
 
 TEST_F(SystemFile, TheLoadersEntryIsOutermost) {

@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "lint/checks/catalog.hpp"
 #include "lint/output/output.hpp"
 #include "lint/sample.hpp"
 
@@ -240,7 +241,7 @@ std::map<std::string, Case> all_cases() {
 
 TEST(LintRules, EachFiresOnItsFaultAndNotWithoutIt) {
     const std::map<std::string, Case> cases = all_cases();
-    for (const Rule* rule : all_rules()) {
+    for (const LintRule* rule : all_rules()) {
         const std::string id(rule->id);
         if (id == "unused-waiver") {
             continue;  // it is about no binary; see policy_test.cpp

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "harness/process.hpp"
 #include "base/output.hpp"
+#include "harness/process.hpp"
 #include "profile/report.hpp"
 
 namespace sframe::profile {

@@ -14,8 +14,8 @@
 
 #include <csignal>
 
-#include "gen/generate.hpp"
 #include "base/output.hpp"
+#include "gen/generate.hpp"
 #include "supply/child.hpp"
 #include "supply/confine.hpp"
 #include "supply/library_search.hpp"

@@ -51,7 +51,7 @@ EhFrame::EhFrame(const Input& input) : input_(input) {
     const std::size_t size = input.bytes.size();
     fdes_.reserve(size / typical_fde_bytes);
 
-    Cursor section(input.bytes, input.big_endian);
+    Cursor section(input.bytes, input.arch.abi.big_endian);
     while (!section.at_end()) {
         const std::uint64_t offset = size - section.rest().size();
         std::uint64_t length = section.fixed<u32>();
@@ -59,7 +59,7 @@ EhFrame::EhFrame(const Input& input) : input_(input) {
             length = section.fixed<u64>();
         }
         const std::uint64_t id_offset = size - section.rest().size();
-        Cursor body(section.take(length), input.big_endian);
+        Cursor body(section.take(length), input.arch.abi.big_endian);
         if (section.failed()) {
             problems_.push_back({offset, "an entry runs past the end of the section"});
             break;
@@ -107,7 +107,7 @@ bool EhFrame::read_augmentation(Cursor& body, std::string_view letters, Cie& cie
         return false;
     }
     cie.has_augmentation_data = true;
-    Cursor data(body.block(), input_.big_endian);
+    Cursor data(body.block(), input_.arch.abi.big_endian);
     for (const char letter : letters.substr(1)) {
         switch (letter) {
             case 'R':

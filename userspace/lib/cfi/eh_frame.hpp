@@ -1,12 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Reads .eh_frame. Any bytes are safe input, and cost time and memory in proportion to their size.
-//
-//     const cfi::EhFrame frame({.bytes = bytes, .address = address});
-//     cfi::RowReader rows(frame);
-//     for (const cfi::Fde& fde : frame.fdes()) {
-//         rows.start(fde);
-//         while (const cfi::Row* row = rows.next()) { ... cfi::to_rule(*row, row->start) ... }
-//     }
 #pragma once
 
 #include <cstdint>
@@ -20,10 +13,9 @@
 namespace sframe::cfi {
 
 struct Input {
+    const Arch& arch;
     Bytes bytes;  // must outlive the EhFrame
     std::uint64_t address = 0;
-    Machine machine = Machine::amd64;
-    bool big_endian = false;
     // Set this when no section header gave the size, so that other data may follow the entries.
     bool ends_at_terminator = false;
 };
@@ -47,7 +39,7 @@ struct Fde {
 
 // What the instructions act on. The CFA's register and offset outlast an expression.
 struct State {
-    Rules rules;
+    Places places;
     std::uint64_t cfa_register = UINT64_MAX;
     std::int64_t cfa_offset = 0;
     bool cfa_is_expression = false;
@@ -122,7 +114,7 @@ private:
     void restore_state();
     void set_rule(std::uint64_t reg, const Place& place);
     void restore_rule(std::uint64_t reg);
-    Place Rules::*column(std::uint64_t reg) const;
+    Place Places::*column(std::uint64_t reg) const;
     std::int64_t scaled(std::uint64_t factor) const;
     Cursor expression();
     void fail(std::string_view why);

@@ -14,11 +14,10 @@ namespace {
 constexpr std::size_t max_expression_bytes = 32;
 constexpr std::uint64_t max_stub_period = 64;
 constexpr std::uint64_t max_index_scale = 8;
-constexpr std::uint64_t general_registers = 16;
 constexpr std::uint64_t word_bits = 64;
 constexpr std::uint64_t no_register = UINT64_MAX;
 
-// base + index * scale + offset; or, once loaded, the word at that address, plus the addend.
+// base + index * scale + offset; or, if dereferenced, the word at that address, plus the addend.
 // Arithmetic wraps, as DWARF's does.
 struct Term {
     std::uint64_t base = no_register;
@@ -26,10 +25,10 @@ struct Term {
     std::uint64_t scale = 0;
     std::uint64_t offset = 0;
     std::uint64_t addend = 0;
-    bool loaded = false;
+    bool dereferenced = false;
 
     bool is_constant() const { return base == no_register && index == no_register; }
-    bool is_register() const { return index == no_register && offset == 0 && !loaded; }
+    bool is_register() const { return index == no_register && offset == 0 && !dereferenced; }
 };
 
 using Result = std::optional<Term>;
@@ -43,13 +42,14 @@ Result add(Term left, Term right) {
         std::swap(left, right);
     }
     if (right.is_constant()) {
-        (left.loaded ? left.addend : left.offset) += right.offset;
+        (left.dereferenced ? left.addend : left.offset) += right.offset;
         return left;
     }
     if (left.base == no_register) {
         std::swap(left, right);
     }
-    if (left.loaded || right.loaded || left.index != no_register || right.base != no_register) {
+    if (left.dereferenced || right.dereferenced || left.index != no_register ||
+        right.base != no_register) {
         return {};
     }
     left.index = right.index;
@@ -65,25 +65,25 @@ Result multiply(Term left, Term right) {
     if (left.is_constant()) {
         return constant(left.offset * right.offset);
     }
-    if (!right.is_constant() || !left.is_register() || left.base >= general_registers ||
-        !std::has_single_bit(right.offset) || right.offset > max_index_scale) {
+    if (!right.is_constant() || !left.is_register() || !std::has_single_bit(right.offset) ||
+        right.offset > max_index_scale) {
         return {};
     }
     return Term{.index = left.base, .scale = right.offset};
 }
 
-Result load(Term address) {
-    if (address.loaded || address.base == no_register) {
+Result deref(Term address) {
+    if (address.dereferenced || address.base == no_register) {
         return {};
     }
-    address.loaded = true;
+    address.dereferenced = true;
     return address;
 }
 
 class Evaluator {
 public:
     // The PC is known only by `pc_phase`, its position in a stub.
-    Evaluator(Machine machine, std::uint64_t pc_phase) : machine_(machine), pc_phase_(pc_phase) {}
+    Evaluator(const Arch& arch, std::uint64_t pc_phase) : arch_(arch), pc_phase_(pc_phase) {}
 
     void push(const Term& term) { stack_.at(depth_++) = term; }
 
@@ -106,9 +106,7 @@ public:
     std::uint64_t period() const { return period_; }
 
 private:
-    bool is_pc(const Term& term) const {
-        return machine_ == Machine::amd64 && term.base == SFRAME_AMD64_RA;
-    }
+    bool is_pc(const Term& term) const { return term.base == arch_.pc; }
 
     Term pop() {
         underflow_ |= depth_ == 0;
@@ -184,13 +182,13 @@ private:
             case DW_OP_plus_uconst:
                 return add(pop(), constant(code.uleb()));
             case DW_OP_deref:
-                return load(pop());
+                return deref(pop());
             default:
                 return binary(opcode);
         }
     }
 
-    Machine machine_;
+    const Arch& arch_;
     std::uint64_t pc_phase_;
     std::uint64_t period_ = 0;
     // An operation has at least one byte and pushes one term; the CFA can come before them.
@@ -199,15 +197,18 @@ private:
     bool underflow_ = false;
 };
 
-Cfa to_cfa(const Result& term) {
+Cfa to_cfa(const Result& term, const Arch& arch) {
     if (!term || !std::in_range<s16>(static_cast<s64>(term->addend))) {
         return {};
     }
     Cfa cfa;
-    cfa.place = make_place(term->loaded ? How::deref : How::value, term->base,
+    cfa.place = make_place(term->dereferenced ? How::deref : How::value, term->base,
                            static_cast<s64>(term->offset));
     cfa.addend = static_cast<s16>(term->addend);
     if (term->index != no_register) {
+        if (term->index >= arch.abi.num_index_regs) {
+            return {};
+        }
         cfa.index_register = term->index;
         cfa.index_scale = term->scale;
     }
@@ -215,10 +216,11 @@ Cfa to_cfa(const Result& term) {
 }
 
 // Tries each position in a stub. The CFA's offset may change once, and nothing else may.
-Cfa find_stub_switch(const Cursor& expression, Machine machine, const Cfa& first, unsigned period) {
+Cfa find_stub_switch(const Cursor& expression, const Arch& arch, const Cfa& first,
+                     unsigned period) {
     Stubs stubs;
     for (unsigned phase = 1; phase < period; phase++) {
-        Cfa here = to_cfa(Evaluator(machine, phase).run(expression));
+        Cfa here = to_cfa(Evaluator(arch, phase).run(expression), arch);
         const s64 extra = s64{here.place.offset} - first.place.offset;
         here.place.offset = first.place.offset;
         if (here != first || !std::in_range<s16>(extra)) {
@@ -245,26 +247,26 @@ Place make_place(How how, std::uint64_t base, std::int64_t offset) {
     return {.offset = static_cast<s32>(offset), .base = static_cast<u16>(base), .how = how};
 }
 
-Cfa reduce_cfa_expression(Cursor expression, Machine machine) {
-    Evaluator evaluator(machine, 0);
-    const Cfa cfa = to_cfa(evaluator.run(expression));
+Cfa reduce_cfa_expression(Cursor expression, const Arch& arch) {
+    Evaluator evaluator(arch, 0);
+    const Cfa cfa = to_cfa(evaluator.run(expression), arch);
     if (evaluator.period() == 0) {
         return cfa;
     }
-    return find_stub_switch(expression, machine, cfa, evaluator.period());
+    return find_stub_switch(expression, arch, cfa, evaluator.period());
 }
 
-Place reduce_register_expression(Cursor expression, Machine machine, How how) {
-    Evaluator evaluator(machine, 0);
+Place reduce_register_expression(Cursor expression, const Arch& arch, How how) {
+    Evaluator evaluator(arch, 0);
     evaluator.push({.base = SFRAME_BASE_CFA});
     Result term = evaluator.run(expression);
     if (term && how == How::deref) {
-        term = load(*term);
+        term = deref(*term);
     }
     if (!term || evaluator.period() != 0 || term->index != no_register || term->addend != 0) {
         return {.how = How::unsupported};
     }
-    return to_cfa(term).place;
+    return to_cfa(term, arch).place;
 }
 
 }  // namespace sframe::cfi

@@ -21,7 +21,7 @@ Place in_register(std::uint64_t reg, std::int64_t offset) {
 
 void RowReader::reset(const Cie& cie, Bytes instructions) {
     cie_ = &cie;
-    code_ = Cursor(instructions, frame_.input().big_endian);
+    code_ = Cursor(instructions, frame_.input().arch.abi.big_endian);
     state_ = cie.initial;
     remembered_.clear();
     error_ = {};
@@ -58,7 +58,7 @@ const Row* RowReader::next() {
     if (location_ == start) {
         location_ = end_;
     }
-    static_cast<Rules&>(row_) = state_.rules;
+    static_cast<Places&>(row_) = state_.places;
     row_.start = start;
     row_.end = location_;
     return &row_;
@@ -94,32 +94,32 @@ std::int64_t RowReader::scaled(std::uint64_t factor) const {
 }
 
 Cursor RowReader::expression() {
-    return {code_.block(), frame_.input().big_endian};
+    return {code_.block(), frame_.input().arch.abi.big_endian};
 }
 
-Place Rules::*RowReader::column(std::uint64_t reg) const {
-    const bool amd64 = frame_.input().machine == Machine::amd64;
+Place Places::*RowReader::column(std::uint64_t reg) const {
+    const Arch& arch = frame_.input().arch;
     if (reg == cie_->ra_register) {
-        return &Rules::ra;
+        return &Places::ra;
     }
-    if (reg == (amd64 ? SFRAME_AMD64_FP : SFRAME_AARCH64_FP)) {
-        return &Rules::fp;
+    if (reg == arch.abi.fp) {
+        return &Places::fp;
     }
-    if (reg == (amd64 ? SFRAME_AMD64_SP : SFRAME_AARCH64_SP)) {
-        return &Rules::sp;
+    if (reg == arch.abi.sp) {
+        return &Places::sp;
     }
-    return amd64 && reg == SFRAME_AMD64_BX ? &Rules::bx : nullptr;
+    return reg == arch.anchor ? &Places::anchor : nullptr;
 }
 
 void RowReader::set_rule(std::uint64_t reg, const Place& place) {
     if (const auto member = column(reg)) {
-        state_.rules.*member = place;
+        state_.places.*member = place;
     }
 }
 
 void RowReader::restore_rule(std::uint64_t reg) {
     if (const auto member = column(reg)) {
-        state_.rules.*member = cie_->initial.rules.*member;
+        state_.places.*member = cie_->initial.places.*member;
     }
 }
 
@@ -175,13 +175,13 @@ void RowReader::execute_extended(std::uint8_t opcode) {
             code_.uleb();
             return;
         case DW_CFA_AARCH64_negate_ra_state:
-            if (frame_.input().machine != Machine::aarch64) {
+            if (!frame_.input().arch.abi.signs_ra) {
                 return fail("an instruction is for another architecture");
             }
-            state_.rules.ra_signed = !state_.rules.ra_signed;
+            state_.places.ra_signed = !state_.places.ra_signed;
             return;
         case DW_CFA_def_cfa_expression:
-            state_.rules.cfa = reduce_cfa_expression(expression(), frame_.input().machine);
+            state_.places.cfa = reduce_cfa_expression(expression(), frame_.input().arch);
             state_.cfa_is_expression = true;
             return;
         case DW_CFA_def_cfa:
@@ -207,13 +207,13 @@ void RowReader::execute_cfa(std::uint8_t opcode) {
         state_.cfa_offset = scaled(code_.sleb());
     }
     if (!state_.cfa_is_expression) {
-        state_.rules.cfa = {};
-        state_.rules.cfa.place = in_register(state_.cfa_register, state_.cfa_offset);
+        state_.places.cfa = {};
+        state_.places.cfa.place = in_register(state_.cfa_register, state_.cfa_offset);
     }
 }
 
 void RowReader::execute_register(std::uint8_t opcode) {
-    const Machine machine = frame_.input().machine;
+    const Arch& arch = frame_.input().arch;
     const std::uint64_t reg = code_.uleb();
     const auto from_cfa = [&](How how, std::uint64_t factor) {
         set_rule(reg, make_place(how, SFRAME_BASE_CFA, scaled(factor)));
@@ -238,9 +238,9 @@ void RowReader::execute_register(std::uint8_t opcode) {
         case DW_CFA_register:
             return set_rule(reg, in_register(code_.uleb(), 0));
         case DW_CFA_expression:
-            return set_rule(reg, reduce_register_expression(expression(), machine, How::deref));
+            return set_rule(reg, reduce_register_expression(expression(), arch, How::deref));
         case DW_CFA_val_expression:
-            return set_rule(reg, reduce_register_expression(expression(), machine, How::value));
+            return set_rule(reg, reduce_register_expression(expression(), arch, How::value));
         default:
             return fail("an instruction is unknown");
     }

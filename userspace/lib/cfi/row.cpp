@@ -58,12 +58,12 @@ void add_cfa_extras(sframe_rule& rule, const Cfa& cfa) {
     }
 }
 
-void add_bx(sframe_rule& rule, const Place& bx) {
-    const bool on_stack = bx.how == How::deref && bx.base == SFRAME_BASE_CFA && bx.offset != 0 &&
-                          std::in_range<s16>(bx.offset);
-    if (on_stack || bx.how == How::same) {
+void add_anchor(sframe_rule& rule, const Place& anchor) {
+    const bool on_stack = anchor.how == How::deref && anchor.base == SFRAME_BASE_CFA &&
+                          anchor.offset != 0 && std::in_range<s16>(anchor.offset);
+    if (on_stack || anchor.how == How::same) {
         rule.flags |= SFRAME_RULE_TRACKS_ANCHOR;
-        rule.anchor_offset = static_cast<s16>(bx.offset);
+        rule.anchor_offset = static_cast<s16>(anchor.offset);
     }
 }
 
@@ -96,7 +96,7 @@ sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackAnchor track_anchor) 
     }
     add_cfa_extras(rule, row.cfa);
     if (track_anchor == TrackAnchor::yes) {
-        add_bx(rule, row.bx);
+        add_anchor(rule, row.anchor);
     }
     return rule;
 }

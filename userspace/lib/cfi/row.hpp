@@ -4,11 +4,9 @@
 
 #include <cstdint>
 
-#include "core/core.hpp"
+#include "arch/arch.hpp"
 
 namespace sframe::cfi {
-
-enum class Machine : std::uint8_t { amd64, aarch64 };
 
 enum class How : std::uint8_t {
     same,         // no rule: the register still has the caller's value
@@ -46,19 +44,19 @@ struct Cfa {
     bool operator==(const Cfa&) const = default;
 };
 
-struct Rules {
+struct Places {
     Cfa cfa;
     Place ra;
     Place fp;
     Place sp;  // How::same means that the caller's SP is the CFA, as it nearly always is
-    Place bx;  // x86-64 only
+    Place anchor;
     bool ra_signed = false;
 
-    bool operator==(const Rules&) const = default;
+    bool operator==(const Places&) const = default;
 };
 
-// The rules for the addresses in [start, end), which is never empty.
-struct Row : Rules {
+// The places for the addresses in [start, end), which is never empty.
+struct Row : Places {
     std::uint64_t start = 0;
     std::uint64_t end = 0;
     bool signal = false;

@@ -16,7 +16,8 @@ struct HeapEnv : sframe_env {
     HeapEnv(Verdict& result, std::uint64_t limit) : sframe_env{}, verdict(&result) {
         alloc = [](sframe_env*, std::size_t size, sframe_error*) { return std::malloc(size); };
         free = [](sframe_env*, void* memory) { std::free(memory); };
-        bad_function = [](sframe_env* env, const sframe_function* fn, const sframe_refusal* refusal) {
+        bad_function = [](sframe_env* env, const sframe_function* fn,
+                          const sframe_refusal* refusal) {
             static_cast<HeapEnv*>(env)->verdict->bad_functions.push_back({*fn, *refusal});
         };
         max_bytes = limit;
@@ -30,7 +31,7 @@ struct MemoryReader : sframe_reader {
     explicit MemoryReader(Bytes file) : sframe_reader{}, bytes(file) {
         read = [](sframe_reader* reader, u64 offset, void* buffer, std::size_t length) {
             const Bytes part = static_cast<MemoryReader*>(reader)->bytes.subspan(offset, length);
-            std::ranges::copy(part, static_cast<std::uint8_t*>(buffer));
+            std::copy(part.begin(), part.end(), static_cast<std::uint8_t*>(buffer));
             return true;
         };
         size = file.size();

@@ -4,6 +4,7 @@
 #define SFRAME_HOST_H
 
 #include "core/table.h"
+#include "core/walk.h"
 
 struct sframe_host_mapping {
 	u64 start;
@@ -13,7 +14,7 @@ struct sframe_host_mapping {
 };
 
 struct sframe_host {
-	u64 registers[SFRAME_AMD64_RA + 1];
+	u64 registers[SFRAME_ARCH_PC + 1];
 	const u8 *stack;
 	u64 stack_address;
 	u64 stack_size;

@@ -67,8 +67,9 @@ std::vector<Symbol> function_symbols(const ElfFile& elf) {
     return read_functions(SymbolTable(dynamic.symbols), dynamic.strings);
 }
 
+// Linkers leave long sorted runs, on which a merge sort is the faster.
 SymbolIndex::SymbolIndex(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
-    std::ranges::sort(symbols_, [](const Symbol& left, const Symbol& right) {
+    std::ranges::stable_sort(symbols_, [](const Symbol& left, const Symbol& right) {
         if (left.address != right.address) {
             return left.address < right.address;
         }

@@ -13,30 +13,31 @@
 namespace sframe::gen {
 namespace {
 
-constexpr std::size_t max_entry_rows = UINT16_MAX;
+constexpr std::size_t max_function_rows = UINT16_MAX;
+constexpr std::size_t max_row_bytes = 1 + (1 + SFRAME_FRE_COUNT_MASK) * sizeof(std::uint32_t);
+constexpr std::size_t typical_row_bytes = 6;
 constexpr unsigned index_register_shift = 2;
-constexpr sframe_place fixed_ra{SFRAME_AMD64_FIXED_RA, SFRAME_BASE_CFA, SFRAME_DEREF};
+constexpr std::uint8_t stub_size = 16;
 
-bool has_fixed_ra(const sframe_rule& rule) {
-    return std::memcmp(&rule.ra, &fixed_ra, sizeof(fixed_ra)) == 0;
+bool has_fixed_ra(const sframe_abi& abi, const sframe_rule& rule) {
+    return rule.ra.how == SFRAME_DEREF && rule.ra.base == SFRAME_BASE_CFA &&
+           rule.ra.offset == abi.fixed_ra;
 }
 
-bool is_signal(const Row& row) {
-    return (row.rule.flags & SFRAME_RULE_SIGNAL) != 0;
-}
-
-// The simplest type of entry that can hold the rule. Each type can hold all that a lower one can.
-std::uint8_t entry_type(const sframe_rule& rule) {
+// The simplest type of function that can hold the rule. Each can hold all that a lower one can.
+std::uint8_t function_type(const sframe_abi& abi, const sframe_rule& rule) {
     if (rule.kind == SFRAME_RULE_OUTERMOST) {
         return SFRAME_FDE_DEFAULT;
     }
-    if (rule.cfa_addend != 0 || (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR)) != 0) {
+    if (rule.cfa_addend != 0 ||
+        (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR)) != 0) {
         return SFRAME_FDE_EXTENDED;
     }
-    const bool plain_cfa = rule.cfa.how == SFRAME_VALUE &&
-                           (rule.cfa.base == SFRAME_AMD64_SP || rule.cfa.base == SFRAME_AMD64_FP);
+    const bool plain_cfa =
+        rule.cfa.how == SFRAME_VALUE && (rule.cfa.base == abi.sp || rule.cfa.base == abi.fp);
     const bool plain_fp = rule.fp.how == SFRAME_SAME || rule.fp.base == SFRAME_BASE_CFA;
-    return plain_cfa && plain_fp && has_fixed_ra(rule) ? SFRAME_FDE_DEFAULT : SFRAME_FDE_FLEXIBLE;
+    return plain_cfa && plain_fp && has_fixed_ra(abi, rule) ? SFRAME_FDE_DEFAULT
+                                                            : SFRAME_FDE_FLEXIBLE;
 }
 
 // "CFA + offset" would need a control word of zero, which means that there is no rule.
@@ -52,10 +53,12 @@ unsigned signed_width_code(std::int32_t value) {
     return std::in_range<s8>(value) ? 0 : std::in_range<s16>(value) ? 1 : 2;
 }
 
-void append_number(std::vector<std::uint8_t>& out, std::uint32_t value, unsigned width_code) {
+// Returns where the next byte goes.
+std::uint8_t* write_number(std::uint8_t* out, std::uint32_t value, unsigned width_code) {
     for (unsigned byte = 0; byte < 1U << width_code; byte++) {
-        out.push_back(value >> (byte * CHAR_BIT));
+        *out++ = value >> (byte * CHAR_BIT);
     }
+    return out;
 }
 
 template <typename Record>
@@ -68,7 +71,7 @@ void append_record(std::vector<std::uint8_t>& out, const Record& record) {
 // A row's data words. They all get the width of the widest.
 class Words {
 public:
-    Words(const sframe_rule& rule, std::uint8_t type) {
+    Words(const sframe_abi& abi, const sframe_rule& rule, std::uint8_t type) : abi_(abi) {
         if (rule.kind == SFRAME_RULE_OUTERMOST) {
             return;
         }
@@ -79,12 +82,12 @@ public:
         }
     }
 
-    void append_to(std::vector<std::uint8_t>& out) const {
-        out.push_back(base_ | count_ << SFRAME_FRE_COUNT_SHIFT |
-                      width_code_ << SFRAME_FRE_WIDTH_SHIFT);
+    std::uint8_t* write(std::uint8_t* out) const {
+        *out++ = base_ | count_ << SFRAME_FRE_COUNT_SHIFT | width_code_ << SFRAME_FRE_WIDTH_SHIFT;
         for (const std::uint32_t word : std::span(words_).first(count_)) {
-            append_number(out, word, width_code_);
+            out = write_number(out, word, width_code_);
         }
+        return out;
     }
 
 private:
@@ -99,7 +102,7 @@ private:
     }
 
     void add_default(const sframe_rule& rule) {
-        base_ = rule.cfa.base == SFRAME_AMD64_SP ? SFRAME_FRE_BASE_SP : 0;
+        base_ = rule.cfa.base == abi_.sp ? SFRAME_FRE_BASE_SP : 0;
         add_signed(rule.cfa.offset);
         if (rule.fp.how != SFRAME_SAME) {
             add_signed(rule.fp.offset);
@@ -126,8 +129,8 @@ private:
     void add_flexible(const sframe_rule& rule, bool extended) {
         const bool with_fp = extended || rule.fp.how != SFRAME_SAME;
         add_place(rule.cfa);
-        if (with_fp || !has_fixed_ra(rule)) {
-            add_place(has_fixed_ra(rule) ? sframe_place{} : rule.ra);
+        if (with_fp || !has_fixed_ra(abi_, rule)) {
+            add_place(has_fixed_ra(abi_, rule) ? sframe_place{} : rule.ra);
         }
         if (with_fp) {
             add_place(rule.fp);
@@ -144,33 +147,166 @@ private:
         }
     }
 
+    const sframe_abi& abi_;
     std::array<std::uint32_t, SFRAME_FRE_COUNT_MASK> words_;
     unsigned count_ = 0;
     unsigned width_code_ = 0;
     unsigned base_ = 0;
 };
 
+// What the encoder works out once for each distinct rule.
+struct Prepared {
+    bool encodable = false;
+    bool signal = false;
+    std::uint8_t type = SFRAME_FDE_DEFAULT;
+    // As a row of a default function, less its start. Nearly all rows are such.
+    std::uint8_t default_size = 0;
+    std::array<std::uint8_t, 1 + 2 * sizeof(std::int32_t)> default_bytes{};
+};
+
+// Spans are named by their indexes in the map, as [first, last).
+class Encoder {
+public:
+    Encoder(const Arch& arch, Dialect dialect, const RuleMap& rules) : arch_(arch), rules_(rules) {
+        for (const sframe_rule& rule : rules.rules()) {
+            Prepared& prepared = prepared_.emplace_back();
+            prepared.encodable = can_encode(arch, dialect, rule);
+            prepared.signal = (rule.flags & SFRAME_RULE_SIGNAL) != 0;
+            prepared.type = function_type(arch.abi, rule);
+            std::uint8_t* bytes = prepared.default_bytes.data();
+            prepared.default_size = Words(arch.abi, rule, SFRAME_FDE_DEFAULT).write(bytes) - bytes;
+        }
+        result_.functions.reserve(rules.count_functions());
+        data_.reserve(rules.size() * typical_row_bytes);
+    }
+
+    Encoded run(std::uint64_t address) && {
+        for (std::size_t first = 0, last = 0; first < rules_.size(); first = last) {
+            last = first + 1;
+            if (prepared(first).encodable) {
+                while (last < rules_.size() && can_continue(first, last)) {
+                    last++;
+                }
+                add_spans(first, last);
+            }
+        }
+        write_section(address);
+        return std::move(result_);
+    }
+
+private:
+    const Prepared& prepared(std::size_t index) const {
+        return prepared_[rules_[index].rule_number];
+    }
+
+    bool can_continue(std::size_t first, std::size_t next) const {
+        const Span span = rules_[next];
+        return !span.starts_function && prepared(next).encodable &&
+               prepared(next).signal == prepared(first).signal &&
+               span.end - rules_[first].start <= UINT32_MAX;
+    }
+
+    // A PLT ends in stubs that each have the same two rules. Returns the first span of those, or
+    // `last`. Readers disagree on whether a stub's phase counts from the function or from address
+    // zero, so only a run that starts on a multiple of the stub size will do.
+    std::size_t find_stubs(std::size_t first, std::size_t last) const {
+        const auto is_stub = [&](std::size_t index) {
+            return rules_[index].start % stub_size == 0 &&
+                   rules_[index + 1].end - rules_[index].start == stub_size &&
+                   rules_[index].size() == rules_[last - 2].size() &&
+                   same_rule(arch_, rules_[index].rule, rules_[last - 2].rule) &&
+                   same_rule(arch_, rules_[index + 1].rule, rules_[last - 1].rule);
+        };
+        std::size_t stubs = last;
+        while (stubs - first >= 2 && is_stub(stubs - 2)) {
+            stubs -= 2;
+        }
+        return last - stubs > 2 ? stubs : last;
+    }
+
+    void add_spans(std::size_t first, std::size_t last) {
+        const std::size_t stubs = find_stubs(first, last);
+        for (std::size_t count = 0; first < stubs; first += count) {
+            count = std::min(stubs - first, max_function_rows);
+            add_function(first, first + count, rules_[first + count - 1].end, 0);
+        }
+        if (stubs < last) {
+            add_function(stubs, stubs + 2, rules_[last - 1].end, stub_size);
+        }
+    }
+
+    void add_function(std::size_t first, std::size_t last, std::uint64_t end, std::uint8_t period) {
+        std::uint8_t type = SFRAME_FDE_DEFAULT;
+        for (std::size_t index = first; index < last; index++) {
+            type = std::max(type, prepared(index).type);
+        }
+        const std::uint64_t start = rules_[first].start;
+        const unsigned start_width_code = unsigned_width_code(rules_[last - 1].start - start);
+        const std::uint8_t info = start_width_code | (period != 0 ? SFRAME_FDE_PCMASK : 0) |
+                                  (prepared(first).signal ? SFRAME_FDE_SIGNAL : 0);
+
+        result_.functions.push_back({start, end});
+        result_.rows += last - first;
+        data_offsets_.push_back(data_.size());
+        append_record(data_, sframe_attr_v3{htole16(last - first), info, type, period});
+        rows_.resize(std::max(rows_.size(), (last - first) * max_row_bytes));
+        std::uint8_t* out = rows_.data();
+        for (std::size_t index = first; index < last; index++) {
+            out = write_number(out, rules_[index].start - start, start_width_code);
+            if (type == SFRAME_FDE_DEFAULT) {
+                const Prepared& row = prepared(index);
+                std::memcpy(out, row.default_bytes.data(), row.default_bytes.size());
+                out += row.default_size;
+            } else {
+                out = Words(arch_.abi, rules_[index].rule, type).write(out);
+            }
+        }
+        data_.insert(data_.end(), rows_.data(), out);
+    }
+
+    void write_section(std::uint64_t address) {
+        const std::vector<Range>& functions = result_.functions;
+        const std::size_t index_bytes = functions.size() * sizeof(sframe_fde_v3);
+        const std::size_t bytes = sizeof(sframe_header) + index_bytes + data_.size();
+        if (bytes > UINT32_MAX) {
+            throw std::length_error("the table would be larger than 4 GiB");
+        }
+
+        sframe_header header{};
+        header.magic = htole16(SFRAME_MAGIC);
+        header.version = SFRAME_V3;
+        header.flags = SFRAME_F_SORTED | SFRAME_F_START_PCREL;
+        header.abi = arch_.abi.id;
+        header.fixed_ra = arch_.abi.fixed_ra;
+        header.num_fdes = htole32(functions.size());
+        header.num_fres = htole32(result_.rows);
+        header.fre_len = htole32(data_.size());
+        header.fre_off = htole32(index_bytes);
+
+        std::vector<std::uint8_t>& section = result_.section;
+        section.reserve(bytes);
+        append_record(section, header);
+        for (std::size_t index = 0; index < functions.size(); index++) {
+            const std::uint64_t distance = functions[index].start - (address + section.size());
+            append_record(section, sframe_fde_v3{static_cast<s64>(htole64(distance)),
+                                                 htole32(functions[index].size()),
+                                                 htole32(data_offsets_[index])});
+        }
+        section.insert(section.end(), data_.begin(), data_.end());
+    }
+
+    const Arch& arch_;
+    const RuleMap& rules_;
+    std::vector<Prepared> prepared_;
+    Encoded result_;
+    std::vector<std::uint8_t> rows_;  // room for one function's
+    std::vector<std::uint8_t> data_;
+    std::vector<std::uint32_t> data_offsets_;  // one for each function
+};
+
 }  // namespace
 
-bool same_rule(const sframe_rule& left, const sframe_rule& right) {
-    return std::memcmp(&left, &right, sizeof(left)) == 0;
-}
-
-void append_row(std::vector<Row>& rows, std::uint32_t offset, const sframe_rule& rule) {
-    if (rows.empty() || !same_rule(rows.back().rule, rule)) {
-        rows.push_back({offset, rule});
-    }
-}
-
-sframe_rule sp_rule(std::int32_t offset) {
-    sframe_rule rule{};
-    rule.kind = SFRAME_RULE_STEP;
-    rule.cfa = {offset, SFRAME_AMD64_SP, SFRAME_VALUE};
-    rule.ra = fixed_ra;
-    return rule;
-}
-
-bool Encoder::can_encode(const sframe_rule& rule) const {
+bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
     if (rule.kind != SFRAME_RULE_STEP) {
         return rule.kind == SFRAME_RULE_OUTERMOST;
     }
@@ -178,103 +314,14 @@ bool Encoder::can_encode(const sframe_rule& rule) const {
         rule.ra.how == SFRAME_SAME || is_cfa_value(rule.ra) || is_cfa_value(rule.fp)) {
         return false;
     }
-    return dialect_ == Dialect::extended || entry_type(rule) != SFRAME_FDE_EXTENDED;
+    return dialect == Dialect::extended || function_type(arch.abi, rule) != SFRAME_FDE_EXTENDED;
 }
 
-void Encoder::add_function(Range range, std::span<const Row> rows) {
-    while (!rows.empty()) {
-        const Row& first = rows.front();
-        std::size_t count = 1;
-        if (can_encode(first.rule)) {
-            while (count < std::min(rows.size(), max_entry_rows) && can_encode(rows[count].rule) &&
-                   is_signal(rows[count]) == is_signal(first)) {
-                count++;
-            }
-            const std::uint64_t end =
-                count < rows.size() ? range.start + rows[count].offset : range.end;
-            add_entry({range.start + first.offset, end}, 0, rows.first(count), first.offset);
-        }
-        rows = rows.subspan(count);
+Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address) {
+    if (arch.abi.fixed_ra == 0 || arch.abi.big_endian) {
+        throw std::invalid_argument("tables for " + std::string(arch.name) + " cannot be written");
     }
-}
-
-void Encoder::add_stubs(Range range, std::uint8_t period, std::span<const Row> rows) {
-    const auto fits = [&](const Row& row) {
-        return can_encode(row.rule) && is_signal(row) == is_signal(rows.front());
-    };
-    if (!rows.empty() && std::ranges::all_of(rows, fits)) {
-        add_entry(range, period, rows, 0);
-    }
-}
-
-void Encoder::add_entry(Range range, std::uint8_t period, std::span<const Row> rows,
-                        std::uint32_t origin) {
-    std::uint8_t type = SFRAME_FDE_DEFAULT;
-    for (const Row& row : rows) {
-        type = std::max(type, entry_type(row.rule));
-    }
-    const unsigned start_width_code = unsigned_width_code(rows.back().offset - origin);
-    const std::uint8_t info = start_width_code | (period != 0 ? SFRAME_FDE_PCMASK : 0) |
-                              (is_signal(rows.front()) ? SFRAME_FDE_SIGNAL : 0);
-
-    entries_.push_back({range, data_.size()});
-    append_record(data_, sframe_attr_v3{htole16(rows.size()), info, type, period});
-    for (const Row& row : rows) {
-        append_number(data_, row.offset - origin, start_width_code);
-        Words(row.rule, type).append_to(data_);
-    }
-    num_rows_ += rows.size();
-}
-
-std::vector<Encoder::Entry> Encoder::sorted_entries() const {
-    const auto by_start = [](const Entry& left, const Entry& right) {
-        return left.range.start < right.range.start;
-    };
-    // Nearly all arrive in order, and only the few that fill gaps come late.
-    std::vector<Entry> entries = entries_;
-    const auto late = std::is_sorted_until(entries.begin(), entries.end(), by_start);
-    std::sort(late, entries.end(), by_start);
-    std::inplace_merge(entries.begin(), late, entries.end(), by_start);
-    return entries;
-}
-
-std::vector<Range> Encoder::covered() const {
-    std::vector<Range> ranges;
-    for (const Entry& entry : sorted_entries()) {
-        ranges.push_back(entry.range);
-    }
-    return ranges;
-}
-
-std::vector<std::uint8_t> Encoder::finish(std::uint64_t address) const {
-    const std::size_t index_bytes = entries_.size() * sizeof(sframe_fde_v3);
-    const std::size_t bytes = sizeof(sframe_header) + index_bytes + data_.size();
-    if (bytes > UINT32_MAX) {
-        throw std::length_error("the table would be larger than 4 GiB");
-    }
-
-    sframe_header header{};
-    header.magic = htole16(SFRAME_MAGIC);
-    header.version = SFRAME_V3;
-    header.flags = SFRAME_F_SORTED | SFRAME_F_START_PCREL;
-    header.abi = SFRAME_ABI_AMD64;
-    header.fixed_ra = SFRAME_AMD64_FIXED_RA;
-    header.num_fdes = htole32(entries_.size());
-    header.num_fres = htole32(num_rows_);
-    header.fre_len = htole32(data_.size());
-    header.fre_off = htole32(index_bytes);
-
-    std::vector<std::uint8_t> section;
-    section.reserve(bytes);
-    append_record(section, header);
-    for (const Entry& entry : sorted_entries()) {
-        const std::uint64_t field = address + section.size();
-        append_record(section,
-                      sframe_fde_v3{static_cast<s64>(htole64(entry.range.start - field)),
-                                    htole32(entry.range.size()), htole32(entry.data_offset)});
-    }
-    section.insert(section.end(), data_.begin(), data_.end());
-    return section;
+    return Encoder(arch, dialect, rules).run(address);
 }
 
 }  // namespace sframe::gen

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// From an x86-64 ELF file to an SFrame table for it.
+// From an ELF file to an SFrame table for it.
 #pragma once
 
 #include <string_view>
@@ -16,20 +16,20 @@ struct Omission {
     std::string_view reason;
 };
 
-struct Table {
-    std::vector<std::uint8_t> section;
+struct Table : Encoded {
     std::uint64_t address = 0;  // of the section: the first page after the file's segments
+    RuleMap rules;
 
-    std::vector<Range> covered;  // one for each function entry, in address order
-    std::size_t rows = 0;
     std::size_t own_functions = 0;       // from the file's own .sframe
     std::size_t inferred_functions = 0;  // from the instructions
     std::vector<Omission> omissions;
     std::size_t unreadable_entries = 0;  // of .eh_frame
 };
 
-// Throws FileError for anything but an x86-64 executable or shared library.
-void require_supported(const ElfFile& elf);
+// Null unless the file is for an architecture whose stacks the module walks.
+const Arch* supported_arch(const ElfFile& elf);
+// Throws FileError for anything but an executable or shared library of such an architecture.
+const Arch& require_supported(const ElfFile& elf);
 
 // Rules come from .eh_frame. Where it has none, they come from the instructions of linker stubs,
 // then from the file's own .sframe, and last the entry point is marked. Throws FileError.

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The file that `sframectl gen` writes: headers, section names, and then the table.
-#include <algorithm>
 #include <cstring>
 
 #include "gen/generate.hpp"
@@ -28,7 +27,7 @@ void describe_file(Elf64_Ehdr& header, const ElfFile& elf) {
     header.e_ident[EI_DATA] = ELFDATA2LSB;
     header.e_ident[EI_VERSION] = EV_CURRENT;
     header.e_type = elf.type();
-    header.e_machine = EM_X86_64;
+    header.e_machine = elf.machine();
     header.e_version = EV_CURRENT;
     header.e_ehsize = sizeof(Elf64_Ehdr);
     header.e_phoff = offsetof(Headers, segment);
@@ -93,7 +92,7 @@ std::vector<std::uint8_t> table_file(const ElfFile& elf, const Table& table) {
 
     std::vector<std::uint8_t> file(sizeof(headers) + table.section.size());
     std::memcpy(file.data(), &headers, sizeof(headers));
-    std::ranges::copy(table.section, file.begin() + sizeof(headers));
+    std::memcpy(file.data() + sizeof(headers), table.section.data(), table.section.size());
     return file;
 }
 

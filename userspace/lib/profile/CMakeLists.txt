@@ -8,11 +8,18 @@ pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.0)
 find_program(SFRAME_CLANG clang REQUIRED)
 find_program(SFRAME_BPFTOOL bpftool PATHS /usr/sbin /sbin REQUIRED)
 
+# libbpf's headers need to be told whose registers a sample has.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(bpf_arch x86)
+else()
+  message(FATAL_ERROR "sframectl does not support ${CMAKE_SYSTEM_PROCESSOR}; use 'make lint-only'")
+endif()
+
 # For the BPF target, clang does not look where Debian keeps <asm/*.h>.
 set(bpf_includes ${libbpf_INCLUDE_DIRS} "/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
 list(TRANSFORM bpf_includes PREPEND -I)
 add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
-  COMMAND "${SFRAME_CLANG}" -target bpf -D__TARGET_ARCH_x86 -O2 -g -Wall
+  COMMAND "${SFRAME_CLANG}" -target bpf -D__TARGET_ARCH_${bpf_arch} -O2 -g -Wall
     $<$<BOOL:${SFRAME_WERROR}>:-Werror> ${bpf_includes} "-ffile-prefix-map=${SFRAME_ROOT}/="
     -c "${CMAKE_CURRENT_SOURCE_DIR}/record/stacks.bpf.c" -o stacks.bpf.o
   COMMAND "${SFRAME_BPFTOOL}" gen object stacks.linked.o stacks.bpf.o

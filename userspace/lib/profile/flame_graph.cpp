@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
-#include "profile/report.hpp"
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "profile/report.hpp"
 
 namespace sframe::profile {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "profile/report.hpp"
 #include "base/escape.hpp"
+#include "profile/report.hpp"
 
 namespace sframe::profile {
 namespace {

@@ -3,5 +3,5 @@ pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_library(sframe_supply STATIC
   add.cpp answer.cpp child.cpp confine.cpp device.cpp library_search.cpp server.cpp spawn.cpp)
 target_link_libraries(sframe_supply
-  PUBLIC sframe_core sframe_elf Threads::Threads
+  PUBLIC sframe_arch sframe_elf Threads::Threads
   PRIVATE sframe_gen PkgConfig::libseccomp)

@@ -83,18 +83,18 @@ public:
         names_.clear();
         reporting_errors(path, [&] { visit(path, {}); });
         for (; !queue_.empty(); queue_.pop_front()) {
-            const Object& object = queue_.front();
-            if (!object.info.interpreter.empty()) {
-                add_needed(object, object.info.interpreter);
+            const Visited& needer = queue_.front();
+            if (!needer.info.interpreter.empty()) {
+                add_needed(needer, needer.info.interpreter);
             }
-            for (const std::string& name : object.info.needed) {
-                add_needed(object, name);
+            for (const std::string& name : needer.info.needed) {
+                add_needed(needer, name);
             }
         }
     }
 
 private:
-    struct Object {
+    struct Visited {
         std::string path;
         DynamicInfo info;
         SearchPath search_path;
@@ -141,18 +141,18 @@ private:
         return found;
     }
 
-    void add_needed(const Object& object, const std::string& name) {
+    void add_needed(const Visited& needer, const std::string& name) {
         if (!names_.insert(name).second) {
             return;
         }
-        for (const Paths& builds : search_.candidates(name, object.search_path)) {
-            if (visit_any(builds, object.search_path)) {
+        for (const Paths& builds : search_.candidates(name, needer.search_path)) {
+            if (visit_any(builds, needer.search_path)) {
                 // libc needs the interpreter by its bare name, which no search need find.
                 names_.insert(std::filesystem::path(name).filename());
                 return;
             }
         }
-        report_({object.path, Result::failed, fmt::format("needs {}, which was not found", name)});
+        report_({needer.path, Result::failed, fmt::format("needs {}, which was not found", name)});
     }
 
     const Device& device_;
@@ -160,7 +160,7 @@ private:
     const LibrarySearch search_ = LibrarySearch::from_environment();
     std::set<std::pair<dev_t, ino_t>> seen_;
     std::set<std::string> names_;
-    std::deque<Object> queue_;
+    std::deque<Visited> queue_;
 };
 
 }  // namespace

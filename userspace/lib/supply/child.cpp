@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "gen/generate.hpp"
 #include "base/output.hpp"
+#include "gen/generate.hpp"
 #include "supply/confine.hpp"
 #include "supply/supply.hpp"
 
@@ -35,7 +35,7 @@ void send(Bytes bytes) {
 
 void send_table(const ElfFile& elf) {
     const gen::Table table = gen::generate(elf, gen::Dialect::extended);
-    const TableReply reply{table.address, table.covered.size(),
+    const TableReply reply{table.address, table.functions.size(),
                            gen::own_table_is_enough(elf, table)};
     send({reinterpret_cast<const std::uint8_t*>(&reply), sizeof(reply)});
     send(table.section);

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/core.hpp"
 #include "base/fd.hpp"
+#include "core/core.hpp"
 
 namespace sframe {
 

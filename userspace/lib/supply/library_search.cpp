@@ -4,12 +4,15 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <fmt/core.h>
+
+#include "arch/arch.hpp"
+
 namespace sframe::supply {
 namespace {
 
 constexpr const char* cache_path = "/etc/ld.so.cache";
 constexpr std::string_view cache_magic = "glibc-ld.so.cache1.1";
-constexpr std::int32_t x86_64_library = 0x303;
 
 // The entries follow the header. Their strings are at offsets from its start.
 struct CacheHeader {
@@ -23,22 +26,6 @@ struct CacheEntry {
     std::uint32_t name;
     std::uint32_t path;
     std::uint32_t unused[3];
-};
-
-constexpr const char* default_directories[] = {
-    "/lib/x86_64-linux-gnu",
-    "/usr/lib/x86_64-linux-gnu",
-    "/lib64",
-    "/usr/lib64",
-    "/lib",
-    "/usr/lib",
-};
-
-constexpr const char* cpu_levels[] = {
-    "/glibc-hwcaps/x86-64-v4/",
-    "/glibc-hwcaps/x86-64-v3/",
-    "/glibc-hwcaps/x86-64-v2/",
-    "/",
 };
 
 // One pass, since the origin can itself contain the token.
@@ -78,7 +65,7 @@ std::map<std::string, Paths> parse_cache(Bytes cache) {
          left--) {
         std::memcpy(&entry, rest.data(), sizeof(entry));
         rest = rest.subspan(sizeof(entry));
-        if (entry.kind == x86_64_library) {
+        if (entry.kind == host_arch().libraries.cache_kind) {
             libraries[std::string(string_at(cache, entry.name))].emplace_back(
                 string_at(cache, entry.path));
         }
@@ -116,13 +103,15 @@ std::vector<Paths> LibrarySearch::candidates(const std::string& name,
     if (name.find('/') != std::string::npos) {
         return {Paths{name}};
     }
+    const LibraryPlaces& system = host_arch().libraries;
     std::vector<Paths> places;
     const auto look_in = [&](const auto& directories) {
         for (const auto& directory : directories) {
             Paths& builds = places.emplace_back();
-            for (const char* level : cpu_levels) {
-                builds.push_back(std::string(directory).append(level).append(name));
+            for (const std::string_view level : system.cpu_levels) {
+                builds.push_back(fmt::format("{}/glibc-hwcaps/{}/{}", directory, level, name));
             }
+            builds.push_back(fmt::format("{}/{}", directory, name));
         }
     };
     if (path.runpath.empty()) {
@@ -133,7 +122,7 @@ std::vector<Paths> LibrarySearch::candidates(const std::string& name,
     if (const auto cached = cache_.find(name); cached != cache_.end()) {
         places.push_back(cached->second);
     }
-    look_in(default_directories);
+    look_in(system.directories);
     return places;
 }
 

@@ -28,7 +28,7 @@ CodeFile::CodeFile(const File& file, const Roots& roots)
       symbols_(function_symbols(debug_file_ && debug_file_->find_section(".symtab") ? *debug_file_
                                                                                     : elf_)) {
     // A 32-bit program has names all the same.
-    if (elf_.machine() == EM_X86_64 && elf_.is_64_bit()) {
+    if (gen::supported_arch(elf_) != nullptr) {
         read_unwind_table();
     }
 }
@@ -36,7 +36,7 @@ CodeFile::CodeFile(const File& file, const Roots& roots)
 void CodeFile::read_unwind_table() {
     gen::Table table = gen::generate(elf_, gen::Dialect::extended);
     rules_ = gen::compile_generated(elf_, table).table;
-    functions_ = std::move(table.covered);
+    functions_ = std::move(table.functions);
 }
 
 const sframe_rule* CodeFile::rule_at(std::uint64_t offset) const {

@@ -5,12 +5,51 @@
 
 #include <fmt/core.h>
 
-#include "lint/checks/checks.hpp"
-#include "lint/checks/kernel.hpp"
 #include "base/human.hpp"
+#include "core/file.hpp"
+#include "lint/checks/checks.hpp"
 
 namespace sframe::lint {
 namespace {
+
+constexpr LintRule debug_file{
+    "debug-file",
+    Group::inputs,
+    Severity::note,
+    "a separate debug file is skipped",
+    "`objcopy --only-keep-debug` keeps the headers and drops the code and the table.",
+    "Check the program or library that it belongs to."};
+
+constexpr LintRule no_code{
+    "no-code",
+    Group::inputs,
+    Severity::note,
+    "a file with no code is skipped",
+    "It holds only data, or only a compiler's intermediate code for link-time "
+    "optimisation.",
+    "Check the linked file."};
+
+constexpr LintRule elf_section_headers{
+    "elf-section-headers",
+    Group::inputs,
+    Severity::warning,
+    "the section headers are malformed",
+    "The file is cut short or was rewritten badly. It is checked through its program "
+    "headers, as the kernel reads it.",
+    copy_again};
+
+KernelVerdict summarize(const Verdict& verdict) {
+    KernelVerdict summary;
+    if (const sframe_table* table = verdict.table.get()) {
+        summary.table_bytes = table->bytes;
+        summary.functions = table->functions;
+        summary.bad_functions = table->bad_functions;
+        summary.rows = table->section_rows;
+    } else {
+        summary.refusal = verdict.refusal;
+    }
+    return summary;
+}
 
 class FileCheck {
 public:
@@ -22,7 +61,7 @@ public:
           findings_(options, report.findings) {}
 
     void run() {
-        verdict_ = load_as_kernel(file_, SFRAME_ABI_AMD64);
+        verdict_ = load_table(file_, module_arch().abi.id);
         report_.kernel = summarize(verdict_);
         try {
             Binary binary(file_);
@@ -40,7 +79,7 @@ public:
     }
 
 private:
-    bool skip_with(std::string_view rule, std::string_view why) {
+    bool skip_with(const LintRule& rule, std::string_view why) {
         findings_.add(rule, fmt::format("skipped: {}", why));
         report_.status = Status::skipped;
         return true;
@@ -54,10 +93,10 @@ private:
             if (origin_ == Origin::named) {
                 throw FileError(file_.name(), why);
             }
-            return skip_with(error_name(error).id, "it " + why);
+            return skip_with(refusal_rule(error), "it " + why);
         }
         if (binary.is_debug_file()) {
-            return skip_with("debug-file", "this is a separate debug file");
+            return skip_with(debug_file, "this is a separate debug file");
         }
         if (binary.is_object() && binary.elf().sections().empty()) {
             throw FileError(file_.name(), "is an object file whose section headers are damaged");
@@ -68,27 +107,28 @@ private:
     void explain_verdict(const Binary& binary) {
         if (binary.is_object()) {
             report_.kernel->note = "the module loads only linked files";
-        } else if (binary.abi() != SFRAME_ABI_AMD64) {
-            verdict_ = load_as_kernel(file_, binary.abi());
+        } else if (!binary.arch().module_walks_it) {
+            verdict_ = load_table(file_, binary.arch().abi.id);
             const std::string outcome =
                 verdict_.table
                     ? "accepts this table, at " + human_bytes(verdict_.table->bytes)
                     : fmt::format("refuses it too: {}", error_name(verdict_.refusal.error).id);
-            report_.kernel->note = "the module is for x86-64 only; its decoder " + outcome;
+            report_.kernel->note = fmt::format("the module is for {} only; its decoder {}",
+                                               module_arch().name, outcome);
         }
     }
 
     void check(Binary& binary) {
         explain_verdict(binary);
         if (binary.elf().has_damaged_sections()) {
-            findings_.add("elf-section-headers", "the section headers are malformed or cut off");
+            findings_.add(elf_section_headers, "the section headers are malformed or cut off");
         }
         const Tables tables = read_tables(binary);
         if (tables.bytes.empty()) {
             check_absence(binary, tables);
             return;
         }
-        if (!check_relocations(binary)) {
+        if (!check_relocations(binary, findings_)) {
             return;
         }
         check_packaging(binary, tables, findings_);
@@ -97,19 +137,10 @@ private:
             add_kernel_refusal();
             add_bad_functions(binary);
         }
-        if (!tables.list.empty() && !findings_.has("header-abi")) {
+        if (!tables.list.empty() && !findings_.has(refusal_rule(SFRAME_ERR_ABI))) {
             summarize_tables(tables);
             check_content(binary, functions);
         }
-    }
-
-    // Without its addresses, an object would only give false findings.
-    bool check_relocations(Binary& binary) {
-        binary.eh_frame();
-        for (const std::string& problem : binary.relocation_problems()) {
-            findings_.add("object-relocation", problem);
-        }
-        return binary.relocation_problems().empty();
     }
 
     void check_absence(Binary& binary, const Tables& tables) {
@@ -117,7 +148,7 @@ private:
         if (error == SFRAME_ERR_PROGRAM_HEADERS || error == SFRAME_ERR_SEGMENT_BOUNDS) {
             add_kernel_refusal();
         } else if (binary.code().empty()) {
-            skip_with("no-code", "there is no code in this file");
+            skip_with(no_code, "there is no code in this file");
         } else {
             report_absence(binary, tables, findings_);
         }
@@ -129,18 +160,10 @@ private:
         report_.coverage = coverage;
         if (coverage.code_bytes != 0 && coverage.covered_bytes == 0 &&
             !findings_.has_bad_functions()) {
-            if (functions.empty()) {
-                findings_.add("empty-table", "the table has no functions, so it covers nothing");
-            } else {
-                findings_.add("only-plt",
-                              "only PLT entries are left: the linker dropped the objects' tables, "
-                              "as it does with another binutils generation's");
-            }
+            report_uselessness(functions, findings_);
         }
-        if (options_.min_coverage && coverage.percent() < *options_.min_coverage) {
-            findings_.add("low-coverage",
-                          fmt::format("{}% of the code is covered; the minimum is {}%",
-                                      coverage.percent(), *options_.min_coverage));
+        if (options_.min_coverage) {
+            check_min_coverage(coverage, *options_.min_coverage, findings_);
         }
         if (options_.max_frame_size) {
             check_frames(binary, functions, *options_.max_frame_size, findings_);
@@ -160,7 +183,7 @@ private:
 
     // The checks go on where the kernel stops. These two make sure they never say less than it.
     void add_kernel_refusal() {
-        if (!verdict_.table && !findings_.has(error_name(verdict_.refusal.error).id)) {
+        if (!verdict_.table && !findings_.has(refusal_rule(verdict_.refusal.error))) {
             findings_.add_refusal(verdict_.refusal);
         }
     }
@@ -183,7 +206,7 @@ private:
 
 // The gravest first, and each rule's findings together.
 void sort_findings(std::vector<Finding>& findings) {
-    std::map<const Rule*, std::size_t> rank;
+    std::map<const LintRule*, std::size_t> rank;
     for (const Finding& finding : findings) {
         rank.emplace(finding.rule, rank.size());
     }
@@ -196,6 +219,10 @@ void sort_findings(std::vector<Finding>& findings) {
 }
 
 }  // namespace
+
+LintRules file_rules() {
+    return {&debug_file, &no_code, &elf_section_headers};
+}
 
 FileReport check_file(const File& file, const Options& options, Origin origin) {
     FileReport report;

@@ -9,7 +9,7 @@
 namespace sframe::lint {
 
 struct Options {
-    std::set<const Rule*> disabled;
+    std::set<const LintRule*> disabled;
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
 };

@@ -2,6 +2,7 @@
 // The groups of checks, in the order that check_file() runs them.
 #pragma once
 
+#include "lint/checks/cures.hpp"
 #include "lint/checks/findings.hpp"
 
 namespace sframe::lint {
@@ -12,11 +13,24 @@ using Functions = std::vector<Function>;
 // For a file with no SFrame data.
 void report_absence(Binary& binary, const Tables& tables, Findings& findings);
 
+// Without its addresses, an object would only give false findings. False if it lacks some.
+bool check_relocations(Binary& binary, Findings& findings);
 void check_packaging(Binary& binary, const Tables& tables, Findings& findings);
 Functions check_structure(Binary& binary, const Tables& tables, Findings& findings);
 void check_truth(Binary& binary, const Functions& functions, Findings& findings);
 Coverage check_coverage(Binary& binary, const Functions& functions, Findings& findings);
+// For a well-formed table that covers no code.
+void report_uselessness(const Functions& functions, Findings& findings);
+void check_min_coverage(const Coverage& coverage, double minimum, Findings& findings);
 void check_frames(Binary& binary, const Functions& functions, std::uint64_t limit,
                   Findings& findings);
+
+// The lint rules that each file of checks defines.
+LintRules file_rules();
+LintRules packaging_rules();
+LintRules structure_rules();
+LintRules truth_rules();
+LintRules coverage_rules();
+LintRules frame_rules();
 
 }  // namespace sframe::lint

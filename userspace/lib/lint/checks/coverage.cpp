@@ -5,11 +5,50 @@
 
 #include <fmt/format.h>
 
-#include "lint/checks/checks.hpp"
 #include "base/human.hpp"
+#include "lint/checks/checks.hpp"
 
 namespace sframe::lint {
 namespace {
+
+constexpr LintRule uncovered_function{
+    "uncovered-function",
+    Group::coverage,
+    Severity::warning,
+    "a function has no SFrame rows",
+    "The kernel falls back on the frame pointer there. The function's object was "
+    "built without `-Wa,--gsframe` or by another binutils generation, or the "
+    "assembler skipped it. Before 2.46 it skips functions that realign the stack or "
+    "push call arguments in C++.",
+    "Build every object and static library with `-Wa,--gsframe`, using binutils 2.46 "
+    "or later. Give hand-written assembly `.cfi` directives."};
+
+constexpr LintRule uncovered_startup{
+    "uncovered-startup",
+    Group::coverage,
+    Severity::note,
+    "the toolchain's start-up code has no SFrame rows",
+    "`_start` and its helpers come from object files that ship with the C library and "
+    "the compiler. They do not count towards coverage.",
+    "None is needed."};
+
+constexpr LintRule uncovered_plt{
+    "uncovered-plt",
+    Group::coverage,
+    Severity::note,
+    "linker-made PLT stubs have no SFrame rows",
+    "Some linkers describe no stubs, or only some kinds. Stubs do not count towards "
+    "coverage.",
+    "None is needed."};
+
+constexpr LintRule low_coverage{
+    "low-coverage",
+    Group::coverage,
+    Severity::error,
+    "less code is covered than `--min-coverage` asks for",
+    "Coverage is the share of function bytes that have a row. Waiving a function's "
+    "finding does not raise it.",
+    "Fix the functions that `uncovered-function` names."};
 
 // From the C library's crt*.o and the compiler's crtbegin.o.
 constexpr std::array<std::string_view, 13> startup_functions{"_start",
@@ -32,21 +71,17 @@ constexpr std::uint64_t min_nameless_code = 256;
 constexpr std::uint64_t max_startup_helper = 5;
 
 // No function is made only of the bytes of no-ops and traps.
-bool is_padding(Bytes bytes, std::uint8_t abi) {
-    using namespace std::string_view_literals;
-    const std::string_view filler = abi == SFRAME_ABI_AMD64
-                                        ? "\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc"sv
-                                        : "\x00\x03\x1f\x20\xd5"sv;
-    return as_text(bytes).find_first_not_of(filler) == std::string_view::npos;
+bool is_padding(Bytes bytes, const Arch& arch) {
+    return as_text(bytes).find_first_not_of(arch.padding_bytes) == std::string_view::npos;
 }
 
 // The covered ranges of a function are its whole range, unless it starts with no row.
 bool is_wholly_covered(const Function& function) {
-    sframe_function entry = function.entry;
+    sframe_function descriptor = function.descriptor;
     sframe_row row;
     sframe_refusal refusal;
-    return entry.num_rows != 0 && sframe_read_row(function.section, &entry, &row, &refusal) &&
-           row.start == 0;
+    return descriptor.num_rows != 0 &&
+           sframe_read_row(function.section, &descriptor, &row, &refusal) && row.start == 0;
 }
 
 class CoverageCheck {
@@ -59,13 +94,14 @@ public:
         for (const Code& code : binary_.code()) {
             code_ = &code;
             position_ = code.start;
-            for (; function != functions.end() && function->entry.start < code.end; ++function) {
+            for (; function != functions.end() && function->descriptor.start < code.end;
+                 ++function) {
                 add_function(*function);
             }
             add_gap({position_, code.end});
         }
-        report_names("uncovered-startup", "start-up code", startup_);
-        report_names("uncovered-plt", "PLT stubs", stubs_);
+        report_names(uncovered_startup, "start-up code", startup_);
+        report_names(uncovered_plt, "PLT stubs", stubs_);
         return coverage_;
     }
 
@@ -76,9 +112,9 @@ private:
             add_covered(function.range(), counts);
             return;
         }
-        spans_.start(function);
-        while (const Span* span = spans_.next()) {
-            add_covered(*span, counts);
+        function.read_rules(rules_);
+        for (const Span span : rules_.spans()) {
+            add_covered(span, counts);
         }
     }
 
@@ -92,7 +128,7 @@ private:
     }
 
     void add_gap(Range gap) {
-        if (gap.size() == 0 || is_padding(binary_.code_bytes(gap), binary_.abi())) {
+        if (gap.size() == 0 || is_padding(binary_.code_bytes(gap), binary_.arch())) {
             return;
         }
         if (code_->is_plt()) {
@@ -139,7 +175,7 @@ private:
     bool is_nameless_code(Range piece) const {
         constexpr std::size_t jump_length = 5;
         return !code_->name.empty() && piece.size() >= min_nameless_code &&
-               !is_padding(binary_.code_bytes(piece).subspan(jump_length), binary_.abi());
+               !is_padding(binary_.code_bytes(piece).subspan(jump_length), binary_.arch());
     }
 
     bool is_startup(Range piece, const Symbol* symbol) const {
@@ -164,7 +200,7 @@ private:
             ++coverage_.uncovered_functions;
             const std::string message =
                 fmt::format("no SFrame rows for {} of code", counted(piece.size(), "byte"));
-            findings_.add_at("uncovered-function", message, binary_, piece.start, function).bytes =
+            findings_.add_at(uncovered_function, message, binary_, piece.start, function).bytes =
                 piece.size();
         }
         follows_entry_ = is_entry(piece);
@@ -176,7 +212,7 @@ private:
         }
     }
 
-    void report_names(std::string_view rule, std::string_view what,
+    void report_names(const LintRule& rule, std::string_view what,
                       std::vector<std::string>& names) {
         constexpr std::size_t max_names = 3;
         if (names.empty()) {
@@ -194,7 +230,7 @@ private:
     Binary& binary_;
     Findings& findings_;
     const std::vector<cfi::Fde>& fdes_;
-    SpanReader spans_;
+    RuleMap rules_;
     const Code* code_ = nullptr;
     std::uint64_t position_ = 0;
     bool follows_entry_ = false;
@@ -204,6 +240,17 @@ private:
 };
 
 }  // namespace
+
+LintRules coverage_rules() {
+    return {&uncovered_function, &uncovered_startup, &uncovered_plt, &low_coverage};
+}
+
+void check_min_coverage(const Coverage& coverage, double minimum, Findings& findings) {
+    if (coverage.percent() < minimum) {
+        findings.add(low_coverage, fmt::format("{}% of the code is covered; the minimum is {}%",
+                                               coverage.percent(), minimum));
+    }
+}
 
 Coverage check_coverage(Binary& binary, const Functions& functions, Findings& findings) {
     return CoverageCheck(binary, findings).run(functions);

@@ -17,19 +17,15 @@ std::string refusal_message(const sframe_refusal& refusal, std::uint64_t offset)
 
 }  // namespace
 
-Finding& Findings::add(std::string_view rule, std::string message) {
-    const Rule* known = find_rule(rule);
-    if (!known) {
-        throw std::logic_error(fmt::format("there is no rule \"{}\"", rule));
-    }
-    fired_.insert(known);
-    Finding& finding = options_.disabled.contains(known) ? discarded_ : list_.emplace_back();
-    finding.rule = known;
+Finding& Findings::add(const LintRule& rule, std::string message) {
+    fired_.insert(&rule);
+    Finding& finding = options_.disabled.contains(&rule) ? discarded_ : list_.emplace_back();
+    finding.rule = &rule;
     finding.message = std::move(message);
     return finding;
 }
 
-Finding& Findings::add_at(std::string_view rule, std::string message, Binary& binary,
+Finding& Findings::add_at(const LintRule& rule, std::string message, Binary& binary,
                           std::uint64_t address, std::uint64_t function) {
     Finding& finding = add(rule, std::move(message));
     if (&finding != &discarded_) {
@@ -41,17 +37,17 @@ Finding& Findings::add_at(std::string_view rule, std::string message, Binary& bi
 
 void Findings::add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset) {
     const std::uint64_t offset = table_offset + refusal.offset;
-    Finding& finding = add(error_name(refusal.error).id, refusal_message(refusal, offset));
+    Finding& finding = add(refusal_rule(refusal.error), refusal_message(refusal, offset));
     if (refusal.error >= SFRAME_FIRST_TABLE_ERROR) {
         finding.table_offset = offset;
     }
 }
 
-void Findings::add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset, Binary& binary,
-                         const sframe_function& function) {
+void Findings::add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset,
+                           Binary& binary, const sframe_function& function) {
     const std::uint64_t offset = table_offset + refusal.offset;
-    bad_entries_.insert(table_offset + function.pos);
-    Finding& finding = add_at(error_name(refusal.error).id, refusal_message(refusal, offset), binary,
+    bad_functions_.insert(table_offset + function.pos);
+    Finding& finding = add_at(refusal_rule(refusal.error), refusal_message(refusal, offset), binary,
                               function.start, function.start);
     finding.table_offset = offset;
 }

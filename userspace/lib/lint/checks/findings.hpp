@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lint/checks/check.hpp"
+#include "lint/checks/refusals.hpp"
 #include "lint/model/tables.hpp"
 
 namespace sframe::lint {
@@ -12,27 +13,27 @@ public:
     Findings(const Options& options, std::vector<Finding>& list) : options_(options), list_(list) {}
 
     // Each returns the finding, for the caller to add detail. It is valid until the next call.
-    Finding& add(std::string_view rule, std::string message);
-    Finding& add_at(std::string_view rule, std::string message, Binary& binary,
+    Finding& add(const LintRule& rule, std::string message);
+    Finding& add_at(const LintRule& rule, std::string message, Binary& binary,
                     std::uint64_t address, std::uint64_t function);
 
     // A refusal by the core, of a table that lies `table_offset` bytes into the section.
     void add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset = 0);
     void add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset, Binary& binary,
-                   const sframe_function& function);
+                     const sframe_function& function);
 
     // Whether the rule has fired, enabled or not.
-    bool has(std::string_view rule) const { return fired_.contains(find_rule(rule)); }
-    bool has_bad_functions() const { return !bad_entries_.empty(); }
+    bool has(const LintRule& rule) const { return fired_.contains(&rule); }
+    bool has_bad_functions() const { return !bad_functions_.empty(); }
     bool has_refusal_in(const sframe_function& function) const {
-        return bad_entries_.contains(function.pos);
+        return bad_functions_.contains(function.pos);
     }
 
 private:
     const Options& options_;
     std::vector<Finding>& list_;
-    std::set<const Rule*> fired_;
-    std::set<std::uint64_t> bad_entries_;
+    std::set<const LintRule*> fired_;
+    std::set<std::uint64_t> bad_functions_;
     Finding discarded_;
 };
 

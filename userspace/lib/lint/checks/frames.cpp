@@ -5,86 +5,93 @@
 #include <fmt/core.h>
 
 #include "lint/checks/checks.hpp"
-#include "lint/model/describe.hpp"
 
 namespace sframe::lint {
 namespace {
 
-class Frame {
-public:
-    explicit Frame(std::uint8_t abi) : abi_(abi) {}
+constexpr LintRule frame_too_large{
+    "frame-too-large",
+    Group::coverage,
+    Severity::error,
+    "a stack frame is larger than `--max-frame-size`",
+    "The size is the greatest distance from the stack pointer to the CFA. It includes "
+    "the return address and saved registers, and leaves out the red zone.",
+    "Move large local variables to the heap, or waive the function."};
 
-    void add(const sframe_rule& rule) {
-        const int sp = abi_ == SFRAME_ABI_AMD64 ? SFRAME_AMD64_SP : SFRAME_AARCH64_SP;
+constexpr LintRule frame_size_unknown{
+    "frame-size-unknown",
+    Group::coverage,
+    Severity::warning,
+    "`--max-frame-size` cannot see a frame's size",
+    "The function finds its CFA from the frame pointer or another register, so the "
+    "rows do not follow the stack pointer. `alloca`, variable-length arrays, "
+    "over-aligned variables and `-fno-omit-frame-pointer` do this.",
+    "Compile with `-fomit-frame-pointer`, or bound these frames with GCC's "
+    "`-Wstack-usage=BYTES`."};
+
+void check_frame(Binary& binary, const RuleMap& rules, std::uint64_t start, std::uint64_t limit,
+                 Findings& findings) {
+    std::uint64_t size = 0;
+    const sframe_rule* hiding_rule = nullptr;
+    for (const Span span : rules.spans()) {
+        const sframe_rule& rule = span.rule;
         if (rule.kind == SFRAME_RULE_OUTERMOST || (rule.flags & SFRAME_RULE_SIGNAL) != 0) {
-            return;
+            continue;
         }
-        if (rule.kind == SFRAME_RULE_STEP && rule.cfa.how == SFRAME_VALUE && rule.cfa.base == sp) {
-            size_ = std::max<std::int64_t>(size_, rule.cfa.offset);
-        } else if (!hiding_rule_) {
-            hiding_rule_ = rule;
-        }
-    }
-
-    void report(Binary& binary, std::uint64_t start, std::uint64_t limit,
-                Findings& findings) const {
-        const auto size = static_cast<std::uint64_t>(size_);
-        if (size > limit) {
-            const std::string message =
-                fmt::format("the stack frame is {}{} bytes; the limit is {}",
-                            hiding_rule_ ? "at least " : "", size, limit);
-            findings.add_at("frame-too-large", message, binary, start, start).bytes = size;
-        } else if (hiding_rule_) {
-            const std::string message = fmt::format(
-                "a frame-pointer or dynamic frame hides the size ({}); it is at least {} bytes",
-                describe(*hiding_rule_, abi_, {.cfa = true, .ra = false, .fp = false}), size);
-            findings.add_at("frame-size-unknown", message, binary, start, start).bytes = size;
+        if (rule.kind == SFRAME_RULE_STEP && rule.cfa.how == SFRAME_VALUE &&
+            rule.cfa.base == binary.arch().abi.sp) {
+            size = std::max<std::uint64_t>(size, std::max(rule.cfa.offset, 0));
+        } else if (!hiding_rule) {
+            hiding_rule = &rule;
         }
     }
 
-private:
-    std::uint8_t abi_;
-    std::int64_t size_ = 0;
-    std::optional<sframe_rule> hiding_rule_;
-};
+    if (size > limit) {
+        const std::string message = fmt::format("the stack frame is {}{} bytes; the limit is {}",
+                                                hiding_rule ? "at least " : "", size, limit);
+        findings.add_at(frame_too_large, message, binary, start, start).bytes = size;
+    } else if (hiding_rule) {
+        const std::string message = fmt::format(
+            "a frame-pointer or dynamic frame hides the size ({}); it is at least {} bytes",
+            describe(binary.arch(), *hiding_rule, {.cfa = true}), size);
+        findings.add_at(frame_size_unknown, message, binary, start, start).bytes = size;
+    }
+}
 
 bool is_covered(const Functions& functions, std::uint64_t address) {
     const auto end_of = [](const Function& function) { return function.range().end; };
     const auto found = std::ranges::upper_bound(functions, address, {}, end_of);
-    return found != functions.end() && found->entry.start <= address;
+    return found != functions.end() && found->descriptor.start <= address;
 }
 
 }  // namespace
 
+LintRules frame_rules() {
+    return {&frame_too_large, &frame_size_unknown};
+}
+
 void check_frames(Binary& binary, const Functions& functions, std::uint64_t limit,
                   Findings& findings) {
-    SpanReader spans;
+    RuleMap rules;
     for (const Function& function : functions) {
-        if (binary.is_plt(function.range())) {
-            continue;
+        if (!binary.is_plt(function.range())) {
+            function.read_rules(rules);
+            check_frame(binary, rules, function.descriptor.start, limit, findings);
         }
-        Frame frame(binary.abi());
-        spans.start(function);
-        while (const Span* span = spans.next()) {
-            frame.add(span->rule);
-        }
-        frame.report(binary, function.entry.start, limit, findings);
     }
 
     // A function that the assembler skipped must not slip through the gate.
-    cfi::RowReader rows(binary.eh_frame());
+    CfiSource cfi = binary.cfi_source();
+    std::uint64_t reached = 0;
     for (const cfi::Fde& fde : binary.eh_frame().fdes()) {
         const Range range{fde.start, fde.end()};
-        if (is_covered(functions, fde.start) || !binary.code_holding(range) ||
-            binary.is_plt(range)) {
-            continue;
+        if (!is_covered(functions, fde.start) && binary.code_holding(range) &&
+            !binary.is_plt(range)) {
+            rules.clear();
+            cfi.read({std::max(range.start, reached), range.end}, rules);
+            reached = std::max(reached, range.end);
+            check_frame(binary, rules, fde.start, limit, findings);
         }
-        Frame frame(binary.abi());
-        rows.start(fde);
-        while (const cfi::Row* row = rows.next()) {
-            frame.add(cfi::to_rule(*row, row->start));
-        }
-        frame.report(binary, fde.start, limit, findings);
     }
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Decodes every entry and row. Unlike the kernel's loader, it also reads tables that are unsorted,
-// concatenated or not yet linked, so that one defect does not hide the next.
+// Decodes every function and row. Unlike the kernel's loader, it also reads tables that are
+// unsorted, concatenated or not yet linked, so that one defect does not hide the next.
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -10,13 +10,22 @@
 namespace sframe::lint {
 namespace {
 
+constexpr LintRule count_mismatch{
+    "count-mismatch",
+    Group::table_structure,
+    Severity::error,
+    "the header's totals are not the sums of the entries",
+    "The functions use fewer rows or bytes than `num_fres` or `fre_len` says. The kernel "
+    "accepts the table, but entries have been lost from it.",
+    rebuild};
+
 class TableCheck {
 public:
     TableCheck(Binary& binary, const Table& table, Findings& findings)
         : binary_(binary), table_(table), section_(table.section), findings_(findings) {}
 
     void run(Functions& functions) {
-        if (section_.abi != binary_.abi()) {
+        if (section_.abi != &binary_.arch().abi) {
             refuse(SFRAME_ERR_ABI, offsetof(sframe_header, abi));
             return;
         }
@@ -26,17 +35,17 @@ public:
         bool all_sound = true;
         for (std::uint32_t index = 0; index < section_.num_fdes; ++index) {
             Function function{.section = &section_};
-            if (sframe_read_function(&section_, index, &function.entry, &refusal_) &&
-                check_place(function) && check_rows(function.entry)) {
+            if (sframe_read_function(&section_, index, &function.descriptor, &refusal_) &&
+                check_place(function) && check_rows(function.descriptor)) {
                 functions.push_back(function);
                 continue;
             }
             all_sound = false;
             if (rows_read_ > 2 * std::uint64_t{section_.num_fres} + section_.num_fdes) {
-                refuse(SFRAME_ERR_TOO_MANY_BAD_ROWS, function.entry.pos);
+                refuse(SFRAME_ERR_TOO_MANY_BAD_ROWS, function.descriptor.pos);
                 return;
             }
-            findings_.add_refusal(refusal_, table_.offset, binary_, function.entry);
+            findings_.add_refusal(refusal_, table_.offset, binary_, function.descriptor);
         }
         if (all_sound) {
             check_totals();
@@ -50,40 +59,40 @@ private:
     void refuse(sframe_error error, std::uint64_t offset) {
         sframe_refusal refusal{};
         sframe_refuse(&refusal, error, offset);
-        if (!findings_.has(error_name(error).id)) {
+        if (!findings_.has(refusal_rule(error))) {
             findings_.add_refusal(refusal, table_.offset);
         }
     }
 
     bool check_place(const Function& function) {
-        const sframe_function& entry = function.entry;
-        if (entry.size == 0) {
+        const sframe_function& descriptor = function.descriptor;
+        if (descriptor.size == 0) {
             return true;
         }
         if (!binary_.code_holding(function.range())) {
-            return sframe_refuse(&refusal_, SFRAME_ERR_FN_OUTSIDE_CODE, entry.pos);
+            return sframe_refuse(&refusal_, SFRAME_ERR_FN_OUTSIDE_CODE, descriptor.pos);
         }
-        if (entry.start < last_start_ && claims_order() && !binary_.is_object()) {
-            refuse(SFRAME_ERR_UNSORTED, entry.pos);
+        if (descriptor.start < last_start_ && claims_order() && !binary_.is_object()) {
+            refuse(SFRAME_ERR_UNSORTED, descriptor.pos);
         }
-        last_start_ = entry.start;
+        last_start_ = descriptor.start;
         return true;
     }
 
-    bool check_rows(sframe_function entry) {
-        if (entry.num_rows > section_.num_fres - rows_) {
-            return sframe_refuse(&refusal_, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
+    bool check_rows(sframe_function descriptor) {
+        if (descriptor.num_rows > section_.num_fres - rows_) {
+            return sframe_refuse(&refusal_, SFRAME_ERR_FN_ROW_COUNT, descriptor.pos);
         }
-        const std::uint32_t first_row = entry.next_row_pos;
+        const std::uint32_t first_row = descriptor.next_row_pos;
         sframe_row row;
-        for (std::uint32_t index = 0; index < entry.num_rows; ++index) {
+        for (std::uint32_t index = 0; index < descriptor.num_rows; ++index) {
             ++rows_read_;
-            if (!sframe_read_row(&section_, &entry, &row, &refusal_)) {
+            if (!sframe_read_row(&section_, &descriptor, &row, &refusal_)) {
                 return false;
             }
         }
-        rows_ += entry.num_rows;
-        row_bytes_ += entry.next_row_pos - first_row;
+        rows_ += descriptor.num_rows;
+        row_bytes_ += descriptor.next_row_pos - first_row;
         row_bytes_ += section_.version == SFRAME_V3 ? sizeof(sframe_attr_v3) : 0;
         return true;
     }
@@ -100,7 +109,7 @@ private:
     void report_total(std::string_view unit, std::uint64_t stated, std::uint64_t sum,
                       std::uint64_t field) {
         Finding& finding = findings_.add(
-            "count-mismatch",
+            count_mismatch,
             fmt::format("the header counts {} {}, but the functions have {}", stated, unit, sum));
         finding.table_offset = table_.offset + field;
     }
@@ -118,28 +127,32 @@ private:
 
 void remove_overlaps(Binary& binary, const Tables& tables, Functions& functions,
                      Findings& findings) {
-    const auto start_of = [](const Function& function) { return function.entry.start; };
+    const auto start_of = [](const Function& function) { return function.descriptor.start; };
     if (!std::ranges::is_sorted(functions, {}, start_of)) {
         std::ranges::stable_sort(functions, {}, start_of);
     }
     std::size_t kept = 0;
     for (const Function& function : functions) {
-        if (function.entry.size == 0) {
+        if (function.descriptor.size == 0) {
             continue;
         }
-        if (kept == 0 || function.entry.start >= functions[kept - 1].range().end) {
+        if (kept == 0 || function.descriptor.start >= functions[kept - 1].range().end) {
             functions[kept++] = function;
             continue;
         }
         sframe_refusal refusal{};
-        sframe_refuse(&refusal, SFRAME_ERR_FN_OVERLAP, function.entry.pos);
+        sframe_refuse(&refusal, SFRAME_ERR_FN_OVERLAP, function.descriptor.pos);
         findings.add_refusal(refusal, function.section->data - tables.bytes.data(), binary,
-                           function.entry);
+                             function.descriptor);
     }
     functions.resize(kept);
 }
 
 }  // namespace
+
+LintRules structure_rules() {
+    return {&count_mismatch};
+}
 
 Functions check_structure(Binary& binary, const Tables& tables, Findings& findings) {
     Functions functions;

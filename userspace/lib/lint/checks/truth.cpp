@@ -1,96 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Compares SFrame with .eh_frame at every covered address, in one pass over both.
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/core.h>
 
-#include "lint/checks/checks.hpp"
-#include "lint/model/describe.hpp"
-#include "lint/model/plt.hpp"
 #include "base/human.hpp"
+#include "lint/checks/checks.hpp"
+#include "rules/arch/stubs.hpp"
 
 namespace sframe::lint {
 namespace {
 
-// Finds the CFI row for addresses that only ascend.
-class CfiCursor {
-public:
-    CfiCursor(const cfi::EhFrame& frame, Findings& findings)
-        : fdes_(frame.fdes()), rows_(frame), findings_(findings) {}
+constexpr LintRule wrong_row{
+    "wrong-row",
+    Group::truth,
+    Severity::error,
+    "a function's SFrame rule differs from its .eh_frame rule",
+    "A sample taken at this address gets a wrong or cut stack. Assemblers mistranslate "
+    "some directives and give no warning: `.cfi_undefined`, `.cfi_register`, "
+    "`.cfi_same_value`, `.cfi_val_offset`, a moved return address, a CFA in an unusual "
+    "register, and `.cfi_remember_state` when it is nested or follows a change at the "
+    "same address. Rarely, `.eh_frame` is the one at fault.",
+    "Use binutils 2.46 or later, and write the rules out in place of a nested "
+    "`.cfi_remember_state`. Or assemble that file without `--gsframe`: no row is better "
+    "than a wrong one."};
 
-    const cfi::Row* row_at(std::uint64_t address) {
-        for (; next_ < fdes_.size() && fdes_[next_].start <= address; ++next_) {
-            if (fdes_[next_].end() > address) {
-                fde_ = &fdes_[next_];
-                rows_.start(*fde_);
-                advance();
-            }
-        }
-        while (row_ && row_->end <= address) {
-            advance();
-        }
-        return row_;
-    }
+constexpr LintRule wrong_plt_row{
+    "wrong-plt-row",
+    Group::truth,
+    Severity::warning,
+    "a rule for a linker-made PLT stub is wrong",
+    "GNU ld 2.44 to 2.46 describes `.plt.got` stubs as if they had pushed a word. "
+    "Releases 2.40 to 2.43 get the stubs for indirect branch tracking wrong. Only samples "
+    "taken in the stub itself are affected. Where `.eh_frame` has no entry, the stub's "
+    "instructions are the reference.",
+    "No build option corrects the rows. Pass `--ignore wrong-plt-row` to accept them."};
 
-    std::uint64_t next_fde_start() const {
-        return next_ < fdes_.size() ? fdes_[next_].start : UINT64_MAX;
-    }
-    const cfi::Fde& fde() const { return *fde_; }
+constexpr LintRule signal_mark{
+    "signal-mark",
+    Group::truth,
+    Severity::warning,
+    "a signal frame is marked in only one of the two tables",
+    "Without the mark, the interrupted function is looked up one byte early. SFrame has "
+    "the mark from version 3 on.",
+    "Use binutils 2.46 or later."};
 
-private:
-    void advance() {
-        row_ = rows_.next();
-        if (!row_ && !rows_.error().empty()) {
-            findings_.add("eh-frame-malformed",
-                          fmt::format("{} (byte {:#x} of .eh_frame)", rows_.error(), fde_->offset));
-        }
-    }
+constexpr LintRule unverified{
+    "unverified",
+    Group::truth,
+    Severity::warning,
+    "covered code has no .eh_frame to be compared with",
+    "These rows are well formed, but nothing shows that they are right.",
+    "Compile with `-fasynchronous-unwind-tables`, and check before removing `.eh_frame`."};
 
-    const std::vector<cfi::Fde>& fdes_;
-    cfi::RowReader rows_;
-    Findings& findings_;
-    std::size_t next_ = 0;
-    const cfi::Fde* fde_ = nullptr;
-    const cfi::Row* row_ = nullptr;
-};
-
-bool same_place(const sframe_place& left, const sframe_place& right) {
-    return left.how == right.how && left.base == right.base && left.offset == right.offset;
-}
-
-// Flexible rows and DWARF expressions have more than one spelling for a place.
-sframe_place canonical(sframe_place place, const sframe_place& cfa, std::uint16_t own_register) {
-    if (place.how == SFRAME_VALUE && place.base == own_register && place.offset == 0) {
-        return {};
-    }
-    std::int32_t from_cfa = 0;
-    if (place.how != SFRAME_SAME && cfa.how == SFRAME_VALUE && place.base == cfa.base &&
-        !__builtin_sub_overflow(place.offset, cfa.offset, &from_cfa)) {
-        place.base = SFRAME_BASE_CFA;
-        place.offset = from_cfa;
-    }
-    return place;
-}
-
-RuleParts differences(const sframe_rule& found, const sframe_rule& expected, bool amd64) {
-    if (found.kind != SFRAME_RULE_STEP || expected.kind != SFRAME_RULE_STEP) {
-        const bool differ = found.kind != expected.kind;
-        return {differ, differ, differ};
-    }
-    const auto differ = [&](sframe_place sframe_rule::*place, std::uint16_t own_register) {
-        return !same_place(canonical(found.*place, found.cfa, own_register),
-                           canonical(expected.*place, expected.cfa, own_register));
-    };
-    const unsigned flags = found.flags ^ expected.flags;
-    return {
-        .cfa = !same_place(found.cfa, expected.cfa) || found.cfa_addend != expected.cfa_addend ||
-               (flags & SFRAME_RULE_INDEXED) != 0,
-        .ra = differ(&sframe_rule::ra, amd64 ? SFRAME_AMD64_RA : SFRAME_AARCH64_RA) ||
-              (flags & SFRAME_RULE_RA_SIGNED) != 0,
-        .fp = differ(&sframe_rule::fp, amd64 ? SFRAME_AMD64_FP : SFRAME_AARCH64_FP),
-    };
-}
+constexpr LintRule eh_frame_malformed{
+    "eh-frame-malformed",
+    Group::truth,
+    Severity::warning,
+    "part of .eh_frame cannot be read",
+    "An entry is damaged or uses an unknown instruction, so its function is not compared. "
+    "C++ exceptions and debuggers are likely to fail there too.",
+    "Look at the entry with `readelf --debug-dump=frames`, and correct any "
+    "`.cfi_escape`."};
 
 // A function gets one finding: for its first wrong address, with a count of the rest.
 struct Mismatch {
@@ -106,120 +77,86 @@ struct Mismatch {
 class TruthCheck {
 public:
     TruthCheck(Binary& binary, Findings& findings)
-        : binary_(binary),
-          findings_(findings),
-          cfi_(binary.eh_frame(), findings),
-          abi_(binary.abi()) {}
+        : binary_(binary), arch_(binary.arch()), findings_(findings), cfi_(binary.cfi_source()) {}
 
     void check(const Function& function) {
         mismatch_.bytes = 0;
         mismatch_.ranges = 0;
-        stub_rows_.reset();
         signal_differs_ = false;
-        const std::uint64_t unverified_before = unverified_bytes_;
-        spans_.start(function);
-        while (const Span* span = spans_.next()) {
-            for (std::uint64_t address = span->start; address < span->end;) {
-                address = check_from(function, *span, address);
+        unverified_.clear();
+
+        function.read_rules(found_);
+        expected_.clear();
+        cfi_.read(function.range(), expected_);
+        diff(arch_, found_, expected_, [&](const Difference& difference) {
+            if (difference.expected == nullptr) {
+                unverified_.push_back(difference);
             }
-        }
-        if (unverified_bytes_ != unverified_before && unverified_functions_++ == 0) {
-            first_unverified_ = function.entry.start;
+            compare(difference, ".eh_frame");
+        });
+        if (!unverified_.empty()) {
+            check_without_cfi(function);
         }
         report(function);
     }
+
+    const std::vector<CfiSource::Unreadable>& unreadable() const { return cfi_.unreadable(); }
 
     void report_unverified() {
         if (unverified_functions_ != 0) {
             const std::string message = fmt::format(
                 "no .eh_frame rows to compare with, for {} in {} from here on",
                 counted(unverified_bytes_, "byte"), counted(unverified_functions_, "function"));
-            findings_.add_at("unverified", message, binary_, first_unverified_, first_unverified_)
+            findings_.add_at(unverified, message, binary_, first_unverified_, first_unverified_)
                 .bytes = unverified_bytes_;
         }
     }
 
 private:
-    // Checks as far as neither side's rule changes, and returns where that is.
-    std::uint64_t check_from(const Function& function, const Span& span, std::uint64_t address) {
-        const cfi::Row* row = cfi_.row_at(address);
-        std::uint64_t end = std::min(span.end, cfi_.next_fde_start());
-        if (row) {
-            end = std::min(end, cfi::rule_end(*row, address));
-            compare(span.rule, *row, {address, end}, ".eh_frame");
-            compare_marks(function, span.rule, {address, end});
-        } else if (abi_ == SFRAME_ABI_AMD64 && is_plt(function)) {
-            compare_with_stubs(function, span.rule, {address, end});
-        } else {
-            unverified_bytes_ += end - address;
-        }
-        return end;
-    }
-
-    bool is_plt(const Function& function) {
-        if (classified_ != &function) {
-            classified_ = &function;
-            is_plt_ = binary_.is_plt(function.range());
-        }
-        return is_plt_;
-    }
-
-    void compare(const sframe_rule& found, const cfi::Row& row, Range range,
-                 std::string_view reference) {
-        const sframe_rule expected = cfi::to_rule(row, range.start);
-        if (std::memcmp(&found, &expected, sizeof(found)) == 0) {
+    void check_without_cfi(const Function& function) {
+        const StubReader* stubs = stub_reader(arch_);
+        if (stubs == nullptr || !binary_.is_plt(function.range())) {
+            if (unverified_functions_++ == 0) {
+                first_unverified_ = function.descriptor.start;
+            }
+            for (const Range& range : unverified_) {
+                unverified_bytes_ += range.size();
+            }
             return;
         }
-        RuleParts parts = differences(found, expected, abi_ == SFRAME_ABI_AMD64);
-        parts.fp = parts.fp && row.fp.how != cfi::How::undefined;
-        if ((parts.cfa || parts.ra || parts.fp) && count_wrong(range, reference)) {
-            mismatch_.found = describe(found, abi_, parts);
-            mismatch_.expected = describe(expected, abi_, parts);
+        const RuleMap from_code = stubs->read_plt(binary_.code_bytes(function.range()),
+                                                  function.descriptor.start, Padding::uncovered);
+        expected_.clear();
+        for (const Range& range : unverified_) {
+            expected_.append_part(from_code, range);
         }
+        diff(arch_, found_, expected_,
+             [&](const Difference& difference) { compare(difference, "the stub's code"); });
     }
 
-    void compare_marks(const Function& function, const sframe_rule& found, Range range) {
-        const cfi::Fde& fde = cfi_.fde();
-        signal_differs_ = signal_differs_ || fde.signal != function.entry.signal;
-        if ((found.flags & SFRAME_RULE_RA_SIGNED) != 0 && fde.key_b != function.entry.key_b &&
-            count_wrong(range, ".eh_frame")) {
-            mismatch_.found = fde.key_b ? "signing key A" : "signing key B";
-            mismatch_.expected = fde.key_b ? "signing key B" : "signing key A";
+    void compare(const Difference& difference, std::string_view reference) {
+        RuleParts parts = difference.parts;
+        signal_differs_ |= std::exchange(parts.signal, false);
+        if (!parts.any()) {
+            return;
         }
-    }
-
-    void compare_with_stubs(const Function& function, const sframe_rule& found, Range range) {
-        if (!stub_rows_) {
-            stub_rows_ = plt_rows(binary_.code_bytes(function.range()), function.entry.start);
-        }
-        auto row = std::ranges::upper_bound(*stub_rows_, range.start, {}, &cfi::Row::end);
-        for (; row != stub_rows_->end() && row->start < range.end; ++row) {
-            const Range shared{std::max(range.start, row->start), std::min(range.end, row->end)};
-            compare(found, *row, shared, "the stub's code");
-        }
-    }
-
-    // True for the function's first mismatch, which the caller then describes.
-    bool count_wrong(Range range, std::string_view reference) {
-        const bool first = mismatch_.ranges == 0;
-        if (first) {
-            mismatch_.address = range.start;
+        if (mismatch_.ranges == 0) {
+            mismatch_.address = difference.start;
             mismatch_.reference = reference;
-        } else if (range.end == mismatch_.end) {
-            return false;
+            mismatch_.found = describe(arch_, *difference.found, parts);
+            mismatch_.expected = describe(arch_, *difference.expected, parts);
         }
-        mismatch_.ranges += first || range.start != mismatch_.end;
-        mismatch_.bytes += range.size();
-        mismatch_.end = range.end;
-        return first;
+        mismatch_.ranges += mismatch_.ranges == 0 || difference.start != mismatch_.end;
+        mismatch_.bytes += difference.size();
+        mismatch_.end = difference.end;
     }
 
     void report(const Function& function) {
-        const std::uint64_t start = function.entry.start;
+        const std::uint64_t start = function.descriptor.start;
         if (signal_differs_) {
-            findings_.add_at("signal-mark",
+            findings_.add_at(signal_mark,
                              fmt::format("only {} marks this as a signal frame",
-                                         function.entry.signal ? "SFrame" : ".eh_frame"),
+                                         function.descriptor.signal ? "SFrame" : ".eh_frame"),
                              binary_, start, start);
         }
         if (mismatch_.ranges == 0) {
@@ -231,24 +168,24 @@ private:
             message += fmt::format(" (and {} in this function)",
                                    counted(mismatch_.ranges - 1, "more wrong range"));
         }
-        Finding& finding = findings_.add_at(is_plt(function) ? "wrong-plt-row" : "wrong-row",
-                                            message, binary_, mismatch_.address, start);
+        Finding& finding =
+            findings_.add_at(binary_.is_plt(function.range()) ? wrong_plt_row : wrong_row, message,
+                             binary_, mismatch_.address, start);
         finding.found = mismatch_.found;
         finding.expected = mismatch_.expected;
         finding.bytes = mismatch_.bytes;
     }
 
     Binary& binary_;
+    const Arch& arch_;
     Findings& findings_;
-    CfiCursor cfi_;
-    std::uint8_t abi_;
-    SpanReader spans_;
+    CfiSource cfi_;
 
     // About the current function
+    RuleMap found_;
+    RuleMap expected_;
+    std::vector<Range> unverified_;
     Mismatch mismatch_;
-    std::optional<std::vector<cfi::Row>> stub_rows_;
-    const Function* classified_ = nullptr;
-    bool is_plt_ = false;
     bool signal_differs_ = false;
 
     std::uint64_t unverified_bytes_ = 0;
@@ -258,15 +195,21 @@ private:
 
 }  // namespace
 
+LintRules truth_rules() {
+    return {&wrong_row, &wrong_plt_row, &signal_mark, &unverified, &eh_frame_malformed};
+}
+
 void check_truth(Binary& binary, const Functions& functions, Findings& findings) {
-    for (const cfi::Problem& problem : binary.eh_frame().problems()) {
-        findings.add("eh-frame-malformed",
+    const auto report = [&](const cfi::Problem& problem) {
+        findings.add(eh_frame_malformed,
                      fmt::format("{} (byte {:#x} of .eh_frame)", problem.text, problem.offset));
-    }
+    };
+    std::ranges::for_each(binary.eh_frame().problems(), report);
     TruthCheck truth(binary, findings);
     for (const Function& function : functions) {
         truth.check(function);
     }
+    std::ranges::for_each(truth.unreadable(), report, &CfiSource::Unreadable::problem);
     truth.report_unverified();
 }
 

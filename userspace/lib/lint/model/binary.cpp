@@ -6,12 +6,15 @@
 #include <fmt/core.h>
 
 #include "lint/model/object.hpp"
-#include "lint/model/plt.hpp"
 #include "lint/model/source_lines.hpp"
+#include "rules/arch/stubs.hpp"
 
 namespace sframe::lint {
 
-Binary::Binary(File file) : elf_(std::move(file)), addresses_(section_addresses(elf_)) {
+Binary::Binary(File file)
+    : elf_(std::move(file)),
+      arch_(find_arch(elf_.machine(), elf_.is_big_endian())),
+      addresses_(section_addresses(elf_)) {
     find_code();
 }
 
@@ -29,15 +32,7 @@ sframe_error Binary::unsupported() const {
     if (!elf_.is_64_bit() || (elf_.type() != ET_EXEC && elf_.type() != ET_DYN && !is_object())) {
         return SFRAME_ERR_NOT_ELF;
     }
-    const bool amd64 = elf_.machine() == EM_X86_64 && !elf_.is_big_endian();
-    return amd64 || elf_.machine() == EM_AARCH64 ? SFRAME_ERR_OK : SFRAME_ERR_MACHINE;
-}
-
-std::uint8_t Binary::abi() const {
-    if (elf_.machine() == EM_X86_64) {
-        return SFRAME_ABI_AMD64;
-    }
-    return elf_.is_big_endian() ? SFRAME_ABI_AARCH64_BE : SFRAME_ABI_AARCH64_LE;
+    return arch_ != nullptr ? SFRAME_ERR_OK : SFRAME_ERR_MACHINE;
 }
 
 void Binary::find_code() {
@@ -75,7 +70,7 @@ const Code* Binary::code_holding(Range range) const {
         return nullptr;
     }
     const Code& code = *std::prev(after);
-    return sframe_fits(range.start - code.start, range.size(), code.size()) ? &code : nullptr;
+    return code.contains(range) ? &code : nullptr;
 }
 
 Bytes Binary::code_bytes(Range range) const {
@@ -91,10 +86,11 @@ bool Binary::is_plt(Range range) const {
     if (code && !code->name.empty()) {
         return code->is_plt();
     }
-    return abi() == SFRAME_ABI_AMD64 && looks_like_plt(code_bytes(range));
+    const StubReader* stubs = stub_reader(arch());
+    return stubs != nullptr && stubs->looks_like_plt(code_bytes(range));
 }
 
-Region Binary::load(const Section& section) {
+Region Binary::relocated(const Section& section) {
     const Bytes stored = elf_.contents(section);
     if (!is_object()) {
         return {stored, section.address};
@@ -109,16 +105,21 @@ Region Binary::load(const Section& section) {
 const cfi::EhFrame& Binary::eh_frame() {
     if (!eh_frame_) {
         const Section* section = elf_.find_section(".eh_frame");
-        const Region region = section ? load(*section) : find_eh_frame(elf_);
+        const Region region = section ? relocated(*section) : find_eh_frame(elf_);
         eh_frame_.emplace(cfi::Input{
+            .arch = arch(),
             .bytes = region.bytes,
             .address = region.address,
-            .machine = abi() == SFRAME_ABI_AMD64 ? cfi::Machine::amd64 : cfi::Machine::aarch64,
-            .big_endian = elf_.is_big_endian(),
             .ends_at_terminator = section == nullptr,
         });
     }
     return *eh_frame_;
+}
+
+CfiSource Binary::cfi_source() {
+    return {eh_frame(), [this](Range fde) {
+                return code_holding({fde.start, fde.start + 1}) != nullptr;
+            }};
 }
 
 const SymbolIndex& Binary::symbols() {

@@ -4,9 +4,9 @@
 
 #include <list>
 
-#include "cfi/eh_frame.hpp"
 #include "elf/symbols.hpp"
 #include "lint/model/report.hpp"
+#include "rules/from_cfi.hpp"
 
 namespace sframe::lint {
 
@@ -31,7 +31,7 @@ public:
     bool is_debug_file() const;
     // Why SFrame is not defined for such a file, or SFRAME_ERR_OK.
     sframe_error unsupported() const;
-    std::uint8_t abi() const;
+    const Arch& arch() const { return *arch_; }  // only if it is supported
 
     const std::vector<Code>& code() const { return code_; }  // sorted and disjoint
     const Code* code_holding(Range range) const;             // null unless one holds all of it
@@ -39,10 +39,11 @@ public:
     bool is_plt(Range range) const;
 
     // A section's contents, with relocations applied.
-    Region load(const Section& section);
+    Region relocated(const Section& section);
     const std::vector<std::string>& relocation_problems() const { return relocation_problems_; }
 
     const cfi::EhFrame& eh_frame();
+    CfiSource cfi_source();
     const SymbolIndex& symbols();
 
     // `function` is where the function that holds the address starts.
@@ -53,6 +54,7 @@ private:
     void find_code();
 
     ElfFile elf_;
+    const Arch* arch_;
     std::vector<std::uint64_t> addresses_;
     std::vector<Code> code_;
     std::list<std::vector<std::uint8_t>> relocated_;

@@ -2,44 +2,25 @@
 #include "lint/model/object.hpp"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <functional>
 
 #include <fmt/core.h>
 
-#include "elf/symbols.hpp"
+#include "arch/arch.hpp"
 #include "base/human.hpp"
+#include "elf/symbols.hpp"
 
 namespace sframe::lint {
 namespace {
 
-struct RelocationType {
-    std::uint16_t machine;
-    std::uint32_t type;
-    std::uint8_t width;
-    bool relative;
-};
-
-constexpr std::array<RelocationType, 10> relocation_types{{
-
-    {EM_X86_64, R_X86_64_32, 4, false},
-    {EM_X86_64, R_X86_64_32S, 4, false},
-    {EM_X86_64, R_X86_64_64, 8, false},
-    {EM_X86_64, R_X86_64_PC32, 4, true},
-    {EM_X86_64, R_X86_64_PLT32, 4, true},
-    {EM_X86_64, R_X86_64_PC64, 8, true},
-    {EM_AARCH64, R_AARCH64_ABS32, 4, false},
-    {EM_AARCH64, R_AARCH64_ABS64, 8, false},
-    {EM_AARCH64, R_AARCH64_PREL32, 4, true},
-    {EM_AARCH64, R_AARCH64_PREL64, 8, true},
-}};
-
-const RelocationType* find_type(std::uint16_t machine, std::uint64_t type) {
-    const auto found = std::ranges::find_if(relocation_types, [&](const RelocationType& known) {
-        return known.machine == machine && known.type == type;
-    });
-    return found == relocation_types.end() ? nullptr : &*found;
+const RelocationType* find_type(const ElfFile& elf, std::uint64_t type) {
+    const Arch* arch = find_arch(elf.machine(), elf.is_big_endian());
+    if (arch == nullptr) {
+        return nullptr;
+    }
+    const auto found = std::ranges::find(arch->relocations, type, &RelocationType::type);
+    return found == arch->relocations.end() ? nullptr : &*found;
 }
 
 void store(std::span<std::uint8_t> field, std::uint64_t value, bool big_endian) {
@@ -57,7 +38,7 @@ std::vector<GElf_Rela> read_relocations(const ElfFile& elf, const Section& table
     std::vector<GElf_Rela> entries;
     GElf_Rela entry;
     for (int index = 0; gelf_getrela(data, index, &entry); ++index) {
-        // Type 0 is "none" on both machines.
+        // Type 0 is "none" on every machine.
         if (GELF_R_TYPE(entry.r_info) != 0) {
             entries.push_back(entry);
         }
@@ -146,7 +127,7 @@ std::string relocate(const ElfFile& elf, std::span<const std::uint64_t> addresse
     const SymbolTable symbols(elf, table->link);
     std::string problem;
     for (const GElf_Rela& entry : entries) {
-        const RelocationType* type = find_type(elf.machine(), GELF_R_TYPE(entry.r_info));
+        const RelocationType* type = find_type(elf, GELF_R_TYPE(entry.r_info));
         const auto target = symbols.at(GELF_R_SYM(entry.r_info));
         if (!type || !target || target->section >= addresses.size() ||
             !sframe_fits(entry.r_offset, type->width, data.size())) {

@@ -9,7 +9,7 @@
 
 #include "core/core.hpp"
 #include "elf/die_index.hpp"
-#include "lint/rules/rules.hpp"
+#include "lint/model/lint_rule.hpp"
 
 namespace sframe::lint {
 
@@ -24,7 +24,7 @@ struct Location {
 };
 
 struct Finding {
-    const Rule* rule = nullptr;
+    const LintRule* rule = nullptr;
     std::string message;
     std::optional<Location> location;
     std::optional<std::uint64_t> table_offset;
@@ -34,7 +34,7 @@ struct Finding {
     std::string waiver_reason;
 };
 
-// The x86-64 module's answer, with its default limits.
+// The module's answer, with its default limits.
 struct KernelVerdict {
     sframe_refusal refusal{};
     std::uint64_t table_bytes = 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "lint/model/object.hpp"
+#include "rules/from_sframe.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -22,15 +23,15 @@ Region segment_contents(const ElfFile& elf) {
     return leading_zeros(bytes) == bytes.size() ? Region{} : Region{bytes, segment->address};
 }
 
-// Higher when more entries lie in code, and start where .eh_frame has a function start too.
+// Higher when more functions lie in code, and start where .eh_frame has a function start too.
 std::uint64_t plausibility(Binary& binary, const sframe_section& section) {
     std::uint64_t score = 0;
     for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
         Function function;
         sframe_refusal ignored{};
-        sframe_read_function(&section, index, &function.entry, &ignored);
+        sframe_read_function(&section, index, &function.descriptor, &ignored);
         score += binary.code_holding(function.range()) != nullptr;
-        score += std::ranges::binary_search(binary.eh_frame().fdes(), function.entry.start, {},
+        score += std::ranges::binary_search(binary.eh_frame().fdes(), function.descriptor.start, {},
                                             &cfi::Fde::start);
     }
     return score;
@@ -56,7 +57,7 @@ Tables read_tables(Binary& binary) {
     Tables tables;
     tables.section = find_sframe_section(binary.elf());
     const Region region =
-        tables.section ? binary.load(*tables.section) : segment_contents(binary.elf());
+        tables.section ? binary.relocated(*tables.section) : segment_contents(binary.elf());
     tables.bytes = region.bytes;
 
     for (std::uint64_t offset = 0; offset < tables.bytes.size();) {
@@ -81,50 +82,9 @@ Tables read_tables(Binary& binary) {
     return tables;
 }
 
-void SpanReader::start(const Function& function) {
-    sframe_function entry = function.entry;
-    rest_ = function.range();
-    period_ = entry.period != 0 ? entry.period : entry.size;
-    index_ = 0;
-    pattern_.clear();
-
-    sframe_row row{};
-    if (entry.num_rows == 0) {
-        sframe_rowless_rule(function.section, &entry, &row.rule);
-        if (row.rule.kind != SFRAME_RULE_NONE) {
-            pattern_.push_back({{0, period_}, row.rule});
-        }
-    }
-    sframe_refusal refusal{};
-    for (std::uint32_t left = entry.num_rows;
-         left != 0 && sframe_read_row(function.section, &entry, &row, &refusal); --left) {
-        if (!pattern_.empty() && pattern_.back().start == row.start) {
-            pattern_.pop_back();
-        }
-        if (!pattern_.empty()) {
-            pattern_.back().end = row.start;
-        }
-        if (row.start < period_) {
-            pattern_.push_back({{row.start, period_}, row.rule});
-        }
-    }
-}
-
-const Span* SpanReader::next() {
-    if (index_ == pattern_.size()) {
-        if (pattern_.empty() || rest_.size() <= period_) {
-            return nullptr;
-        }
-        rest_.start += period_;
-        index_ = 0;
-    }
-    span_ = pattern_[index_++];
-    if (span_.start >= rest_.size()) {
-        return nullptr;
-    }
-    span_.start += rest_.start;
-    span_.end = rest_.start + std::min(span_.end, rest_.size());
-    return &span_;
+void Function::read_rules(RuleMap& rules) const {
+    rules.clear();
+    read_function_rules(*section, descriptor, rules);
 }
 
 }  // namespace sframe::lint

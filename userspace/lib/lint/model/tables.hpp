@@ -18,36 +18,19 @@ struct Tables {
     const Section* section = nullptr;  // null if the bytes came from the segment
     Bytes bytes;                       // empty if the file has no SFrame data
     std::vector<Table> list;
-    std::uint64_t end = 0;  // of the last table in `bytes`
-    sframe_refusal refusal{};   // in the header that comes after those in the list
+    std::uint64_t end = 0;     // of the last table in `bytes`
+    sframe_refusal refusal{};  // in the header that comes after those in the list
 };
 
 Tables read_tables(Binary& binary);
 
 struct Function {
-    sframe_function entry{};
+    sframe_function descriptor{};
     const sframe_section* section = nullptr;
 
-    Range range() const { return {entry.start, entry.start + entry.size}; }
-};
-
-struct Span : Range {
-    sframe_rule rule{};
-};
-
-// The address ranges for which a function's rows give a rule, with repeating stubs unrolled.
-// Use one reader for many functions.
-class SpanReader {
-public:
-    void start(const Function& function);
-    const Span* next();  // null after the last; valid until the next call
-
-private:
-    std::vector<Span> pattern_;  // in offsets from the start of the function or stub
-    std::size_t index_ = 0;
-    Range rest_;
-    std::uint64_t period_ = 0;
-    Span span_;
+    Range range() const { return {descriptor.start, descriptor.start + descriptor.size}; }
+    // Replaces what `rules` holds, so that one map can serve for many functions.
+    void read_rules(RuleMap& rules) const;
 };
 
 }  // namespace sframe::lint

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // --dump and --lookup
-#include <array>
-
 #include <fmt/core.h>
 
-#include "lint/checks/kernel.hpp"
-#include "lint/model/describe.hpp"
-#include "lint/model/tables.hpp"
-#include "lint/output/output.hpp"
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "core/file.hpp"
+#include "lint/model/tables.hpp"
+#include "lint/output/output.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -20,11 +17,10 @@ std::string describe_refusal(const sframe_refusal& refusal) {
 }
 
 std::string describe_header(const Table& table) {
-    constexpr std::array abi_names{"AArch64 big-endian", "AArch64 little-endian", "x86-64"};
     const sframe_section& section = table.section;
     const std::uint8_t flags = table.stored_flags;
     return fmt::format("SFrame V{}, {}, flags {:#x}{}{}{}, {}, {}, {}", section.version,
-                       abi_names.at(section.abi - SFRAME_ABI_AARCH64_BE), flags,
+                       arch_of(*section.abi).name, flags,
                        (flags & SFRAME_F_SORTED) != 0 ? " sorted" : "",
                        (flags & SFRAME_F_FRAME_POINTER) != 0 ? " frame-pointer" : "",
                        (flags & SFRAME_F_START_PCREL) != 0 ? " relative-starts" : "",
@@ -32,39 +28,40 @@ std::string describe_header(const Table& table) {
                        counted(section.length, "byte"));
 }
 
-std::string describe_function(const sframe_function& entry, const Location& location) {
+std::string describe_function(const sframe_function& descriptor, const Location& location) {
     std::string text =
         fmt::format("{} at {:#x}, {}",
                     printable(location.offset == 0 ? demangle(location.symbol) : location.label()),
-                    location.address, counted(entry.size, "byte"));
-    text += entry.period != 0 ? fmt::format(", repeats every {}", entry.period) : "";
-    text += entry.type == SFRAME_FDE_FLEXIBLE ? ", flexible" : "";
-    text += entry.signal ? ", signal frame" : "";
-    text += entry.key_b ? ", key B" : "";
+                    location.address, counted(descriptor.size, "byte"));
+    text += descriptor.period != 0 ? fmt::format(", repeats every {}", descriptor.period) : "";
+    text += descriptor.type == SFRAME_FDE_FLEXIBLE ? ", flexible" : "";
+    text += descriptor.signal ? ", signal frame" : "";
+    text += descriptor.key_b ? ", key B" : "";
     return text;
 }
 
 // `budget` bounds the output for a table whose functions all point at the same rows.
-bool dump_rows(const sframe_section& section, sframe_function& entry, std::uint64_t address,
+bool dump_rows(const sframe_section& section, sframe_function& descriptor, std::uint64_t address,
                std::uint64_t& budget, sframe_refusal& refusal, std::string& out) {
     sframe_row row{};
-    if (entry.num_rows == 0) {
-        sframe_rowless_rule(&section, &entry, &row.rule);
+    if (descriptor.num_rows == 0) {
+        sframe_rowless_rule(&section, &descriptor, &row.rule);
         const bool has_rule = row.rule.kind != SFRAME_RULE_NONE;
         out += fmt::format("    no rows: {}\n",
-                           has_rule ? describe(row.rule, section.abi) : "not covered");
+                           has_rule ? describe(arch_of(*section.abi), row.rule) : "not covered");
     }
-    for (std::uint32_t index = 0; index < entry.num_rows; ++index) {
+    for (std::uint32_t index = 0; index < descriptor.num_rows; ++index) {
         if (budget == 0) {
-            return sframe_refuse(&refusal, SFRAME_ERR_FN_ROW_COUNT, entry.pos);
+            return sframe_refuse(&refusal, SFRAME_ERR_FN_ROW_COUNT, descriptor.pos);
         }
         --budget;
-        if (!sframe_read_row(&section, &entry, &row, &refusal)) {
+        if (!sframe_read_row(&section, &descriptor, &row, &refusal)) {
             return false;
         }
-        const std::string start = entry.period != 0 ? fmt::format("stub+{:#x}", row.start)
-                                                    : fmt::format("{:#x}", address + row.start);
-        out += fmt::format("    {:<10} {}\n", start, describe(row.rule, section.abi));
+        const std::string start = descriptor.period != 0
+                                      ? fmt::format("stub+{:#x}", row.start)
+                                      : fmt::format("{:#x}", address + row.start);
+        out += fmt::format("    {:<10} {}\n", start, describe(arch_of(*section.abi), row.rule));
     }
     return true;
 }
@@ -73,12 +70,12 @@ bool dump_table(Binary& binary, const sframe_section& section, std::string& out)
     bool sound = true;
     std::uint64_t budget = section.num_fres;
     for (std::uint32_t index = 0; index < section.num_fdes; ++index) {
-        sframe_function entry{};
+        sframe_function descriptor{};
         sframe_refusal refusal{};
-        const bool readable = sframe_read_function(&section, index, &entry, &refusal);
-        const Location location = binary.locate(entry.start, entry.start);
-        out += fmt::format("  {}\n", describe_function(entry, location));
-        if (!readable || !dump_rows(section, entry, location.address, budget, refusal, out)) {
+        const bool readable = sframe_read_function(&section, index, &descriptor, &refusal);
+        const Location location = binary.locate(descriptor.start, descriptor.start);
+        out += fmt::format("  {}\n", describe_function(descriptor, location));
+        if (!readable || !dump_rows(section, descriptor, location.address, budget, refusal, out)) {
             out += fmt::format("    error: {}\n", describe_refusal(refusal));
             sound = false;
         }
@@ -124,7 +121,7 @@ bool look_up(const File& file, std::span<const std::uint64_t> addresses, std::st
         throw FileError(file.name(), "is an object file, which has no addresses yet; use --dump");
     }
     const std::string name = printable(file.name());
-    const Verdict verdict = load_as_kernel(file, binary.abi());
+    const Verdict verdict = load_table(file, binary.arch().abi.id);
     if (!verdict.table) {
         const CodeName reason = error_name(verdict.refusal.error);
         out += fmt::format("{}: the kernel has no table for this file: {} [{}]\n", name,
@@ -137,7 +134,7 @@ bool look_up(const File& file, std::span<const std::uint64_t> addresses, std::st
         const bool named = binary.symbols().find(address) || location.symbol == location.section;
         std::string answer = "no rule; the kernel follows the frame pointer here";
         if (const sframe_rule* rule = sframe_lookup(verdict.table.get(), address)) {
-            answer = describe(*rule, binary.abi());
+            answer = describe(binary.arch(), *rule);
             answer += (rule->flags & SFRAME_RULE_SIGNAL) != 0 ? " (signal frame)" : "";
         } else {
             all_found = false;

@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "lint/output/output.hpp"
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "lint/output/output.hpp"
 
 namespace sframe::lint {
 namespace {

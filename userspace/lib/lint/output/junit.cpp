@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "lint/output/output.hpp"
 #include "base/escape.hpp"
+#include "lint/output/output.hpp"
 
 namespace sframe::lint {
 namespace {

@@ -2,6 +2,7 @@
 // The rules' explanations, for a terminal and for the manual.
 #include <fmt/core.h>
 
+#include "lint/checks/catalog.hpp"
 #include "lint/output/output.hpp"
 
 namespace sframe::lint {
@@ -26,14 +27,14 @@ std::string wrapped(std::string_view text, std::size_t width, std::string_view i
 
 std::string list_rules() {
     std::string text;
-    for (const Rule* rule : all_rules()) {
+    for (const LintRule* rule : all_rules()) {
         text += fmt::format("{:<24} {:<8} {}\n", rule->id, severity_name(rule->severity),
                             rule->summary);
     }
     return text;
 }
 
-std::string explain_rule(const Rule& rule) {
+std::string explain_rule(const LintRule& rule) {
     return fmt::format("{} ({}): {}\n\nCause\n{}\nCure\n{}", rule.id, severity_name(rule.severity),
                        rule.summary, wrapped(rule.cause, terminal_width, "  "),
                        wrapped(rule.cure, terminal_width, "  "));
@@ -42,22 +43,24 @@ std::string explain_rule(const Rule& rule) {
 std::string rules_page() {
     std::string page =
         "<!-- SPDX-License-Identifier: GPL-2.0-or-later -->\n"
-        "<!-- Made from userspace/lib/lint/rules by: sframe-lint --list-rules --format markdown "
+        "<!-- Made from userspace/lib/lint/checks by: sframe-lint --list-rules --format markdown "
         "-->\n"
         "# sframe-lint rules\n\n"
         "`sframe-lint --explain ID` prints the same text. [lint.md](lint.md) says how to select, "
-        "ignore and\nwaive rules. A fault in a function's structure makes the kernel leave that "
-        "function out; most faults\nin the table's structure make it refuse the file.\n";
-    for (const RuleGroup& group : rule_groups()) {
-        page += fmt::format("\n## {}\n", group.title);
-        for (const Rule& rule : group.rules) {
-            page += fmt::format(
-                "\n### {}\n\n{}\n{}\n{}", rule.id,
-                wrapped(fmt::format("**{}:** {}.", severity_name(rule.severity), rule.summary),
-                        page_width),
-                wrapped(rule.cause, page_width),
-                wrapped(fmt::format("*Cure:* {}", rule.cure), page_width));
+        "ignore and\nwaive rules. A defect in a function's structure makes the kernel leave that "
+        "function out; most defects\nin the table's structure make it refuse the file.\n";
+    std::optional<Group> group;
+    for (const LintRule* rule : all_rules()) {
+        if (rule->group != group) {
+            group = rule->group;
+            page += fmt::format("\n## {}\n", group_title(*group));
         }
+        page += fmt::format(
+            "\n### {}\n\n{}\n{}\n{}", rule->id,
+            wrapped(fmt::format("**{}:** {}.", severity_name(rule->severity), rule->summary),
+                    page_width),
+            wrapped(rule->cause, page_width),
+            wrapped(fmt::format("*Cure:* {}", rule->cure), page_width));
     }
     return page;
 }

@@ -24,7 +24,7 @@ std::string format_junit(const Report& report);
 std::string format_finding(const FileReport& file, const Finding& finding);
 
 std::string list_rules();
-std::string explain_rule(const Rule& rule);
+std::string explain_rule(const LintRule& rule);
 std::string rules_page();  // Documentation/lint-rules.md
 
 // Each appends to `out`, and returns false if the table or the rule is missing or damaged. They

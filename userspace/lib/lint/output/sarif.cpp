@@ -7,9 +7,10 @@
 #include <sframe/version.h>
 #include <nlohmann/json.hpp>
 
-#include "lint/output/output.hpp"
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "lint/checks/catalog.hpp"
+#include "lint/output/output.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -44,7 +45,7 @@ Json sarif_message(std::string_view text) {
     return {{"text", escaped}};
 }
 
-Json sarif_rule(const Rule& rule) {
+Json sarif_rule(const LintRule& rule) {
     return {{"id", rule.id},
             {"shortDescription", {{"text", rule.summary}}},
             {"fullDescription", {{"text", rule.cause}}},
@@ -118,7 +119,7 @@ Json sarif_invocation(const Report& report) {
 
 std::string format_sarif(const Report& report) {
     Json driver = {{"name", "sframe-lint"}, {"version", SFRAME_UNWIND_VERSION}};
-    for (const Rule* rule : all_rules()) {
+    for (const LintRule* rule : all_rules()) {
         driver["rules"].push_back(sarif_rule(*rule));
     }
     Json run;

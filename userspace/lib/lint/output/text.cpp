@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
-#include "lint/output/output.hpp"
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "lint/output/output.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -76,7 +76,7 @@ public:
     }
 
 private:
-    std::size_t repeats_to_show(const Rule& rule) const {
+    std::size_t repeats_to_show(const LintRule& rule) const {
         constexpr std::size_t errors_to_show = 20;
         constexpr std::size_t others_to_show = 5;
         // Whoever sets a frame limit has asked for the list.
@@ -99,7 +99,7 @@ private:
     }
 
     void write_group(const FileReport& file, std::span<const Finding> group) {
-        const Rule& rule = *group.front().rule;
+        const LintRule& rule = *group.front().rule;
         const std::size_t shown = std::min(group.size(), repeats_to_show(rule));
         for (const Finding& finding : group.first(shown)) {
             line(finding_line(file, finding, style_.color));

@@ -10,6 +10,8 @@
 #include <fmt/core.h>
 
 #include "base/human.hpp"
+#include "lint/checks/catalog.hpp"
+#include "lint/checks/waiver.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -67,22 +69,11 @@ void waive(const std::vector<Waiver>& waivers, FileReport& file, std::set<const 
     }
 }
 
-Finding unused(const Waiver& waiver, const std::string& config_path) {
-    Finding finding;
-    finding.rule = find_rule("unused-waiver");
-    finding.message = fmt::format("the waiver for {}", waiver.rule);
-    finding.message += waiver.symbol.empty() ? "" : " in " + waiver.symbol;
-    finding.message += waiver.path.empty() ? "" : " in " + waiver.path;
-    finding.message += " matched no finding";
-    finding.location.emplace().source = {config_path, waiver.line};
-    return finding;
-}
-
 }  // namespace
 
-std::vector<const Rule*> match_rules(const std::string& pattern) {
-    std::vector<const Rule*> rules;
-    for (const Rule* rule : all_rules()) {
+std::vector<const LintRule*> match_rules(const std::string& pattern) {
+    std::vector<const LintRule*> rules;
+    for (const LintRule* rule : all_rules()) {
         if (matches(pattern, std::string(rule->id))) {
             rules.push_back(rule);
         }
@@ -118,12 +109,12 @@ Options options_for(const Policy& policy) {
     Options options{
         {all_rules().begin(), all_rules().end()}, policy.min_coverage, policy.max_frame_size};
     for (const std::string& pattern : policy.select) {
-        for (const Rule* rule : match_rules(pattern)) {
+        for (const LintRule* rule : match_rules(pattern)) {
             options.disabled.erase(rule);
         }
     }
     for (const std::string& pattern : policy.ignore) {
-        for (const Rule* rule : match_rules(pattern)) {
+        for (const LintRule* rule : match_rules(pattern)) {
             options.disabled.insert(rule);
         }
     }
@@ -138,14 +129,15 @@ void apply_waivers(const Policy& policy, Report& report) {
     for (FileReport& file : report.files) {
         waive(policy.waivers, file, used);
     }
-    const std::set<const Rule*> disabled = options_for(policy).disabled;
-    const auto is_enabled = [&](const Rule* rule) { return !disabled.contains(rule); };
+    const std::set<const LintRule*> disabled = options_for(policy).disabled;
+    const auto is_enabled = [&](const LintRule* rule) { return !disabled.contains(rule); };
     report.config.path = policy.config_path;
     for (const Waiver& waiver : policy.waivers) {
         // A rule that did not run says nothing about its waivers.
-        if (!used.contains(&waiver) && is_enabled(find_rule("unused-waiver")) &&
+        if (!used.contains(&waiver) && is_enabled(&unused_waiver) &&
             std::ranges::any_of(match_rules(waiver.rule), is_enabled)) {
-            report.config.findings.push_back(unused(waiver, policy.config_path));
+            report.config.findings.push_back(report_unused_waiver(
+                waiver.rule, waiver.symbol, waiver.path, {policy.config_path, waiver.line}));
         }
     }
 }

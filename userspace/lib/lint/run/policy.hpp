@@ -34,7 +34,7 @@ struct Policy {
 };
 
 // These throw UsageError for a value that means nothing.
-std::vector<const Rule*> match_rules(const std::string& pattern);
+std::vector<const LintRule*> match_rules(const std::string& pattern);
 std::optional<Severity> parse_fail_on(std::string_view name);
 double checked_percentage(double value);
 Options options_for(const Policy& policy);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the decoder must know of an architecture. Each header in arch/ gives one. */
+#ifndef SFRAME_CORE_ABI_H
+#define SFRAME_CORE_ABI_H
+
+#include "base.h"
+
+/* Registers go by their DWARF numbers. */
+struct sframe_abi {
+	u8 id;			/* SFRAME_ABI_* */
+	u16 elf_machine;
+	bool big_endian;
+	u8 sp;
+	u8 fp;
+	u8 ra;
+	s8 fixed_ra;		/* where a call leaves the RA, from the CFA; 0: in a register */
+	bool signs_ra;
+	u8 num_index_regs;	/* an extended row can scale any register below this */
+	/* Where Linux saves an interrupted register, from the trampoline's SP. May be NULL. */
+	s32 (*sigframe_offset)(unsigned int reg);
+};
+
+#endif /* SFRAME_CORE_ABI_H */

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* x86-64, for the decoder and for the walker. */
+#ifndef SFRAME_CORE_ARCH_X86_64_H
+#define SFRAME_CORE_ARCH_X86_64_H
+
+#include "../abi.h"
+#include "../rule.h"
+
+#define SFRAME_X86_64_GENERAL_REGS	16
+
+static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
+{
+	static const u8 slots[] = { 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16 };
+	const s32 first_slot = 40;
+
+	return first_slot + 8 * slots[reg];
+}
+
+#define SFRAME_X86_64_ABI {				\
+	.id = SFRAME_ABI_AMD64,				\
+	.elf_machine = 62,				\
+	.big_endian = false,				\
+	.sp = SFRAME_AMD64_SP,				\
+	.fp = SFRAME_AMD64_FP,				\
+	.ra = SFRAME_AMD64_RA,				\
+	.fixed_ra = SFRAME_AMD64_FIXED_RA,		\
+	.signs_ra = false,				\
+	.num_index_regs = SFRAME_X86_64_GENERAL_REGS,	\
+	.sigframe_offset = sframe_x86_64_sigframe_offset,	\
+}
+
+/* The decoder reads every ABI, but a walker is built for one. */
+#if defined(CONFIG_X86_64) || defined(SFRAME_WALK_X86_64)
+
+#define SFRAME_ARCH_SP			SFRAME_AMD64_SP
+#define SFRAME_ARCH_FP			SFRAME_AMD64_FP
+#define SFRAME_ARCH_PC			SFRAME_AMD64_RA
+#define SFRAME_ARCH_ANCHOR		SFRAME_AMD64_BX
+#define SFRAME_ARCH_GENERAL_REGS	SFRAME_X86_64_GENERAL_REGS
+/* How far a call lowers SP. */
+#define SFRAME_ARCH_CALL_BYTES		8
+/* The frame pointer leads to the caller's FP. The RA and the CFA lie at these distances. */
+#define SFRAME_ARCH_FP_TO_RA		8
+#define SFRAME_ARCH_FP_TO_CFA		16
+
+#define sframe_arch_sigframe_offset	sframe_x86_64_sigframe_offset
+
+/* The rule at the first instruction of any function. */
+#define SFRAME_ARCH_ENTRY_RULE {							\
+	.kind = SFRAME_RULE_STEP,							\
+	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AMD64_SP, .offset = 8 },		\
+	.ra = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = SFRAME_AMD64_FIXED_RA }, \
+}
+
+/* The common rules, small enough for the cache. */
+struct sframe_compact_rule {
+	u16 cfa_offset;		/* 0: the frame is outermost */
+	s8 fp_offset;		/* 0: FP is unchanged */
+	u8 cfa_from_fp;
+};
+
+static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
+{
+	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
+
+	if (rule->kind == SFRAME_RULE_OUTERMOST)
+		return true;
+	if (rule->flags || rule->cfa_addend || cfa->how != SFRAME_VALUE ||
+	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
+	    cfa->offset <= 0 || cfa->offset > U16_MAX)
+		return false;
+	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
+	    ra->offset != SFRAME_AMD64_FIXED_RA)
+		return false;
+	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
+					  fp->offset && fp->offset == (s8)fp->offset);
+}
+
+static inline void sframe_compact_set(struct sframe_compact_rule *compact,
+				      const struct sframe_rule *rule)
+{
+	compact->cfa_offset = (u16)rule->cfa.offset;
+	compact->fp_offset = (s8)rule->fp.offset;
+	compact->cfa_from_fp = rule->cfa.base == SFRAME_AMD64_FP;
+}
+
+static inline bool sframe_compact_is_outermost(const struct sframe_compact_rule *rule)
+{
+	return !rule->cfa_offset;
+}
+
+/* For an outermost frame this is @sp, which ends a walk as it makes no progress. */
+static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64 sp, u64 fp)
+{
+	return (rule->cfa_from_fp ? fp : sp) + rule->cfa_offset;
+}
+
+/* The address of the RA in a frame that a call made. */
+static inline u64 sframe_arch_ra_slot(u64 cfa)
+{
+	return cfa - SFRAME_ARCH_CALL_BYTES;
+}
+
+#endif /* CONFIG_X86_64 || SFRAME_WALK_X86_64 */
+
+#endif /* SFRAME_CORE_ARCH_X86_64_H */

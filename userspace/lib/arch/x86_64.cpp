@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <elf.h>
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "arch/arch.hpp"
+
+namespace sframe {
+namespace {
+
+std::string x86_64_register_name(std::uint16_t number) {
+    constexpr std::array general{"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
+                                 "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
+    constexpr std::size_t xmm_registers = 16;
+    if (number < general.size()) {
+        return general.at(number);
+    }
+    const std::size_t xmm = number - general.size();
+    return xmm < xmm_registers ? fmt::format("xmm{}", xmm) : "";
+}
+
+}  // namespace
+
+const Arch& x86_64() {
+    using namespace std::string_view_literals;
+    static constexpr RelocationType relocations[] = {
+        {R_X86_64_32, 4, false},  {R_X86_64_32S, 4, false},  {R_X86_64_64, 8, false},
+        {R_X86_64_PC32, 4, true}, {R_X86_64_PLT32, 4, true}, {R_X86_64_PC64, 8, true},
+    };
+    static constexpr std::string_view directories[] = {
+        "/lib/x86_64-linux-gnu",
+        "/usr/lib/x86_64-linux-gnu",
+        "/lib64",
+        "/usr/lib64",
+        "/lib",
+        "/usr/lib",
+    };
+    static constexpr std::string_view cpu_levels[] = {"x86-64-v4", "x86-64-v3", "x86-64-v2"};
+    static const Arch arch{
+        .name = "x86-64",
+        .abi = *sframe_abi_by_id(SFRAME_ABI_AMD64),
+        .module_walks_it = true,
+        .pc = SFRAME_AMD64_RA,
+        .anchor = SFRAME_AMD64_BX,
+        .register_name = x86_64_register_name,
+        .padding_bytes = "\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc"sv,
+        .relocations = relocations,
+        .libraries = {.cache_kind = 0x303, .directories = directories, .cpu_levels = cpu_levels},
+    };
+    return arch;
+}
+
+}  // namespace sframe

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/file.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <new>
+
+namespace sframe {
+namespace {
+
+// No exception may cross the core's C, so one is kept until the core has returned.
+struct FileReader : sframe_reader {
+    explicit FileReader(const File& input) : sframe_reader{}, file(input) {
+        size = file.size();
+        read = [](sframe_reader* base, u64 offset, void* buffer, std::size_t length) {
+            auto* self = static_cast<FileReader*>(base);
+            try {
+                std::ranges::copy(self->file.read(offset, length), static_cast<u8*>(buffer));
+            } catch (const FileError&) {
+                self->error = std::current_exception();
+            }
+            return !self->error;
+        };
+    }
+
+    const File& file;
+    std::exception_ptr error;
+};
+
+}  // namespace
+
+bool read_layout(const File& file, std::uint32_t abi, sframe_layout& layout,
+                 sframe_refusal& refusal) {
+    FileReader reader(file);
+    const bool accepted = sframe_read_layout(&reader, abi, &layout, &refusal);
+    if (reader.error) {
+        std::rethrow_exception(reader.error);
+    }
+    return accepted;
+}
+
+// Debug information can make a file many times larger than the parts that are read in here.
+Verdict load_table(const File& file, std::uint32_t abi) {
+    sframe_layout layout{};
+    sframe_refusal refusal{};
+    const sframe_segment& segment = layout.sframe;
+    if (read_layout(file, abi, layout, refusal) && file.contains(segment.offset, segment.size)) {
+        file.read(segment.offset, std::min<std::uint64_t>(segment.size, SFRAME_DEFAULT_FILE_BYTES));
+    }
+    Verdict verdict = load_table(file.bytes_read_so_far(), abi);
+    if (!verdict.table && verdict.refusal.error == SFRAME_ERR_NO_MEMORY) {
+        throw std::bad_alloc();
+    }
+    return verdict;
+}
+
+}  // namespace sframe

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Runs the core on a file, reading no more of it than the module would. These throw FileError.
+#pragma once
+
+#include "base/file.hpp"
+#include "core/core.hpp"
+
+namespace sframe {
+
+bool read_layout(const File& file, std::uint32_t abi, sframe_layout& layout,
+                 sframe_refusal& refusal);
+
+// It needs nothing of libelf, so it answers for any file. Throws std::bad_alloc too.
+Verdict load_table(const File& file, std::uint32_t abi);
+
+}  // namespace sframe
