@@ -2,6 +2,7 @@
 find_package(GTest REQUIRED)
 add_subdirectory(lint)
 add_subdirectory(oracle)
+add_subdirectory(promises)
 add_subdirectory(unit)
 if(NOT SFRAME_SANITIZE)
   add_subdirectory(packaging)

@@ -1,0 +1,58 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What releases have promised about sframe-lint.
+#
+#   lint.sh SFRAME_LINT
+set -euo pipefail
+lint=$(realpath "${1:?the first argument is the sframe-lint to test}")
+# shellcheck source=tests/promises/common.sh
+. "$(dirname "$0")/common.sh"
+use "$lint"
+cp "$RELEASED/config-1.toml" .
+
+test_command_lines()
+{
+	run_commands lint-commands.txt
+}
+
+test_rules()
+{
+	exits 0 sframe-lint --list-rules
+	awk '{ print $1, $2 }' out >rules
+	still_has lint-rules.txt rules
+	exits 0 sframe-lint --fail-on never --select "$(released lint-rules.txt | cut -d ' ' -f 1 | paste -sd ,)" bin/v3
+}
+
+test_json()
+{
+	exits 2 sframe-lint --format json --max-frame-size 4096 bin missing
+	mv out plain.json
+	exits 1 sframe-lint --format json --config config-1.toml bin/v2-debug-info bin/v3-idioms.so
+	json_facts plain.json out >facts
+	still_has lint-json.txt facts
+}
+
+# The file selects its rules, so that a new rule adds no finding here.
+test_config_file()
+{
+	exits 1 sframe-lint --format json --config config-1.toml bin/v2-debug-info bin/v3-idioms.so
+	jq -r '(.files[] | .path as $path |
+		(.findings[] | [$path, "found", .rule, .symbol]), (.waived[] | [$path, "waived", .rule, .symbol, .reason])),
+		(.config.findings[] | ["config", "found", .rule]) | map(values) | join(" ")' out | sort >findings
+	released config-1.txt | sort | diff -u - findings || fail "config-1.toml reads differently"
+}
+
+test_generated_table()
+{
+	exits 0 sframe-lint --fail-on never --format json "$RELEASED/table-v3.sframe"
+	holds '.files[0] | .kernel.verdict == "accepted" and
+		(.sframe | [.version, .functions, .rows, .bytes] == [3, 20, 52, 663])' ||
+		fail "the header of table-v3.sframe reads differently: $(<out)"
+	exits 0 sframe-lint --dump "$RELEASED/table-v3.sframe"
+	sed -nE 's/ \(outermost frame\)//; s/ +/ /g
+		s/^ \w+ at (0x\w+), ([0-9]+) bytes?(, flexible)?(, signal)?.*/function \1, \2\3\4/p
+		s/^ (0x\w+ (CFA|RA)=)/\1/p' out >rows
+	released table-v3.txt | diff -u - rows || fail "table-v3.sframe reads differently"
+}
+
+run_tests
