@@ -2,8 +2,10 @@
 obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
-	main.o hooks.o sample.o space.o maps.o update.o scan.o resync.o defer.o \
-	origin.o loader.o object.o unused.o budget.o request.o supply.o control.o \
+	main.o hooks.o sample.o \
+	mm/mappings.o mm/space.o mm/resync.o mm/defer.o mm/update.o mm/scan.o \
+	files/budget.o files/alloc.o files/usage.o files/ask.o files/origin.o files/file.o \
+	files/loader.o control/request.o control/supply.o control/device.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
 
 ccflags-y := -I$(src)/include -I$(src)/module -Wframe-larger-than=512

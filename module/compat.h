@@ -5,15 +5,12 @@
 
 #include <linux/fs.h>
 #include <linux/ftrace.h>
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/uprobes.h>
 
 #ifndef VMA_ITERATOR
 #error "sframe_unwind needs Linux 6.1 or later"
-#endif
-#ifndef CONFIG_X86_64
-#error "sframe_unwind needs CONFIG_X86_64"
 #endif
 #ifndef CONFIG_PERF_EVENTS
 #error "sframe_unwind needs CONFIG_PERF_EVENTS"
@@ -56,6 +53,21 @@ static inline const u8 *sfu_probed_instruction(void)
 		return current->utask->auprobe->insn;
 #endif
 	return NULL;
+}
+
+/*
+ * Return probes return to the first slot of a page that uprobes maps into the
+ * process. Its address is in a private struct, so the page is known by its name.
+ */
+static inline bool sfu_is_uprobe_page(struct vm_area_struct *vma)
+{
+	const unsigned long flags = VM_EXEC | VM_IO | VM_DONTCOPY;
+	const char *name;
+
+	if ((vma->vm_flags & flags) != flags || vma->vm_file || !vma->vm_ops || !vma->vm_ops->name)
+		return false;
+	name = vma->vm_ops->name(vma);
+	return name && !strcmp(name, "[uprobes]");
 }
 
 #endif /* SFU_COMPAT_H */

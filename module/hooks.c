@@ -2,10 +2,11 @@
 /* The module's five ways into the kernel. A callback may run with preemption off. */
 #include <linux/mm.h>
 
+#include "arch.h"
 #include "compat.h"
 #include "hooks.h"
+#include "mm/update.h"
 #include "sample.h"
-#include "update.h"
 
 #define argument(fregs, n) ((void *)ftrace_regs_get_argument(fregs, n))
 
@@ -57,7 +58,7 @@ struct hook {
 	struct ftrace_ops ops;
 };
 
-/* Permanent, since the ftrace_enabled sysctl must not hide an exit. */
+/* Clearing the ftrace_enabled sysctl would hide exits and leak spaces. Permanent hooks stop it. */
 #define HOOK(name, callback, extra_flags) \
 	{ .function = name, \
 	  .ops = { .func = callback, .flags = FTRACE_OPS_FL_PERMANENT | (extra_flags) } }

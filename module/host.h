@@ -7,7 +7,8 @@
 #include <linux/uaccess.h>
 
 #include "arch.h"
-#include "maps.h"
+#include "files/file.h"
+#include "mm/space.h"
 
 /* The kernel nests return probes no deeper. */
 #define SFU_MAX_RETURN_PROBES 64
@@ -15,14 +16,14 @@
 /* Used under rcu_read_lock() and pagefault_disable(). */
 struct sframe_host {
 	const struct pt_regs *regs;
-	const struct sfu_maps *maps;
-	const struct sfu_map *last_map;
+	const struct sfu_mapping_list *list;
+	const struct sfu_mapping *last_mapping;
 	unsigned long read_limit;
 };
 
 static __always_inline bool sframe_host_begin(struct sframe_host *host)
 {
-	/* Addresses come from the stack, so each read checks its own. */
+	/* The addresses to read are not known yet, so this names any, and each read checks. */
 	return user_read_access_begin((const void __user *)PAGE_SIZE, sizeof(u64));
 }
 
@@ -49,17 +50,19 @@ fault:
 
 static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *host, u64 address)
 {
-	const struct sfu_map *map = host->last_map;
+	const struct sfu_mapping *mapping = host->last_mapping;
 	const struct sframe_table *table;
 
-	if (!map || address < map->start || address >= map->end) {
-		map = sfu_maps_find(host->maps, address, address + 1);
-		if (!map)
+	if (!mapping || address < mapping->start || address >= mapping->end) {
+		mapping = sfu_mappings_find(host->list, address, address + 1);
+		if (!mapping)
 			return NULL;
-		host->last_map = map;
+		host->last_mapping = mapping;
 	}
-	table = rcu_dereference(map->object->table);
-	return table ? sframe_lookup_offset(table, address - map->start + map->offset) : NULL;
+	table = sfu_file_table(mapping->file);
+	if (!table)
+		return NULL;
+	return sframe_lookup_offset(table, address - mapping->start + mapping->offset);
 }
 
 static __always_inline u64 sframe_host_register(struct sframe_host *host, unsigned int reg)
@@ -67,13 +70,26 @@ static __always_inline u64 sframe_host_register(struct sframe_host *host, unsign
 	return sfu_arch_register(host->regs, reg);
 }
 
-/* The task can be half way through freeing this list, so no pointer in it is trusted. */
+static inline bool sfu_is_trampoline(u64 address)
+{
+	unsigned long trampoline = sfu_space_trampoline(current->mm);
+
+	return trampoline && address - trampoline < UPROBE_XOL_SLOT_BYTES;
+}
+
+/*
+ * The record of a probed call outlives a longjmp, after which its slot holds other
+ * return addresses, so the address itself is checked too. A sample can interrupt
+ * the task while it frees the records, so no pointer in them is trusted.
+ */
 static inline bool sframe_host_real_return(struct sframe_host *host, u64 slot, u64 *address)
 {
 	struct return_instance *probe = current->utask ? current->utask->return_instances : NULL;
 	unsigned long stack, original;
 	unsigned int i;
 
+	if (!probe || !sfu_is_trampoline(*address))
+		return false;
 	for (i = 0; probe && i < SFU_MAX_RETURN_PROBES; i++) {
 		if (get_kernel_nofault(stack, &probe->stack))
 			break;

@@ -3,19 +3,20 @@
 
 #include <sframe/version.h>
 
-#include "budget.h"
-#include "control.h"
+#include "control/device.h"
+#include "files/alloc.h"
+#include "files/file.h"
 #include "hooks.h"
+#include "mm/scan.h"
+#include "mm/update.h"
 #include "sample.h"
-#include "scan.h"
-#include "space.h"
-#include "update.h"
 
 static int __init sframe_unwind_init(void)
 {
 	int err;
 
-	sfu_object_init();
+	sfu_alloc_init(sfu_file_evict);
+	sfu_file_init();
 	err = sfu_sample_init();
 	if (err)
 		return err;
@@ -25,11 +26,11 @@ static int __init sframe_unwind_init(void)
 	err = sfu_hooks_init();
 	if (err)
 		goto exit_update;
-	err = sfu_control_init();
+	err = sfu_device_init();
 	if (err)
 		goto exit_hooks;
 	sfu_update_start();
-	sfu_scan_at_load();
+	sfu_scan_at_insmod();
 	return 0;
 
 exit_hooks:
@@ -44,12 +45,11 @@ exit_sample:
 /* Open descriptors and pending updates hold the module, so there are none here. */
 static void __exit sframe_unwind_exit(void)
 {
-	sfu_control_exit();
+	sfu_device_exit();
 	sfu_hooks_exit();
 	sfu_update_exit();
-	sfu_space_exit();
-	sfu_object_exit();
-	sfu_budget_exit();
+	sfu_file_exit();
+	sfu_alloc_exit();
 	sfu_sample_exit();
 }
 

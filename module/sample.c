@@ -3,9 +3,10 @@
 #include <linux/percpu.h>
 
 #include "core/walk.h"
+#include "files/file.h"
 #include "host.h"
+#include "mm/space.h"
 #include "sample.h"
-#include "space.h"
 
 struct cpu_state {
 	u64 ends[SFRAME_NR_ENDS];
@@ -47,23 +48,23 @@ static void release_cache(struct cpu_state *cpu)
 }
 
 /* The first file that had no rule is the one to fix, wherever the walk then ended. */
-static void blame(const struct sfu_maps *maps, const struct sframe_walk *walk)
+static void blame(const struct sfu_mapping_list *list, const struct sframe_walk *walk)
 {
 	u64 address = walk->first_gap ?: walk->pc;
-	const struct sfu_map *map = sfu_maps_find(maps, address, address + 1);
+	const struct sfu_mapping *mapping = sfu_mappings_find(list, address, address + 1);
 
-	if (map)
-		this_cpu_inc(*map->object->incomplete);
+	if (mapping)
+		sfu_file_blame(mapping->file);
 }
 
 static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
-		       const struct sfu_maps *maps)
+		       const struct sfu_mapping_list *list)
 {
 	struct cpu_state *cpu = this_cpu_ptr(cpu_states);
 	u64 *first = &chain->entry->ip[chain->entry->nr];
 	struct sframe_host host = {
 		.regs = regs,
-		.maps = maps,
+		.list = list,
 		.read_limit = TASK_SIZE_MAX - sizeof(u64) + 1,
 	};
 	struct sframe_walk walk;
@@ -72,7 +73,7 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 
 	walk.host = &host;
 	walk.cache = claim_cache(cpu);
-	walk.cache_tag = maps->tag;
+	walk.cache_tag = list->tag;
 	walk.at_function_entry = sfu_arch_probe_is_at_function_entry();
 	walk.next = first;
 	walk.limit = first + (chain->max_stack - chain->nr);
@@ -90,7 +91,7 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 	this_cpu_add(cpu_states->table_frames, stored - 1 - walk.fp_frames);
 	this_cpu_add(cpu_states->fp_frames, walk.fp_frames);
 	if (end != SFRAME_END_OUTERMOST && end != SFRAME_END_DEPTH)
-		blame(maps, &walk);
+		blame(list, &walk);
 }
 
 /* During exec the registers are the old program's, and an io worker has none. */
@@ -111,16 +112,16 @@ static bool has_own_user_stack(struct pt_regs *regs)
  */
 bool sfu_sample(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
 {
-	const struct sfu_maps *maps = NULL;
+	const struct sfu_mapping_list *list = NULL;
 	bool ours;
 
 	preempt_disable();
 	rcu_read_lock();
 	if (chain->nr < chain->max_stack && !chain->contexts_maxed && has_own_user_stack(regs))
-		maps = sfu_space_maps(current->mm);
-	ours = maps && sfu_arch_can_read_user(regs);
+		list = sfu_space_list(current->mm);
+	ours = list && sfu_arch_can_read_user(regs);
 	if (ours)
-		walk_stack(chain, regs, maps);
+		walk_stack(chain, regs, list);
 	else
 		this_cpu_inc(cpu_states->stock_samples);
 	rcu_read_unlock();

@@ -40,7 +40,8 @@ for tool in sframe-lint sframectl; do
 done
 expect "the kernel options that DKMS asks for" \
 	"$(sed -n 's/^BUILD_EXCLUSIVE_CONFIG="\(.*\)"/\1/p' "$dkms_conf")" \
-	"$(sed -n 's/^#ifndef CONFIG_/CONFIG_/p; s/^#ifdef CONFIG_/!CONFIG_/p' "$ROOT/module/compat.h" | xargs)"
+	"$(sed -n 's/^#if defined(\(CONFIG_.*\))$/\1/p; s/^#ifndef CONFIG_/CONFIG_/p; s/^#ifdef CONFIG_/!CONFIG_/p' \
+		"$ROOT"/module/{arch,compat}.h | xargs)"
 
 run_make install-selftests TEST_BUILD="$build"
 for file in run_kselftest.sh config settings stacks_test subjects/spin; do

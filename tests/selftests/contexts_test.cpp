@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <csetjmp>
 #include <thread>
 
 #include "harness/library.hpp"
@@ -148,6 +149,37 @@ TEST_F(Contexts, ThroughUretprobeTrampolines) {
     EXPECT_THAT(slice(oracle.kernel(), 1, callers), ElementsAreArray(slice(expected, 1, callers)));
     EXPECT_THAT(slice(inner.take_last(), 0, callers - 1),
                 ElementsAreArray(slice(expected, 2, callers - 1)));
+}
+
+// The kernel keeps its record of a probed call that longjmp has left. The next call from this
+// frame uses the same stack slot, for a return address that has no rule and is no trampoline.
+TEST_F(Contexts, UretprobeLeftByLongjmpChangesNoLaterFrame) {
+    in_child([&] {
+        static std::jmp_buf back;
+        Oracle oracle;
+        const Sampler probe(uprobe(path, library.offset_of("hop"), true));
+        auto* unprobed = reinterpret_cast<Hop*>(library.base() + library.offset_of("hop_inner"));
+        if (setjmp(back) == 0) {
+            library.hop()([](void*) { std::longjmp(back, 1); }, nullptr);
+        }
+        unprobed([](void* argument) { static_cast<Oracle*>(argument)->capture(); }, &oracle);
+        EXPECT_EQ(oracle.difference_in_first(callers), "");
+    });
+}
+
+TEST_F(Contexts, UretprobeFromBeforeInsmod) {
+    in_child([&] {
+        Oracle oracle;
+        sample_through(library.hop(), oracle);
+        const Chain expected = slice(oracle.expected(), 1, callers);
+
+        const Sampler probe(uprobe(path, library.offset_of("hop_inner"), true));
+        sample_through(library.hop(), oracle);
+        reload_module();
+        settle_module();
+        sample_through(library.hop(), oracle);
+        EXPECT_THAT(slice(oracle.kernel(), 1, callers), ElementsAreArray(expected));
+    });
 }
 
 TEST_F(Contexts, EventsOwnDepthLimit) {

@@ -9,10 +9,11 @@
 
 #include <thread>
 
+#include "base/file.hpp"
+#include "core/core.hpp"
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
-#include "base/file.hpp"
 
 namespace selftest {
 namespace {

@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <list>
@@ -17,6 +19,8 @@
 
 namespace selftest {
 namespace {
+
+constexpr int queued_for_a_user = 64;
 
 struct stat status_of(const std::string& path) {
     struct stat status {};
@@ -75,18 +79,23 @@ protected:
         return path;
     }
 
+    std::vector<std::string> new_libraries(int count) const {
+        std::vector<std::string> paths;
+        for (int i = 0; i < count; i++) {
+            paths.push_back(directory / std::to_string(i));
+            write_file(paths.back(), content);
+        }
+        let_files_age();
+        return paths;
+    }
+
     const std::string content = read_file(subject("v1/hop.so"));
     const TempDir directory;
     sframe::Fd device;
 };
 
 TEST_F(Requests, OneUserCannotFillTheQueueAndIsServedInTheEnd) {
-    constexpr int queued_for_a_user = 64;
-    std::vector<std::string> paths;
-    for (int i = 0; i < queued_for_a_user + 6; i++) {
-        paths.push_back(directory / std::to_string(i));
-        write_file(paths.back(), content);
-    }
+    const std::vector<std::string> paths = new_libraries(queued_for_a_user + 6);
     const std::string of_root = new_library(directory / "root.so");
     become_daemon();
     const Child user([&] {
@@ -102,6 +111,96 @@ TEST_F(Requests, OneUserCannotFillTheQueueAndIsServedInTheEnd) {
     const std::set<std::uint64_t> ids = decline_all();
     EXPECT_EQ(ids.size(), paths.size() + 1);
     EXPECT_THAT(ids, testing::Contains(module_file(paths.back()).value().id));
+}
+
+TEST_F(Requests, ChildAsksForWhatItsDeadParentFoundNoRoomFor) {
+    const std::vector<std::string> paths = new_libraries(queued_for_a_user + 6);
+    become_daemon();
+    in_child([&] {
+        check(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
+        in_child([&] {
+            become_user(nobody);
+            const std::list<Mapping> mappings(paths.begin(), paths.end());
+            if (check(fork(), "fork") == 0) {
+                raise(SIGSTOP);
+            }
+        });
+        const pid_t orphan = check(waitpid(-1, nullptr, WUNTRACED), "waitpid");
+        EXPECT_EQ(decline_all().size(), paths.size());
+        kill(orphan, SIGKILL);
+        waitpid(orphan, nullptr, 0);
+    });
+}
+
+// The first user to map a file then maps so many others that its table does not fit their limit.
+class FirstUserAtTheLimit : public Requests {
+protected:
+    void start_first_user(const std::function<void()>& when_continued) {
+        paths = new_libraries(queued_for_a_user);
+        become_daemon();
+        first_user.emplace([&] {
+            check(setresuid(nobody, nobody, 0), "setresuid");
+            const std::list<Mapping> mappings(paths.begin(), paths.end());
+            raise(SIGSTOP);
+            when_continued();
+            raise(SIGSTOP);
+        });
+        first_user->wait_until_stopped();
+        old_limit = module_status().max_user_bytes;
+        set_parameter("max_user_bytes", 32 << 10);
+    }
+
+    void TearDown() override {
+        if (old_limit) {
+            set_parameter("max_user_bytes", old_limit);
+        }
+    }
+
+    // Supplies the first file's table, and returns the verdict.
+    std::uint32_t answer_next() const {
+        sframe_request request{};
+        EXPECT_EQ(call(SFRAME_IOC_NEXT_REQUEST, &request), 0);
+        close(request.fd);
+        EXPECT_EQ(request.file_id, module_file(paths[0]).value().id);
+        sframe_supply supply = own_table_of(content, request.cookie);
+        EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), 0);
+        return supply.error;
+    }
+
+    static constexpr uid_t second_uid = nobody - 1;
+    std::vector<std::string> paths;
+    std::optional<Child> first_user;
+    std::uint64_t old_limit = 0;
+};
+
+TEST_F(FirstUserAtTheLimit, AnotherWhoWaitsIsCharged) {
+    start_first_user([] {});
+    const Child second_user([&] {
+        become_user(second_uid);
+        const Mapping mapping(paths[0]);
+        raise(SIGSTOP);
+    });
+    second_user.wait_until_stopped();
+    EXPECT_EQ(answer_next(), SFRAME_ERR_OK);
+    EXPECT_EQ(module_file(paths[0]).value().source, SFRAME_SOURCE_SUPPLIED);
+    EXPECT_EQ(module_file(paths[0]).value().uid, second_uid);
+}
+
+// An mremap has all of the process's mappings looked at again, as a daemon's start does.
+TEST_F(FirstUserAtTheLimit, AnotherWhoIsFoundLaterAsksAgain) {
+    start_first_user([] {
+        check(setresuid(0, 0, 0), "setresuid");
+        become_user(second_uid);
+        Mapping(subject("spin")).move_elsewhere();
+    });
+    map_once(subject("spin"));
+    EXPECT_EQ(answer_next(), SFRAME_ERR_USER_LIMIT);
+    decline_all();
+    check(kill(first_user->pid(), SIGCONT), "kill");
+    first_user->wait_until_stopped();
+    ASSERT_TRUE(eventually([] { return module_status().pending_updates == 0; }));
+    ASSERT_EQ(module_status().pending_requests, 1);
+    EXPECT_EQ(answer_next(), SFRAME_ERR_OK);
 }
 
 TEST_F(Requests, UmountWorksOnceTheDaemonIsGone) {

@@ -12,10 +12,10 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/output.hpp"
 #include "elf/elf_file.hpp"
 #include "harness/daemon.hpp"
 #include "harness/stalling_fs.hpp"
-#include "base/output.hpp"
 
 namespace selftest {
 namespace {

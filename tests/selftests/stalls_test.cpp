@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A read that blocks holds an update half way, so these races happen on every run.
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <csignal>
 #include <list>
@@ -138,6 +139,33 @@ TEST_F(Stalls, MappingReplacedMeanwhileKeepsTheNewTable) {
     std::optional<Mapping> replacement;
     map_slowly(address, 0, [&] { replacement.emplace(other, address); });
     EXPECT_EQ(other_library.difference_in_copy(address), "");
+}
+
+// Both mappings of the memfd have one open file, so that alone does not tell them apart.
+TEST_F(Stalls, MemfdRewrittenMeanwhileKeepsTheNewTable) {
+    const std::string other = subject("hop-large.so");
+    const Library other_library(other);
+    const std::string new_content = read_file(other);
+    const sframe::Fd memfd = memfd_with(read_file(path));
+    // Below all other code, so that the worker's first batch has the memfd and then the stall.
+    char* const address = reinterpret_cast<char*>(1 << 28);
+    const auto map_memfd = [&] {
+        EXPECT_EQ(mmap(address, slot_bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
+                       memfd.get(), 0),
+                  address);
+    };
+    unload_module();
+    map_memfd();
+    slow.emplace(stuck->file(0), address + slot_bytes);
+    load_module();
+    await_readers(1);
+
+    check(pwrite(memfd.get(), new_content.data(), new_content.size(), 0), "pwrite");
+    map_memfd();
+    stuck->resume();
+    settle_module();
+    EXPECT_EQ(other_library.difference_in_copy(address), "");
+    munmap(address, slot_bytes);
 }
 
 // With the larger number, the update that was held also has to make a new base.

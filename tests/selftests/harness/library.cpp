@@ -9,8 +9,8 @@
 
 #include <csignal>
 
-#include "harness/process.hpp"
 #include "base/output.hpp"
+#include "harness/process.hpp"
 
 namespace selftest {
 namespace {

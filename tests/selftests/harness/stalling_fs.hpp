@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "harness/process.hpp"
 #include "base/fd.hpp"
+#include "harness/process.hpp"
 
 namespace selftest {
 

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the module knows about x86-64. Include it through arch.h. */
+#ifndef SFU_ARCH_X86_64_H
+#define SFU_ARCH_X86_64_H
+
+#include <linux/mm.h>
+#include <linux/perf_event.h>
+#include <linux/ptrace.h>
+#include <linux/uaccess.h>
+#include <asm/vdso.h>
+
+#include "compat.h"
+#include "core/rule.h"
+
+#define SFU_ARCH_ABI SFRAME_ABI_AMD64
+
+static __always_inline u64 sfu_arch_register(const struct pt_regs *regs, unsigned int dwarf_number)
+{
+#define AT(field) offsetof(struct pt_regs, field)
+	static const u8 offsets[] = {
+		AT(ax), AT(dx), AT(cx), AT(bx), AT(si), AT(di), AT(bp), AT(sp),
+		AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15), AT(ip),
+	};
+#undef AT
+
+	if (!__builtin_constant_p(dwarf_number))
+		dwarf_number = array_index_nospec(dwarf_number, ARRAY_SIZE(offsets));
+	return *(const u64 *)((const u8 *)regs + offsets[dwarf_number]);
+}
+
+static inline bool sfu_arch_is_native(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs) && !(regs->flags & PERF_EFLAGS_VM);
+}
+
+/*
+ * An NMI can arrive while another address space is loaded. The test for that is
+ * not exported, but copy_from_user_nmi() makes it, so one good read settles it.
+ * If the sample is of a page fault on the top of the stack, only the code can be read.
+ */
+static inline bool sfu_arch_can_read_user(const struct pt_regs *regs)
+{
+	u8 byte;
+
+	return !copy_from_user_nmi(&byte, (const void __user *)regs->sp, sizeof(byte)) ||
+	       !copy_from_user_nmi(&byte, (const void __user *)regs->ip, sizeof(byte));
+}
+
+/* For code with no table. As in the stock walker, a probe on a push or endbr64 is at an entry. */
+static inline bool sfu_arch_probe_is_at_function_entry(void)
+{
+	static const u8 endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	const u8 *instruction = sfu_probed_instruction();
+	const u8 push_rbp = 0x55;
+
+	return instruction &&
+	       (*instruction == push_rbp || !memcmp(instruction, endbr64, sizeof(endbr64)));
+}
+
+/* If @vma is the vDSO, the kernel's own copy of it. */
+static inline const void *sfu_arch_vdso(const struct vm_area_struct *vma, size_t *size)
+{
+	const mm_context_t *context = &vma->vm_mm->context;
+
+	if (!context->vdso_image || vma->vm_start != (unsigned long)context->vdso)
+		return NULL;
+	*size = context->vdso_image->size;
+	return context->vdso_image->data;
+}
+
+#endif /* SFU_ARCH_X86_64_H */

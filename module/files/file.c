@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/hashtable.h>
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/random.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+#include <linux/xarray.h>
+
+#include "files/alloc.h"
+#include "files/budget.h"
+#include "files/file.h"
+
+/*
+ * Guards all below, and the files' own fields. Reviving an unused file and
+ * evicting one both need it. Never held across I/O, a user copy or sfu_alloc().
+ */
+static DEFINE_MUTEX(files_lock);
+static DEFINE_HASHTABLE(by_identity, 14);
+static u64 hash_seed;
+static DEFINE_XARRAY_ALLOC1(by_id);
+static u32 next_id;
+static u64 num_files, num_tables, num_refusals, num_evictions;
+
+atomic_long_t sfu_replaced_tables __read_mostly;
+
+/* A FUSE server chooses most of an identity. A seeded hash of it all keeps chains short. */
+static u64 hash_key(const struct sfu_identity *identity)
+{
+	return sframe_hash(hash_seed, identity, sizeof(*identity));
+}
+
+static bool same_inode(const struct sfu_identity *a, const struct sfu_identity *b)
+{
+	return a->device == b->device && a->inode == b->inode;
+}
+
+static struct sframe_table *locked_table(const struct sfu_file *file)
+{
+	lockdep_assert_held(&files_lock);
+	return rcu_dereference_protected(file->table, true);
+}
+
+static size_t file_bytes(const char *path)
+{
+	return kmalloc_size_roundup(sizeof(struct sfu_file) + strlen(path) + 1) +
+	       num_possible_cpus() * sizeof(u64);
+}
+
+static void free_file(struct rcu_head *rcu)
+{
+	struct sfu_file *file = container_of(rcu, struct sfu_file, rcu);
+
+	free_percpu(file->incomplete);
+	kfree(file);
+}
+
+/* A sample can still be reading it, through a mapping list that has just been replaced. */
+static void remove_file(struct sfu_file *file)
+{
+	struct sframe_table *table = locked_table(file);
+
+	hash_del(&file->by_identity);
+	xa_erase(&by_id, file->id);
+	num_files--;
+	if (table)
+		num_tables--;
+	sfu_free_evicted(table);
+	sfu_budget_uncharge(file->creator, file_bytes(file->path));
+	call_rcu(&file->rcu, free_file);
+}
+
+static bool remove_oldest(const kuid_t *owner)
+{
+	struct sfu_usage *usage;
+
+	lockdep_assert_held(&files_lock);
+	usage = sfu_usage_take_oldest(owner);
+	if (usage)
+		remove_file(container_of(usage, struct sfu_file, usage));
+	return usage;
+}
+
+bool sfu_file_evict(kuid_t uid, bool own_only)
+{
+	bool evicted;
+
+	mutex_lock(&files_lock);
+	evicted = remove_oldest(own_only ? &uid : NULL);
+	num_evictions += evicted;
+	mutex_unlock(&files_lock);
+	cond_resched();
+	return evicted;
+}
+
+static struct sfu_file *find_locked(const struct sfu_identity *identity)
+{
+	struct sfu_file *file;
+
+	lockdep_assert_held(&files_lock);
+	hash_for_each_possible(by_identity, file, by_identity, hash_key(identity)) {
+		if (!memcmp(&file->identity, identity, sizeof(*identity))) {
+			sfu_usage_revive(&file->usage);
+			return file;
+		}
+	}
+	return NULL;
+}
+
+struct sfu_file *sfu_file_find(const struct sfu_identity *identity)
+{
+	struct sfu_file *file;
+
+	mutex_lock(&files_lock);
+	file = find_locked(identity);
+	mutex_unlock(&files_lock);
+	return file;
+}
+
+static struct sfu_file *insert(struct sfu_file *file)
+{
+	struct sfu_file *existing = file->fresh ? NULL : find_locked(&file->identity);
+
+	lockdep_assert_held(&files_lock);
+	if (existing)
+		return existing;
+	if (xa_alloc_cyclic(&by_id, &file->id, file, xa_limit_32b, &next_id,
+			    GFP_KERNEL | __GFP_NOWARN) < 0)
+		return NULL;
+	if (!file->fresh)
+		hash_add(by_identity, &file->by_identity, hash_key(&file->identity));
+	num_files++;
+	return file;
+}
+
+struct sfu_file *sfu_file_create(const struct sfu_identity *identity, bool fresh, const char *path,
+				 kuid_t uid)
+{
+	struct sfu_file *file, *result = NULL;
+	size_t path_size = strlen(path) + 1;
+
+	if (sfu_alloc_charge(uid, file_bytes(path)))
+		return NULL;
+	file = kzalloc(struct_size(file, path, path_size), GFP_KERNEL | __GFP_NOWARN);
+	if (!file)
+		goto uncharge;
+	sfu_usage_init(&file->usage, uid);
+	file->identity = *identity;
+	file->fresh = fresh;
+	file->creator = uid;
+	file->refusal.error = SFRAME_ERR_READ;
+	memcpy(file->path, path, path_size);
+
+	file->incomplete = alloc_percpu_gfp(u64, GFP_KERNEL | __GFP_NOWARN);
+	if (file->incomplete) {
+		mutex_lock(&files_lock);
+		result = insert(file);
+		mutex_unlock(&files_lock);
+	}
+	if (result == file)
+		return file;
+	free_file(&file->rcu);
+uncharge:
+	sfu_budget_uncharge(uid, file_bytes(path));
+	return result;
+}
+
+static u64 sum_incomplete(const struct sfu_file *file)
+{
+	unsigned int cpu;
+	u64 sum = 0;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(*per_cpu_ptr(file->incomplete, cpu));
+	return sum;
+}
+
+static void install(struct sfu_file *file, struct sframe_table *table, kuid_t uid)
+{
+	struct sframe_table *old = locked_table(file);
+
+	rcu_assign_pointer(file->table, table);
+	if (old)
+		atomic_long_inc_return_release(&sfu_replaced_tables);
+	else
+		num_tables++;
+	sfu_free_evicted(old);
+	file->incomplete_before = sum_incomplete(file);
+	sfu_usage_set_owner(&file->usage, uid);
+}
+
+static void count_refusal(enum sframe_error error)
+{
+	lockdep_assert_held(&files_lock);
+	if (error == SFRAME_ERR_TOO_LARGE)
+		sfu_budget_count_refusal();
+	else if (error >= SFRAME_FIRST_TABLE_ERROR || error == SFRAME_ERR_SEGMENT_BOUNDS)
+		num_refusals++;
+	else
+		return;
+	/* The log may be open to all, so it names no file. */
+	pr_notice_ratelimited("a table was refused; see sframectl status\n");
+}
+
+/* Root can raise max_file_bytes, so a table that was too large may fit later. */
+static bool is_final(enum sframe_error error)
+{
+	return !sframe_error_is_transient(error) && error != SFRAME_ERR_TOO_LARGE;
+}
+
+void sfu_file_set_own(struct sfu_file *file, const struct sframe_code *code,
+		      struct sframe_table *table, const struct sframe_refusal *refusal, kuid_t uid)
+{
+	mutex_lock(&files_lock);
+	if (code && !file->code.abi) {
+		file->code.num_segments = code->num_segments;
+		memcpy(file->code.segments, code->segments, sizeof(code->segments));
+		/* Pairs with the acquire in sfu_file_code(). */
+		smp_store_release(&file->code.abi, code->abi);
+	}
+	/* Several tasks can load a new file at once. The first final result stands. */
+	if (!file->loaded) {
+		file->refusal = *refusal;
+		file->own_bad_functions = table ? table->bad_functions : 0;
+		count_refusal(refusal->error);
+		if (table && !file->supplied) {
+			install(file, table, uid);
+			table = NULL;
+		}
+		/* Pairs with the acquire in sfu_file_is_loaded(). */
+		smp_store_release(&file->loaded, is_final(refusal->error));
+	}
+	mutex_unlock(&files_lock);
+	sfu_free(table);
+}
+
+void sfu_file_set_supplied(struct sfu_file *file, struct sframe_table *table,
+			   enum sframe_error error, kuid_t uid)
+{
+	mutex_lock(&files_lock);
+	file->supply_error = error;
+	count_refusal(error);
+	if (table) {
+		install(file, table, uid);
+		file->supplied = true;
+	}
+	mutex_unlock(&files_lock);
+}
+
+bool sfu_file_other_version_in_use(const struct sfu_file *file)
+{
+	const struct sfu_file *other;
+	unsigned long id = 0;
+	bool found;
+
+	do {
+		rcu_read_lock();
+		other = xa_find_after(&by_id, &id, ULONG_MAX, XA_PRESENT);
+		found = other && other != file && sfu_usage_is_used(&other->usage) &&
+			same_inode(&other->identity, &file->identity);
+		rcu_read_unlock();
+		cond_resched();
+	} while (other && !found);
+	return found;
+}
+
+void sfu_file_describe_request(const struct sfu_file *file, struct sframe_request *request)
+{
+	request->file_id = file->id;
+	request->error = READ_ONCE(file->refusal.error);
+	request->bad_functions = READ_ONCE(file->own_bad_functions);
+	if (file->fresh)
+		request->flags |= SFRAME_REQUEST_FRESH;
+	if (READ_ONCE(file->supplied))
+		request->flags |= SFRAME_REQUEST_SUPPLIED;
+}
+
+static void describe(const struct sfu_file *file, struct sframe_file_info *info)
+{
+	const struct sframe_table *table = locked_table(file);
+
+	info->id = file->id;
+	info->inode = file->identity.inode;
+	info->error = file->refusal.error;
+	info->error_offset = file->refusal.offset;
+	info->supply_error = file->supply_error;
+	info->uid = from_kuid(&init_user_ns, file->usage.owner);
+	strscpy(info->path, file->path, sizeof(info->path));
+	info->incomplete = sum_incomplete(file);
+	info->incomplete_before = file->incomplete_before;
+	if (!table)
+		return;
+	info->source = file->supplied ? SFRAME_SOURCE_SUPPLIED : SFRAME_SOURCE_FILE;
+	info->table_bytes = table->bytes;
+	info->functions = table->functions;
+	info->bad_functions = table->bad_functions;
+	info->rows = table->section_rows;
+	info->version = table->version;
+}
+
+int sfu_file_info(u64 first_id, struct sframe_file_info *info)
+{
+	unsigned long id = first_id;
+	struct sfu_file *file;
+
+	memset(info, 0, sizeof(*info));
+	mutex_lock(&files_lock);
+	file = xa_find(&by_id, &id, ULONG_MAX, XA_PRESENT);
+	if (file)
+		describe(file, info);
+	mutex_unlock(&files_lock);
+	return file ? 0 : -ENOENT;
+}
+
+void sfu_file_status(struct sframe_status *status)
+{
+	mutex_lock(&files_lock);
+	status->files = num_files;
+	status->tables = num_tables;
+	status->refusals = num_refusals;
+	status->evictions = num_evictions;
+	mutex_unlock(&files_lock);
+}
+
+void sfu_file_init(void)
+{
+	hash_seed = get_random_u64();
+}
+
+void sfu_file_exit(void)
+{
+	mutex_lock(&files_lock);
+	while (remove_oldest(NULL))
+		cond_resched();
+	WARN_ONCE(num_files, "%llu files are still in use\n", num_files);
+	mutex_unlock(&files_lock);
+	xa_destroy(&by_id);
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/backing-dev-defs.h>
+#include <linux/cred.h>
+#include <linux/uio.h>
+
+#include "arch.h"
+#include "compat.h"
+#include "files/origin.h"
+
+/* Reading a device can have effects, and sysfs shows some as regular files. */
+static bool is_plain_file(const struct vm_area_struct *vma)
+{
+	const struct file *open_file = vma->vm_file;
+	const struct inode *inode = file_inode(open_file);
+
+	/* A private inode is shared anonymous memory, as from /dev/zero. */
+	return S_ISREG(inode->i_mode) && !IS_PRIVATE(inode) && open_file->f_op->read_iter &&
+	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
+}
+
+bool sfu_origin_of(const struct vm_area_struct *vma, struct sfu_origin *origin)
+{
+	lockdep_assert_held(&vma->vm_mm->mmap_lock);
+	if (!(vma->vm_flags & VM_EXEC))
+		return false;
+	*origin = (struct sfu_origin){ .open_file = vma->vm_file };
+	if (origin->open_file)
+		return is_plain_file(vma);
+	origin->image = sfu_arch_vdso(vma, &origin->image_size);
+	return origin->image;
+}
+
+/* Unlike kernel_read(), this can leave out O_DIRECT, and it adds nothing to the task's rchar. */
+static bool read_file(struct file *open_file, u64 offset, void *buffer, size_t length)
+{
+	struct kvec vec = { .iov_base = buffer, .iov_len = length };
+	const struct cred *saved;
+	struct iov_iter iter;
+	struct kiocb kiocb;
+
+	init_sync_kiocb(&kiocb, open_file);
+	kiocb.ki_flags &= ~IOCB_DIRECT;
+	kiocb.ki_pos = offset;
+	iov_iter_kvec(&iter, READ, &vec, 1, length);
+
+	/* A worker reads with the rights of whoever opened the file, not its own. */
+	saved = override_creds(open_file->f_cred);
+	while (iov_iter_count(&iter) && vfs_iocb_iter_read(open_file, &kiocb, &iter) > 0)
+		cond_resched();
+	revert_creds(saved);
+	return !iov_iter_count(&iter) && kiocb.ki_pos == offset + length;
+}
+
+bool sfu_origin_read(const struct sfu_origin *origin, u64 offset, void *buffer, size_t length)
+{
+	might_sleep();
+	if (origin->open_file)
+		return read_file(origin->open_file, offset, buffer, length);
+	if (!sframe_fits(offset, length, origin->image_size))
+		return false;
+	memcpy(buffer, origin->image + offset, length);
+	return true;
+}
+
+void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *identity)
+{
+	const struct inode *inode;
+
+	memset(identity, 0, sizeof(*identity));
+	if (!origin->open_file) {
+		identity->backing_id = (unsigned long)origin->image;
+		identity->size = origin->image_size;
+		return;
+	}
+	/* On overlayfs this is the inode in the layer, which containers share. */
+	inode = file_inode(origin->open_file);
+	identity->backing_id = inode->i_sb->s_bdi->id;
+	identity->device = inode->i_sb->s_dev;
+	identity->inode = inode->i_ino;
+	identity->generation = inode->i_generation;
+	identity->size = i_size_read(inode);
+	identity->ctime = inode_get_ctime(inode);
+	identity->mtime = inode_get_mtime(inode);
+}
+
+bool sfu_origin_is_fresh(const struct sfu_origin *origin)
+{
+	struct timespec64 now, ctime;
+	struct inode *inode;
+
+	if (!origin->open_file)
+		return false;
+	inode = file_inode(origin->open_file);
+	if (mapping_writably_mapped(inode->i_mapping))
+		return true;
+
+	/*
+	 * A second write within one tick gets the same ctime. One that is far ahead
+	 * comes from another machine's clock, and would keep the file fresh for long.
+	 */
+	now = current_time(inode);
+	ctime = inode_get_ctime(inode);
+	return timespec64_compare(&ctime, &now) >= 0 && ctime.tv_sec <= now.tv_sec + 1;
+}
+
+/* Programs delete libraries that they have mapped, which changes ctime, so that is ignored. */
+bool sfu_identity_is_current(const struct sfu_identity *identity, const struct inode *inode)
+{
+	struct timespec64 mtime = inode_get_mtime(inode);
+
+	return identity->inode == inode->i_ino && identity->size == i_size_read(inode) &&
+	       timespec64_equal(&identity->mtime, &mtime);
+}
+
+bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_identity *identity)
+{
+	struct sfu_identity now;
+
+	sfu_origin_identify(origin, &now);
+	now.head_hash = identity->head_hash;
+	/* An upgrade unlinks a library that is in use. That changes its ctime, but not its code. */
+	if (origin->open_file && !file_inode(origin->open_file)->i_nlink)
+		now.ctime = identity->ctime;
+	return !memcmp(&now, identity, sizeof(now));
+}

@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Brings a range of a space's mapping list up to date, a batch at a time: note
+ * the VMAs under the mmap lock, load their files with no lock held, then take
+ * the lock again and publish what is mapped by then.
+ */
+#include <linux/file.h>
+#include <linux/oom.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "control/request.h"
+#include "files/loader.h"
+#include "mm/resync.h"
+
+#define BATCH_SIZE	16
+#define MAX_REPEATS	3	/* of a batch that other updates keep overtaking */
+
+/* One VMA, as it was collected. */
+struct item {
+	struct sfu_origin origin;
+	unsigned long start;
+	unsigned long end;
+	struct sfu_file *file;	/* referenced; what the list had, until it is loaded */
+	u32 listed_id;		/* of the file that the list had, or 0 */
+	bool changed;
+};
+
+struct batch {
+	struct sfu_space *space;
+	struct sfu_change change;
+	kuid_t uid;
+	int *missed_requests;
+	unsigned long start;
+	unsigned long end;
+	u32 list_tag;		/* of the list in force when it was collected, or 0 */
+	bool overtaken;		/* another update has since published one of its mappings */
+	bool complete;		/* nothing has failed that another attempt might mend */
+	unsigned int count;
+	struct sfu_edit edit;
+	struct item items[BATCH_SIZE];
+};
+
+/* It fails if the process is gone, or if a fork has not filled it yet or has failed. */
+static bool lock_mm(struct batch *batch)
+{
+	struct mm_struct *mm = batch->space->mm;
+
+	if (!mmget_not_zero(mm))
+		return false;
+	mmap_read_lock(mm);
+	if (mm->map_count && !check_stable_address_space(mm))
+		return true;
+	mmap_read_unlock(mm);
+	mmput(mm);
+	batch->complete = false;
+	return false;
+}
+
+static void unlock_mm(struct mm_struct *mm)
+{
+	mmap_read_unlock(mm);
+	mmput(mm);
+}
+
+/* vma_find() takes its end differently in different kernels, and the loop's macro does not. */
+static struct vm_area_struct *next_vma(struct vma_iterator *vmas, unsigned long end)
+{
+	struct vm_area_struct *vma;
+
+	/* Some kernels end a failed fork's tree with a zero entry, and leave it "stable". */
+	for_each_vma_range(*vmas, vma, end)
+		return xa_is_zero(vma) ? NULL : vma;
+	return NULL;
+}
+
+static struct vm_area_struct *next_code(struct vma_iterator *vmas, unsigned long end,
+					struct sfu_origin *origin)
+{
+	struct vm_area_struct *vma;
+
+	do {
+		vma = next_vma(vmas, end);
+	} while (vma && !sfu_origin_of(vma, origin));
+	return vma;
+}
+
+static struct sfu_file *listed_file(const struct sfu_mapping_list *list,
+				    const struct vm_area_struct *vma)
+{
+	const struct sfu_mapping *mapping;
+
+	mapping = list ? sfu_mappings_find(list, vma->vm_start, vma->vm_end) : NULL;
+	return mapping ? mapping->file : NULL;
+}
+
+static u32 id_of(const struct sfu_file *file)
+{
+	return file ? file->id : 0;
+}
+
+static u32 tag_of(const struct sfu_mapping_list *list)
+{
+	return list ? list->tag : 0;
+}
+
+static void note_listed(struct sfu_space *space, struct item *item,
+			const struct vm_area_struct *vma)
+{
+	/* A changed VMA is read anew, and so needs no reference to the old file, and no lock. */
+	if (item->changed) {
+		rcu_read_lock();
+		item->listed_id = id_of(listed_file(sfu_space_peek(space), vma));
+		rcu_read_unlock();
+		item->file = NULL;
+		return;
+	}
+	item->file = listed_file(sfu_space_lock(space), vma);
+	item->listed_id = id_of(item->file);
+	if (item->file)
+		sfu_file_get(item->file);
+	sfu_space_unlock(space);
+}
+
+/* Lowers the batch's end if the range holds more than fits. */
+static noinline void collect(struct batch *batch)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct vm_area_struct *vma;
+	struct sfu_origin origin;
+	struct item *item;
+
+	lockdep_assert_held(&batch->space->mm->mmap_lock);
+	rcu_read_lock();
+	batch->list_tag = tag_of(sfu_space_peek(batch->space));
+	rcu_read_unlock();
+
+	while ((vma = next_vma(&vmas, batch->end))) {
+		if (!sfu_origin_of(vma, &origin)) {
+			if (sfu_is_uprobe_page(vma))
+				sfu_space_set_trampoline(batch->space, vma->vm_start);
+			continue;
+		}
+		if (batch->count == BATCH_SIZE) {
+			batch->end = vma->vm_start;
+			break;
+		}
+		if (origin.open_file)
+			get_file(origin.open_file);
+		item = &batch->items[batch->count++];
+		item->origin = origin;
+		item->start = vma->vm_start;
+		item->end = vma->vm_end;
+		item->changed = item->start < batch->change.end && item->end > batch->change.start;
+		note_listed(batch->space, item, vma);
+	}
+}
+
+static bool is_up_to_date(const struct item *item)
+{
+	const struct sfu_file *file = item->file;
+
+	/* A file that was fresh and has settled is loaded again, so that others can share it. */
+	return file && sfu_file_is_loaded(file) &&
+	       (!file->fresh || sfu_origin_is_fresh(&item->origin)) &&
+	       sfu_origin_still_is(&item->origin, &file->identity);
+}
+
+static void load_item(struct batch *batch, struct item *item)
+{
+	struct sfu_file *file = sfu_load(&item->origin, batch->uid);
+
+	/* After a passing failure, what the list had is the best that there is. */
+	if (IS_ERR(file) && PTR_ERR(file) != -ENOEXEC) {
+		batch->complete = false;
+		return;
+	}
+	if (item->file)
+		sfu_file_put(item->file);
+	item->file = IS_ERR(file) ? NULL : file;
+}
+
+/* A process can map very many large files, so this gives up once nobody waits for the result. */
+static bool load(struct batch *batch)
+{
+	struct item *item;
+
+	lockdep_assert_not_held(&batch->space->mm->mmap_lock);
+	for (item = batch->items; item < batch->items + batch->count; item++) {
+		if (!atomic_read(&batch->space->mm->mm_users))
+			return false;
+		if (fatal_signal_pending(current)) {
+			batch->complete = false;
+			return false;
+		}
+		if (!is_up_to_date(item))
+			load_item(batch, item);
+		if (item->file)
+			sfu_request_offer(item->file, item->origin.open_file, batch->uid,
+					  item->changed, batch->missed_requests);
+	}
+	return true;
+}
+
+/* A kernel thread's fput() goes to one queue for the whole system, which FUSE could then block. */
+static void put_open_file(struct file *open_file)
+{
+	if (current->flags & PF_KTHREAD)
+		__fput_sync(open_file);
+	else
+		fput(open_file);
+}
+
+static void release(struct batch *batch)
+{
+	while (batch->count) {
+		struct item *item = &batch->items[--batch->count];
+
+		if (item->file)
+			sfu_file_put(item->file);
+		if (item->origin.open_file)
+			put_open_file(item->origin.open_file);
+	}
+}
+
+/* One open file can be mapped twice with a write in between, so the address must match too. */
+static const struct item *item_for(const struct batch *batch, const struct vm_area_struct *vma,
+				   const struct sfu_origin *origin)
+{
+	const struct item *item;
+
+	for (item = batch->items; item < batch->items + batch->count; item++) {
+		if (item->start < vma->vm_end && item->end > vma->vm_start &&
+		    item->origin.open_file == origin->open_file &&
+		    item->origin.image == origin->image)
+			return item;
+	}
+	return NULL;
+}
+
+static struct sfu_file *file_for(struct batch *batch, const struct sfu_mapping_list *old,
+				 const struct vm_area_struct *vma, const struct sfu_origin *origin)
+{
+	const struct item *item = item_for(batch, vma, origin);
+	struct sfu_file *listed;
+
+	if (item && tag_of(old) == batch->list_tag)
+		return item->file;
+	listed = listed_file(old, vma);
+	/* With no item it was mapped meanwhile. Its own update has put it right, or is going to. */
+	if (!item || listed == item->file)
+		return listed;
+	if (id_of(listed) == item->listed_id &&
+	    (!item->file || sfu_origin_still_is(origin, &item->file->identity)))
+		return item->file;
+	/*
+	 * The file may have been rewritten and mapped here again, and another update
+	 * has published since. Either reading can be the older, so look once more.
+	 */
+	batch->overtaken = true;
+	return listed;
+}
+
+/* Other threads can have added to the range, or split it, since the batch was collected. */
+static noinline u32 count_mapped(const struct batch *batch)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct sfu_origin origin;
+	u32 count = 0;
+
+	while (next_code(&vmas, batch->end, &origin))
+		count++;
+	return count;
+}
+
+static noinline void add_mapped(struct batch *batch, const struct sfu_mapping_list *old)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct sfu_mapping mapping;
+	struct vm_area_struct *vma;
+	struct sfu_origin origin;
+
+	while ((vma = next_code(&vmas, batch->end, &origin))) {
+		mapping.start = vma->vm_start;
+		mapping.end = vma->vm_end;
+		mapping.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		mapping.file = file_for(batch, old, vma, &origin);
+		if (mapping.file)
+			sfu_edit_add(&batch->edit, &mapping);
+	}
+}
+
+/* Past its end mark, a failed fork's tree has the parent's VMAs. A walk from 0 stops at the mark. */
+static noinline void sweep(struct batch *batch)
+{
+	VMA_ITERATOR(vmas, batch->space->mm, 0);
+	struct vm_area_struct *vma;
+	struct sfu_origin origin;
+
+	while (sfu_edit_is_sweeping(&batch->edit) && (vma = next_code(&vmas, ULONG_MAX, &origin)))
+		sfu_edit_keep(&batch->edit, vma->vm_start, vma->vm_end);
+}
+
+static void publish(struct batch *batch)
+{
+	const struct sfu_mapping_list *old = sfu_space_lock(batch->space);
+	struct sfu_edit *edit = &batch->edit;
+
+	if (sfu_edit_begin(edit, old, batch->start, batch->end, count_mapped(batch), batch->uid)) {
+		if (sfu_edit_is_sweeping(edit))
+			sweep(batch);
+		add_mapped(batch, old);
+		sfu_space_publish(batch->space, sfu_edit_end(edit, &batch->complete));
+	} else {
+		batch->complete = false;
+	}
+	sfu_space_unlock(batch->space);
+}
+
+static bool try_batch(struct batch *batch)
+{
+	struct mm_struct *mm = batch->space->mm;
+	bool alive;
+
+	if (!lock_mm(batch))
+		return false;
+	collect(batch);
+	unlock_mm(mm);
+
+	alive = load(batch) && lock_mm(batch);
+	if (alive) {
+		publish(batch);
+		unlock_mm(mm);
+	}
+	release(batch);
+	return alive;
+}
+
+static bool run_batch(struct batch *batch)
+{
+	unsigned int repeats = MAX_REPEATS;
+
+	do {
+		batch->overtaken = false;
+		if (!try_batch(batch))
+			return false;
+	} while (batch->overtaken && repeats--);
+	batch->complete &= !batch->overtaken;
+	return true;
+}
+
+/**
+ * sfu_resync - bring a space's mapping list up to date
+ * @space: its process may have exited
+ * @change: what to look at
+ * @uid: who is charged for whatever is new
+ * @missed_requests: set if the daemon's queue has no room for one of the files
+ *
+ * Context: Sleeps for as long as a file system does. Hold no lock.
+ * Return: false if something is missing that a later attempt may find.
+ */
+bool sfu_resync(struct sfu_space *space, const struct sfu_change *change, kuid_t uid,
+		int *missed_requests)
+{
+	struct batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL | __GFP_NOWARN);
+	unsigned long end = change->everything ? ULONG_MAX : change->end;
+	unsigned int batches = SFU_MAX_MAPPINGS / BATCH_SIZE;
+	bool complete;
+
+	if (!batch)
+		return false;
+	batch->space = space;
+	batch->change = *change;
+	batch->uid = uid;
+	batch->missed_requests = missed_requests;
+	batch->start = change->everything ? 0 : change->start;
+	batch->complete = true;
+	batch->count = 0;
+	for (; batch->start < end && batches--; batch->start = batch->end) {
+		batch->end = end;
+		if (!run_batch(batch))
+			break;
+		cond_resched();
+	}
+	complete = batch->complete;
+	kfree(batch);
+	return complete;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/cred.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+
+#include "mm/scan.h"
+#include "mm/space.h"
+#include "mm/update.h"
+
+#define SCAN_TIMEOUT (5 * HZ)
+
+/* The leader stands for its process, unless it has exited. */
+static struct task_struct *next_task_to_scan(int *nr)
+{
+	struct task_struct *task = NULL;
+	struct pid *pid;
+
+	rcu_read_lock();
+	pid = find_ge_pid(*nr, &init_pid_ns);
+	*nr = pid ? pid_nr(pid) + 1 : 0;
+	if (pid)
+		task = pid_task(pid, PIDTYPE_PID);
+	if (task && !thread_group_leader(task) && READ_ONCE(task->group_leader->mm))
+		task = NULL;
+	if (task)
+		get_task_struct(task);
+	rcu_read_unlock();
+	return task;
+}
+
+static bool is_wanted(const struct mm_struct *mm, enum sfu_scan_kind which)
+{
+	if (which == SFU_SCAN_MISSED_REQUESTS)
+		return sfu_update_missed_requests(mm);
+	return which == SFU_SCAN_ALL || !sfu_space_find(mm);
+}
+
+void sfu_scan(enum sfu_scan_kind which)
+{
+	int nr = 1;
+
+	while (nr) {
+		struct task_struct *task = next_task_to_scan(&nr);
+		struct mm_struct *mm = task ? get_task_mm(task) : NULL;
+
+		if (mm && is_wanted(mm, which))
+			sfu_update_running(mm, task_uid(task));
+		/* The last user of an mm closes its files, which can block. */
+		if (mm)
+			mmput_async(mm);
+		if (task)
+			put_task_struct(task);
+		cond_resched();
+	}
+}
+
+void sfu_scan_all_and_wait(void)
+{
+	sfu_scan(SFU_SCAN_ALL);
+	sfu_update_wait(jiffies + SCAN_TIMEOUT);
+}
+
+void sfu_scan_at_insmod(void)
+{
+	unsigned long deadline = jiffies + SCAN_TIMEOUT;
+
+	sfu_scan(SFU_SCAN_ALL);
+	sfu_update_wait(deadline);
+	/* A fork that was past its hook, with no pid for the child yet, escaped that scan. */
+	sfu_scan(SFU_SCAN_UNKNOWN);
+	sfu_update_wait(deadline);
+}

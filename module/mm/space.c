@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/hashtable.h>
+#include <linux/mmap_lock.h>
+#include <linux/sched/mm.h>
+
+#include "mm/space.h"
+
+/* It never resizes, so that an NMI never has to retry a look-up. */
+static DEFINE_HASHTABLE(spaces, 14);
+static DEFINE_SPINLOCK(spaces_lock);	/* guards changes to the table */
+
+static struct sfu_space *find_rcu(const struct mm_struct *mm)
+{
+	struct sfu_space *space;
+
+	hash_for_each_possible_rcu(spaces, space, node, (unsigned long)mm,
+				   lockdep_is_held(&spaces_lock)) {
+		if (space->mm == mm)
+			return space;
+	}
+	return NULL;
+}
+
+struct sfu_space *sfu_space_find(const struct mm_struct *mm)
+{
+	struct sfu_space *space;
+
+	rcu_read_lock();
+	space = find_rcu(mm);
+	rcu_read_unlock();
+	return space;
+}
+
+const struct sfu_mapping_list *sfu_space_list(const struct mm_struct *mm)
+{
+	struct sfu_space *space = find_rcu(mm);
+
+	return space ? sfu_space_peek(space) : NULL;
+}
+
+unsigned long sfu_space_trampoline(const struct mm_struct *mm)
+{
+	struct sfu_space *space = find_rcu(mm);
+
+	return space ? READ_ONCE(space->trampoline) : 0;
+}
+
+struct sfu_space *sfu_space_add(struct sfu_space *space, struct mm_struct *mm)
+{
+	struct sfu_space *existing;
+
+	space->mm = mm;
+	mutex_init(&space->publish_lock);
+
+	spin_lock(&spaces_lock);
+	existing = find_rcu(mm);
+	if (!existing) {
+		mmgrab(mm);
+		hash_add_rcu(spaces, &space->node, (unsigned long)mm);
+	}
+	spin_unlock(&spaces_lock);
+	return existing ?: space;
+}
+
+struct sfu_space *sfu_space_remove(const struct mm_struct *mm)
+{
+	struct sfu_space *space;
+
+	spin_lock(&spaces_lock);
+	space = find_rcu(mm);
+	if (space)
+		hash_del_rcu(&space->node);
+	spin_unlock(&spaces_lock);
+	return space;
+}
+
+void sfu_space_remove_all(void (*removed)(struct sfu_space *space))
+{
+	struct sfu_space *space;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	hash_for_each_safe(spaces, bucket, next, space, node) {
+		hash_del(&space->node);
+		removed(space);
+		cond_resched();
+	}
+}
+
+void sfu_space_release(struct sfu_space *space)
+{
+	sfu_mappings_put(rcu_dereference_protected(space->list, true));
+	mmdrop(space->mm);
+}
+
+/* Publishing needs the mmap lock, which a fork holds for writing, so the list stays put. */
+bool sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent)
+{
+	struct sfu_mapping_list *list = rcu_dereference_protected(parent->list, true);
+
+	lockdep_assert_held_write(&parent->mm->mmap_lock);
+	if (!list)
+		return false;
+	WRITE_ONCE(child->trampoline, parent->trampoline);
+	sfu_mappings_get(list);
+	rcu_assign_pointer(child->list, list);
+	return true;
+}
+
+static struct sfu_mapping_list *locked_list(struct sfu_space *space)
+{
+	lockdep_assert_held(&space->mm->mmap_lock);
+	lockdep_assert_held(&space->publish_lock);
+	return rcu_dereference_protected(space->list, true);
+}
+
+const struct sfu_mapping_list *sfu_space_lock(struct sfu_space *space)
+{
+	mutex_lock(&space->publish_lock);
+	return locked_list(space);
+}
+
+void sfu_space_publish(struct sfu_space *space, struct sfu_mapping_list *list)
+{
+	struct sfu_mapping_list *old = locked_list(space);
+
+	rcu_assign_pointer(space->list, list);
+	sfu_mappings_put(old);
+}
+
+void sfu_space_unlock(struct sfu_space *space)
+{
+	mutex_unlock(&space->publish_lock);
+}
+
+void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address)
+{
+	lockdep_assert_held(&space->mm->mmap_lock);
+	WRITE_ONCE(space->trampoline, address);
+}
