@@ -15,6 +15,7 @@ function(sframe_unit_test name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(module)
 add_subdirectory(cfi)
 add_subdirectory(gen)
 add_subdirectory(elf)

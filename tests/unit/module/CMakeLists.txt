@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The module's own files, compiled against shim/ in place of a kernel.
+foreach(header compiler hashtable minmax moduleparam overflow printk rcupdate refcount sizes slab
+    spinlock uidgid)
+  file(CONFIGURE OUTPUT "include/linux/${header}.h" CONTENT "#include \"shim.h\"\n")
+endforeach()
+
+set(module_sources files/alloc.c files/ask.c files/budget.c mm/mappings.c)
+list(TRANSFORM module_sources PREPEND "${SFRAME_ROOT}/module/")
+add_library(shimmed_module STATIC ${module_sources} shim/shim.c)
+# They are compiled apart in the kernel, so their private names may repeat.
+set_target_properties(shimmed_module PROPERTIES UNITY_BUILD OFF)
+# The shim comes first, so that its files/file.h stands in for the module's.
+target_include_directories(shimmed_module PUBLIC shim "${CMAKE_CURRENT_BINARY_DIR}/include"
+  "${SFRAME_ROOT}/module" "${SFRAME_ROOT}/include")
+
+sframe_unit_test(module_test SOURCES ask_test.cpp budget_test.cpp mappings_test.cpp
+  LIBRARIES shimmed_module)
+
+add_test(NAME Module.NoFilesDependOnEachOther COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/no-cycles.sh"
+  "${SFRAME_ROOT}/module")
+set_tests_properties(Module.NoFilesDependOnEachOther PROPERTIES LABELS unit)
