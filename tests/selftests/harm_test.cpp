@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/file.hpp"
+#include "core/core.hpp"
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
