@@ -13,6 +13,7 @@
 #include <filesystem>
 
 #include "base/output.hpp"
+#include "core/core.hpp"
 #include "elf/elf_file.hpp"
 #include "harness/daemon.hpp"
 #include "harness/stalling_fs.hpp"
