@@ -3,6 +3,7 @@
  * One pass over the functions and their rows. A function that turns out to be
  * bad is taken back out of the draft, and costs the table nothing else.
  */
+#include "compile.h"
 #include "draft.h"
 
 #define ROWS_PER_YIELD 4096

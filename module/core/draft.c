@@ -5,18 +5,6 @@
 #define MIN_ROWS_PER_BUCKET	8
 #define ROWS_PER_YIELD		65536
 
-void *sframe_alloc(struct sframe_env *env, u64 size, struct sframe_refusal *refusal)
-{
-	enum sframe_error error = SFRAME_ERR_NO_MEMORY;
-	void *memory = NULL;
-
-	if (size == (size_t)size)
-		memory = env->alloc(env, size, &error);
-	if (!memory)
-		sframe_refuse(refusal, error, 0);
-	return memory;
-}
-
 /* Takes the next @bytes of a block. */
 static void *carve(u8 **cursor, u64 bytes)
 {

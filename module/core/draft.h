@@ -6,7 +6,8 @@
 #ifndef SFRAME_CORE_DRAFT_H
 #define SFRAME_CORE_DRAFT_H
 
-#include "compile.h"
+#include "env.h"
+#include "table.h"
 
 #define SFRAME_NO_RULE		0	/* the number of the SFRAME_RULE_NONE rule */
 #define SFRAME_MAX_RULES	U16_MAX
