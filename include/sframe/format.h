@@ -130,6 +130,7 @@ struct sframe_attr_v3 {
 #define SFRAME_EXT_CFA_ADDEND	1	/* added to the CFA last; fits 16 bits, signed */
 #define SFRAME_EXT_CFA_INDEX	2	/* register << 2 | log2(scale), added to the base */
 #define SFRAME_EXT_ANCHOR	3	/* the caller's anchor is at CFA + value; 0: unchanged */
+#define SFRAME_EXT_AFTER_CLONE	4	/* outermost if the system call gave 0; the value is 0 */
 
 /* The anchor is a callee-saved register, besides FP, that can hold a CFA across calls. */
 #define SFRAME_EXT_BX		SFRAME_EXT_ANCHOR	/* on x86-64 it is rbx */

@@ -100,6 +100,9 @@ static enum sframe_error read_extension(const struct sframe_abi *abi, struct wor
 		rule->flags |= SFRAME_RULE_TRACKS_ANCHOR;
 		rule->anchor_offset = (s16)value;
 		return SFRAME_ERR_OK;
+	case SFRAME_EXT_AFTER_CLONE:
+		rule->flags |= SFRAME_RULE_AFTER_CLONE;
+		return value ? SFRAME_ERR_ROW_RULE : SFRAME_ERR_OK;
 	default:
 		return SFRAME_ERR_ROW_RULE;
 	}

@@ -34,6 +34,7 @@ enum sframe_rule_kind {
 #define SFRAME_RULE_RA_SIGNED	0x2
 #define SFRAME_RULE_INDEXED	0x4	/* add index_reg << index_shift to the CFA's base */
 #define SFRAME_RULE_TRACKS_ANCHOR 0x8	/* anchor_offset is valid */
+#define SFRAME_RULE_AFTER_CLONE	0x10	/* a new thread runs this too, and has no caller */
 
 /* Unused fields are zero and there is no padding, so equal rules have equal bytes. */
 struct sframe_rule {

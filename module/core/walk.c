@@ -252,11 +252,20 @@ static const struct sframe_rule *find_rule(struct sframe_walk *walk)
 	return rule && (rule->flags & SFRAME_RULE_SIGNAL) ? rule : NULL;
 }
 
+/* Both threads return from clone to one address. The new one gets 0, and an empty stack. */
+static noinline bool is_new_thread(struct sframe_walk *walk)
+{
+	u64 result;
+
+	return !other_register(walk, SFRAME_ARCH_SYSCALL_RESULT, &result) || !result;
+}
+
 static enum sframe_end step(struct sframe_walk *walk, bool innermost)
 {
 	const struct sframe_rule *rule = find_rule(walk);
 
-	if (rule && rule->kind == SFRAME_RULE_OUTERMOST)
+	if (rule && (rule->kind == SFRAME_RULE_OUTERMOST ||
+		     (unlikely(rule->flags & SFRAME_RULE_AFTER_CLONE) && is_new_thread(walk))))
 		return SFRAME_END_OUTERMOST;
 	if (walk->next == walk->limit)
 		return SFRAME_END_DEPTH;

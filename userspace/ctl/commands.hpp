@@ -2,6 +2,7 @@
 // The subcommands. Each returns an exit status; main() reports an exception and exits with 2.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ void complain(std::string_view message);
 
 struct GenOptions {
     std::string input;
-    std::string output;
+    std::optional<std::string> output;
     bool verbose = false;
 };
 

@@ -16,85 +16,87 @@ namespace {
 
 constexpr std::size_t max_listed = 10;
 
-// Sections are the better measure, since a code segment can also hold constants.
-std::uint64_t code_bytes(const ElfFile& elf) {
-    std::uint64_t in_sections = 0;
-    for (const Section& section : elf.sections()) {
-        in_sections += (section.flags & SHF_EXECINSTR) != 0 ? section.size : 0;
-    }
-    std::uint64_t in_segments = 0;
-    for (const Segment& segment : elf.segments()) {
-        in_segments +=
-            segment.type == PT_LOAD && (segment.flags & PF_X) != 0 ? segment.file_size : 0;
-    }
-    return in_sections != 0 ? in_sections : in_segments;
-}
-
 std::string summary(const ElfFile& elf, const gen::Table& table) {
-    std::uint64_t covered = 0;
-    for (const Range& range : table.functions) {
-        covered += range.size();
-    }
-    const std::uint64_t total = std::max(code_bytes(elf), covered);
+    const gen::Sources& sources = table.sources;
+    const std::uint64_t covered =
+        sources.eh_frame + sources.debug_frame + sources.own_table + sources.instructions;
+    const std::uint64_t total = std::max(table.code_bytes, covered);
+    const auto share = [&](std::uint64_t bytes) { return 100.0 * bytes / std::max<u64>(total, 1); };
     std::string text =
         fmt::format("{}: {}, {}, {}; covers {:.1f}% of {} of code\n", printable(elf.name()),
                     counted(table.functions.size(), "function"), counted(table.rows, "row"),
-                    human_bytes(table.section.size()), 100.0 * covered / total, human_bytes(total));
-    if (table.own_functions != 0) {
-        text +=
-            fmt::format("  {} from its own .sframe\n", counted(table.own_functions, "function"));
-    }
-    if (table.inferred_functions != 0) {
-        text += fmt::format("  {} inferred from instructions\n",
-                            counted(table.inferred_functions, "function"));
+                    human_bytes(table.section.size()), share(covered), human_bytes(total));
+    for (const auto& [bytes, source] : {std::pair{sources.eh_frame, "from .eh_frame"},
+                                        {sources.debug_frame, "from .debug_frame"},
+                                        {sources.own_table, "from its own .sframe"},
+                                        {sources.instructions, "from the instructions"},
+                                        {sources.corrected, "corrected from the instructions"}}) {
+        if (bytes != 0) {
+            text += fmt::format("  {:5.1f}% {} ({})\n", share(bytes), source, human_bytes(bytes));
+        }
     }
     if (table.unreadable_entries != 0) {
-        text += fmt::format("  {} of .eh_frame could not be read\n",
+        text += fmt::format("  {} of CFI could not be read\n",
                             counted(table.unreadable_entries, "record"));
     }
     return text;
 }
 
-std::string omissions(const ElfFile& elf, const gen::Table& table, bool list_all) {
-    if (table.omissions.empty()) {
+std::string list_ranges(const ElfFile& elf, std::span<const gen::Omission> ranges,
+                        std::string_view heading, bool list_all) {
+    if (ranges.empty()) {
         return {};
     }
     const SymbolIndex symbols(function_symbols(elf));
-    const std::size_t count = table.omissions.size();
-    const std::size_t listed = list_all ? count : std::min(count, max_listed);
-
-    std::string text = fmt::format("  {} could not be encoded:\n", counted(count, "range"));
-    for (const gen::Omission& omission : std::span(table.omissions).first(listed)) {
-        const Range& range = omission.range;
+    const std::size_t listed = list_all ? ranges.size() : std::min(ranges.size(), max_listed);
+    std::string text = fmt::format("  {} {}:\n", counted(ranges.size(), "range"), heading);
+    for (const auto& [range, remark] : ranges.first(listed)) {
         text += fmt::format("    {:#x}..{:#x}", range.start, range.end);
         if (const Symbol* symbol = symbols.find(range.start)) {
             text += fmt::format(" ({}+{:#x})", printable(demangle(symbol->name)),
                                 range.start - symbol->address);
         }
-        text += fmt::format(": {}\n", omission.reason);
+        text +=
+            fmt::format(": {}\n", remark.empty() ? human_bytes(range.size()) : std::string(remark));
     }
-    if (listed < count) {
-        text += fmt::format("    and {} more; --verbose lists all\n", count - listed);
+    if (listed < ranges.size()) {
+        text += fmt::format("    and {} more; --verbose lists all\n", ranges.size() - listed);
     }
     return text;
+}
+
+std::string report_on(const ElfFile& elf, const gen::Table& table, bool list_all) {
+    std::vector<gen::Omission> uncovered;
+    for (const Range& range : table.uncovered) {
+        uncovered.push_back({range, {}});
+    }
+    std::ranges::stable_sort(uncovered, std::greater(),
+                             [](const gen::Omission& omission) { return omission.range.size(); });
+    return summary(elf, table) +
+           list_ranges(elf, table.omissions, "could not be encoded", list_all) +
+           list_ranges(elf, uncovered, "of code or data that no source covers, the largest first",
+                       list_all);
 }
 
 }  // namespace
 
 int run_gen(const GenOptions& options) {
     const ElfFile elf = ElfFile::open(options.input);
-    if (is_open_as(options.output, elf.file().fd())) {
-        throw FileError(options.output, "is the input file; name another for the table");
+    const std::optional<std::string>& output = options.output;
+    if (output && is_open_as(*output, elf.file().fd())) {
+        throw FileError(*output, "is the input file; name another for the table");
     }
     const gen::Table table = gen::generate(elf, gen::Dialect::standard);
     if (table.functions.empty() && table.omissions.empty()) {
-        complain(options.input + ": has no usable .eh_frame, so no table was written");
+        complain(options.input + ": has no code for which a rule was found, so there is no table");
         return exit_partial;
     }
-    const std::string report = summary(elf, table) + omissions(elf, table, options.verbose);
-    std::FILE* report_stream = is_open_as(options.output, STDOUT_FILENO) ? stderr : stdout;
-    write_file(options.output, gen::table_file(elf, table));
-    fmt::print(report_stream, "{}", report);
+    const std::string report = report_on(elf, table, options.verbose);
+    const bool table_to_stdout = output && is_open_as(*output, STDOUT_FILENO);
+    if (output) {
+        write_file(*output, gen::table_file(elf, table));
+    }
+    fmt::print(table_to_stdout ? stderr : stdout, "{}", report);
     return exit_ok;
 }
 

@@ -33,10 +33,10 @@ Command define_status(CLI::App& app) {
 
 Command define_gen(CLI::App& app) {
     auto options = std::make_shared<GenOptions>();
-    auto* parser = app.add_subcommand("gen", "Write an SFrame table made from a file's .eh_frame");
+    auto* parser = app.add_subcommand("gen", "Make a file's SFrame table, and say what it covers");
     parser->add_option("FILE", options->input, "An x86-64 executable or library")->required();
-    parser->add_option("-o,--output", options->output, "The ELF file to write")->required();
-    parser->add_flag("-v,--verbose", options->verbose, "List all that could not be encoded");
+    parser->add_option("-o,--output", options->output, "Write the table to this ELF file");
+    parser->add_flag("-v,--verbose", options->verbose, "List all that is not covered");
     return {parser, [=] { return run_gen(*options); }};
 }
 

@@ -25,6 +25,7 @@ struct Flags {
     std::optional<std::string> config;
     std::optional<std::string> explain;
     std::vector<std::string> addresses;
+    bool check_code = false;
     bool no_config = false;
     bool dump = false;
     bool list_rules = false;
@@ -47,6 +48,7 @@ void add_policy_flags(CLI::App& app, Flags& flags) {
         ->type_name("PCT");
     app.add_option("--max-frame-size", flags.max_frame_size, "Fail for each larger stack frame")
         ->type_name("BYTES");
+    app.add_flag("--check-code", flags.check_code, "Compare every function with its instructions");
     CLI::Option* config =
         app.add_option("--config", flags.config, "Read this, not ./.sframe-lint.toml")
             ->type_name("FILE");
@@ -123,6 +125,10 @@ Policy read_policy(const Flags& flags) {
         policy.select.emplace_back("frame-*");
         policy.max_frame_size = parse_number<std::uint64_t>(
             *flags.max_frame_size, "--max-frame-size needs a whole number of bytes");
+    }
+    if (flags.check_code) {
+        policy.select.emplace_back("contradicts-code");
+        policy.check_code = true;
     }
     return policy;
 }

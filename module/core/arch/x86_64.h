@@ -36,6 +36,7 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 #define SFRAME_ARCH_FP			SFRAME_AMD64_FP
 #define SFRAME_ARCH_PC			SFRAME_AMD64_RA
 #define SFRAME_ARCH_ANCHOR		SFRAME_AMD64_BX
+#define SFRAME_ARCH_SYSCALL_RESULT	0	/* rax */
 #define SFRAME_ARCH_GENERAL_REGS	SFRAME_X86_64_GENERAL_REGS
 /* How far a call lowers SP. */
 #define SFRAME_ARCH_CALL_BYTES		8

@@ -39,6 +39,11 @@ struct Arch {
     std::string_view padding_bytes;  // all that no-ops and traps are made of
     std::span<const RelocationType> relocations;
     LibraryPlaces libraries;
+
+    // No function is made only of such bytes.
+    bool is_padding(Bytes code) const {
+        return as_text(code).find_first_not_of(padding_bytes) == std::string_view::npos;
+    }
 };
 
 const Arch& x86_64();

@@ -31,4 +31,16 @@ struct Range {
     }
 };
 
+// Bytes and their link-time address.
+struct Region {
+    Bytes bytes;
+    std::uint64_t address = 0;
+
+    Range range() const { return {address, address + bytes.size()}; }
+    // `inside` must lie within it.
+    Region part(Range inside) const {
+        return {bytes.subspan(inside.start - address, inside.size()), inside.start};
+    }
+};
+
 }  // namespace sframe

@@ -33,12 +33,6 @@ struct Section {
     std::uint32_t info;
 };
 
-// Bytes and their link-time address.
-struct Region {
-    Bytes bytes;
-    std::uint64_t address = 0;
-};
-
 struct EndElf {
     void operator()(Elf* elf) const { elf_end(elf); }
 };

@@ -29,8 +29,8 @@ std::uint8_t function_type(const sframe_abi& abi, const sframe_rule& rule) {
     if (rule.kind == SFRAME_RULE_OUTERMOST) {
         return SFRAME_FDE_DEFAULT;
     }
-    if (rule.cfa_addend != 0 ||
-        (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR)) != 0) {
+    if (rule.cfa_addend != 0 || (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR |
+                                               SFRAME_RULE_AFTER_CLONE)) != 0) {
         return SFRAME_FDE_EXTENDED;
     }
     const bool plain_cfa =
@@ -144,6 +144,9 @@ private:
         }
         if ((rule.flags & SFRAME_RULE_TRACKS_ANCHOR) != 0) {
             add_extension(SFRAME_EXT_ANCHOR, rule.anchor_offset);
+        }
+        if ((rule.flags & SFRAME_RULE_AFTER_CLONE) != 0) {
+            add_extension(SFRAME_EXT_AFTER_CLONE, 0);
         }
     }
 

@@ -2,12 +2,11 @@
 #include "gen/generate.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include <fmt/core.h>
-
-#include "core/file.hpp"
 #include "elf/dynamic.hpp"
-#include "rules/arch/stubs.hpp"
+#include "gen/from_code.hpp"
+#include "rules/arch/analyser.hpp"
 #include "rules/from_cfi.hpp"
 #include "rules/from_sframe.hpp"
 
@@ -16,7 +15,6 @@ namespace {
 
 constexpr std::uint64_t page_size = 4096;
 constexpr std::size_t min_typical_row_bytes = 4;  // of .eh_frame
-constexpr std::uint64_t max_entry_code = 128;
 
 std::uint64_t first_free_page(const ElfFile& elf) {
     std::uint64_t end = 0;
@@ -28,67 +26,24 @@ std::uint64_t first_free_page(const ElfFile& elf) {
     return (end + page_size - 1) / page_size * page_size;
 }
 
-// A section's header, and what the module makes of the section.
-struct Compiled {
-    sframe_section section{};
-    Verdict verdict;
-};
-
-// A file as the module sees it.
-class Program {
-public:
-    explicit Program(const ElfFile& file) : elf(file), arch(require_supported(file)) {
-        sframe_refusal refusal{};
-        if (!read_layout(elf.file(), arch.abi.id, layout_, refusal)) {
-            throw FileError(elf.name(), "is truncated, or its program headers are malformed");
-        }
-    }
-
-    bool is_code(Range range) const {
-        const auto holds_it = [&](const sframe_segment& segment) {
-            return Range{segment.address, segment.address + segment.size}.contains(range);
-        };
-        const sframe_code& code = layout_.code;
-        return range.size() <= UINT32_MAX &&
-               std::any_of(code.segments, code.segments + code.num_segments, holds_it);
-    }
-
-    Compiled compile(Region region, Dialect dialect) const {
-        Compiled result;
-        if (sframe_read_header(&result.section, region.bytes.data(), region.bytes.size(),
-                               region.address, &result.verdict.refusal)) {
-            result.section.allow_extended = dialect == Dialect::extended;
-            result.verdict = compile_table(result.section, layout_.code);
-        }
-        return result;
-    }
-
-    Compiled compile_own() const {
-        const sframe_segment& segment = layout_.sframe;
-        if (!elf.file().contains(segment.offset, segment.size)) {
-            return {};
-        }
-        return compile({elf.file().read(segment.offset, segment.size), segment.address},
-                       Dialect::standard);
-    }
-
-    const ElfFile& elf;
-    const Arch& arch;
-
-private:
-    sframe_layout layout_{};
-};
-
 class Generator {
 public:
     Generator(const ElfFile& elf, Dialect dialect)
         : program_(elf), elf_(elf), arch_(program_.arch), dialect_(dialect) {}
 
     Table run() && {
-        read_cfi();
-        table_.inferred_functions = read_linker_stubs();
-        table_.own_functions = fill_gaps(own_rules());
-        table_.inferred_functions += fill_gaps(entry_point_rules());
+        Sources& sources = table_.sources;
+        sources.eh_frame = fill_gaps(cfi_rules(find_eh_frame(elf_)));
+        sources.own_table = fill_gaps(own_rules());
+
+        // Rules that cannot be encoded are still there, so the analyser does not guess at those.
+        CodeRules code = read_code(program_, table_.rules);
+        table_.code_bytes = code.code_bytes;
+        sources.instructions = fill_gaps(std::move(code.derived));
+        sources.corrected = encodable_bytes(code.corrections);
+        table_.rules = overlay(std::move(code.corrections), std::move(table_.rules));
+        list_uncovered(code.gaps);
+        remove_unencodable();
 
         table_.address = first_free_page(elf_);
         static_cast<Encoded&>(table_) = encode(arch_, dialect_, table_.rules, table_.address);
@@ -96,51 +51,82 @@ public:
     }
 
 private:
-    // Returns how many functions that added.
-    std::size_t fill_gaps(const RuleMap& lower) {
+    std::uint64_t encodable_bytes(const RuleMap& rules) const {
+        std::vector<char> encodable;
+        for (const sframe_rule& rule : rules.rules()) {
+            encodable.push_back(can_encode(arch_, dialect_, rule) ? 1 : 0);
+        }
+        std::uint64_t bytes = 0;
+        for (const Span span : rules.spans()) {
+            bytes += encodable[span.rule_number] != 0 ? span.size() : 0;
+        }
+        return bytes;
+    }
+
+    // Returns how many more bytes the table will cover.
+    std::uint64_t fill_gaps(RuleMap lower) {
         if (lower.empty()) {
             return 0;
         }
-        const std::size_t before = table_.rules.count_functions();
-        table_.rules = overlay(std::move(table_.rules), lower);
-        return table_.rules.count_functions() - before;
+        table_.rules = overlay(std::move(table_.rules), std::move(lower));
+        const std::uint64_t before = std::exchange(covered_bytes_, encodable_bytes(table_.rules));
+        return covered_bytes_ - before;
     }
 
-    RuleMap cfi_rules(const cfi::EhFrame& frame, cfi::TrackAnchor track_anchor) {
+    RuleMap read_frame(const cfi::EhFrame& frame, cfi::TrackAnchor track_anchor) {
         CfiSource source(
             frame, [&](Range range) { return program_.is_code(range); }, track_anchor);
         RuleMap rules;
         rules.reserve(frame.input().bytes.size() / min_typical_row_bytes);
         source.read({0, UINT64_MAX}, rules);
-        table_.omissions.clear();
-        for (const CfiSource::Unreadable& part : source.unreadable()) {
-            table_.omissions.push_back({part.range, part.problem.text});
-        }
+        unreadable_ = source.unreadable();
         return rules;
     }
 
     // Rules that track the anchor miss the walker's fast path. They pay only in the dynamic
     // loader, whose resolver keeps its CFA there across deep calls. It is the library that needs
     // no other.
-    bool should_track_anchor() const {
+    bool should_track_anchor(const RuleMap& rules) const {
         if (dialect_ != Dialect::extended) {
             return false;
         }
         const DynamicInfo dynamic = read_dynamic(elf_);
         return !dynamic.soname.empty() && dynamic.needed.empty() &&
-               std::ranges::any_of(table_.rules.spans(), [&](const Span& span) {
-                   return span.rule.cfa.base == arch_.anchor;
+               std::ranges::any_of(rules.rules(), [&](const sframe_rule& rule) {
+                   return rule.cfa.base == arch_.anchor;
                });
     }
 
-    void read_cfi() {
-        const Region region = find_eh_frame(elf_);
+    RuleMap cfi_rules(Region region) {
         const cfi::EhFrame frame({arch_, region.bytes, region.address});
-        table_.unreadable_entries = frame.problems().size();
-        table_.rules = cfi_rules(frame, cfi::TrackAnchor::no);
-        if (should_track_anchor()) {
-            table_.rules = cfi_rules(frame, cfi::TrackAnchor::yes);
+        RuleMap rules = read_frame(frame, cfi::TrackAnchor::no);
+        if (should_track_anchor(rules)) {
+            rules = read_frame(frame, cfi::TrackAnchor::yes);
         }
+        table_.unreadable_entries += frame.problems().size();
+        for (const CfiSource::Unreadable& part : unreadable_) {
+            table_.omissions.push_back({part.range, part.problem.text});
+        }
+        return rules;
+    }
+
+    void list_uncovered(std::span<const Region> gaps) {
+        // Where CFI could not be read, the instructions may have stood in.
+        for (const Omission& omission : std::exchange(table_.omissions, {})) {
+            for (const Range& range : table_.rules.gaps(omission.range)) {
+                omit(range, omission.reason);
+            }
+        }
+        for (const Region& gap : gaps) {
+            for (const Range& range : table_.rules.gaps(gap.range())) {
+                if (!arch_.is_padding(gap.part(range).bytes)) {
+                    table_.uncovered.push_back(range);
+                }
+            }
+        }
+    }
+
+    void remove_unencodable() {
         table_.rules.remove_if(
             [&](const sframe_rule& rule) { return !can_encode(arch_, dialect_, rule); },
             [&](const Span& span) { omit(span, why_not_encodable(span.rule)); });
@@ -153,7 +139,7 @@ private:
             return "a DWARF expression of an unknown form";
         }
         if (can_encode(arch_, Dialect::extended, rule)) {
-            return "a CFA that standard SFrame cannot express; 'add' and 'serve' cover it";
+            return "a rule that standard SFrame cannot express; 'add' and 'serve' cover it";
         }
         return "a rule that SFrame cannot express";
     }
@@ -168,50 +154,22 @@ private:
         }
     }
 
-    std::size_t read_linker_stubs() {
-        const StubReader& stubs = *stub_reader(arch_);
-        RuleMap rules;
-        for (const std::string_view name :
-             {".init", ".fini", ".plt", ".plt.sec", ".plt.got", ".iplt"}) {
-            const Section* section = elf_.find_section(name);
-            if (section == nullptr) {
-                continue;
-            }
-            const Range range{section->address, section->address + section->size};
-            if (program_.is_code(range) && !table_.rules.gaps(range).empty()) {
-                const auto read =
-                    name == ".init" || name == ".fini" ? stubs.read_function : stubs.read_plt;
-                rules = overlay(std::move(rules), read(elf_.bytes_at(range.start, range.size()),
-                                                       range.start, Padding::covered));
-            }
-        }
-        return fill_gaps(rules);
-    }
-
-    // A supplied table replaces the file's own, so it must lose none of its rules.
+    // A supplied table replaces the file's own, so it must lose none of its rules. But linkers
+    // have often described their stubs wrongly, so those are left to the analyser.
     RuleMap own_rules() const {
         const Compiled own = program_.compile_own();
         if (!own.verdict.table) {
             return {};
         }
-        RuleMap rules = read_section_rules(own.section, own.verdict.bad_functions);
-        rules.remove_if(
-            [&](const sframe_rule& rule) { return !can_encode(arch_, dialect_, rule); });
-        return rules;
-    }
-
-    // The entry code has no size, so the next function must follow closely enough to bound it.
-    RuleMap entry_point_rules() const {
-        const RuleMap& known = table_.rules;
-        const std::size_t next = known.first_from(elf_.entry());
+        const RuleMap all = read_section_rules(own.section, own.verdict.bad_functions);
         RuleMap rules;
-        if (next < known.size()) {
-            const Range range{elf_.entry(), known[next].start};
-            if (range.size() <= max_entry_code && program_.is_code(range) &&
-                stub_reader(arch_)->looks_like_entry(elf_.bytes_at(range.start, range.size()))) {
-                rules.append(range, outermost_rule());
+        all.for_each_function({0, UINT64_MAX}, [&](Range function) {
+            if (!table_.rules.gaps(function).empty() &&
+                !analyser_for(arch_)->looks_like_plt(
+                    elf_.bytes_at(function.start, function.size()))) {
+                rules.append_part(all, function);
             }
-        }
+        });
         return rules;
     }
 
@@ -220,25 +178,11 @@ private:
     const Arch& arch_;
     const Dialect dialect_;
     Table table_;
+    std::uint64_t covered_bytes_ = 0;
+    std::vector<CfiSource::Unreadable> unreadable_;  // of the frame that was read last
 };
 
 }  // namespace
-
-const Arch* supported_arch(const ElfFile& elf) {
-    const Arch* arch = elf.is_64_bit() ? find_arch(elf.machine(), elf.is_big_endian()) : nullptr;
-    return arch != nullptr && arch->module_walks_it ? arch : nullptr;
-}
-
-const Arch& require_supported(const ElfFile& elf) {
-    const Arch* arch = supported_arch(elf);
-    if (arch == nullptr) {
-        throw FileError(elf.name(), fmt::format("is not for {}", module_arch().name));
-    }
-    if (elf.type() != ET_EXEC && elf.type() != ET_DYN) {
-        throw FileError(elf.name(), "is not an executable or a shared library");
-    }
-    return *arch;
-}
 
 Table generate(const ElfFile& elf, Dialect dialect) {
     return Generator(elf, dialect).run();

@@ -5,34 +5,38 @@
 #include <string_view>
 #include <vector>
 
-#include "elf/elf_file.hpp"
-#include "gen/encoder.hpp"
+#include "gen/program.hpp"
 
 namespace sframe::gen {
 
-// Code that has CFI, and is not in the table.
+// Code that is not in the table.
 struct Omission {
     Range range;
     std::string_view reason;
+};
+
+// How many bytes of code have their rules from each source.
+struct Sources {
+    std::uint64_t eh_frame = 0;
+    std::uint64_t debug_frame = 0;
+    std::uint64_t own_table = 0;
+    std::uint64_t instructions = 0;
+    std::uint64_t corrected = 0;  // among the first three, overruled by the instructions
 };
 
 struct Table : Encoded {
     std::uint64_t address = 0;  // of the section: the first page after the file's segments
     RuleMap rules;
 
-    std::size_t own_functions = 0;       // from the file's own .sframe
-    std::size_t inferred_functions = 0;  // from the instructions
-    std::vector<Omission> omissions;
-    std::size_t unreadable_entries = 0;  // of .eh_frame
+    std::uint64_t code_bytes = 0;
+    Sources sources;
+    std::vector<Omission> omissions;     // it has a rule, which could not be read or encoded
+    std::vector<Range> uncovered;        // no source has a rule; padding is left out
+    std::size_t unreadable_entries = 0;  // of the CFI
 };
 
-// Null unless the file is for an architecture whose stacks the module walks.
-const Arch* supported_arch(const ElfFile& elf);
-// Throws FileError for anything but an executable or shared library of such an architecture.
-const Arch& require_supported(const ElfFile& elf);
-
-// Rules come from .eh_frame. Where it has none, they come from the instructions of linker stubs,
-// then from the file's own .sframe, and last the entry point is marked. Throws FileError.
+// Rules come from .eh_frame, .debug_frame, the file's own .sframe and the instructions, each where
+// those before it have none. The instructions also correct common mistakes. Throws FileError.
 Table generate(const ElfFile& elf, Dialect dialect);
 
 // What the module makes of `table` when it is supplied.

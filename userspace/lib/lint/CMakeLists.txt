@@ -5,7 +5,7 @@ pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 add_library(sframe_lint STATIC
   model/binary.cpp model/object.cpp model/report.cpp model/source_lines.cpp model/tables.cpp
   checks/catalog.cpp checks/check.cpp checks/coverage.cpp checks/findings.cpp checks/frames.cpp
-  checks/packaging.cpp checks/refusals.cpp checks/structure.cpp checks/truth.cpp
+  checks/instructions.cpp checks/packaging.cpp checks/refusals.cpp checks/structure.cpp checks/truth.cpp
   run/config.cpp run/policy.cpp run/run.cpp
   output/inspect.cpp output/json.cpp output/junit.cpp output/manual.cpp output/sarif.cpp
   output/text.cpp)

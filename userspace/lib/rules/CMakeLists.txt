@@ -1,4 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 add_library(sframe_rules STATIC
-  from_cfi.cpp from_sframe.cpp rule.cpp rule_map.cpp arch/x86_64/stubs.cpp)
-target_link_libraries(sframe_rules PUBLIC sframe_cfi)
+  from_cfi.cpp from_sframe.cpp rule.cpp rule_map.cpp
+  arch/x86_64/analyser.cpp arch/x86_64/depths.cpp arch/x86_64/frame.cpp arch/x86_64/graph.cpp
+  arch/x86_64/instruction.cpp arch/x86_64/patterns.cpp arch/x86_64/roots.cpp
+  arch/x86_64/solver.cpp)
+target_link_libraries(sframe_rules PUBLIC sframe_cfi PRIVATE "${ZYDIS_LIBRARY}")

@@ -81,6 +81,7 @@ RuleParts differences(const Arch& arch, const sframe_rule& found, const sframe_r
         .anchor = flag_differs(SFRAME_RULE_TRACKS_ANCHOR) ||
                   found.anchor_offset != expected.anchor_offset,
         .signal = flag_differs(SFRAME_RULE_SIGNAL),
+        .clone = flag_differs(SFRAME_RULE_AFTER_CLONE),
         .signing_key = !flag_differs(SFRAME_RULE_RA_SIGNED) && flag_differs(rule_signed_with_key_b),
     };
 }

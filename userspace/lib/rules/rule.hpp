@@ -22,9 +22,10 @@ struct RuleParts {
     bool fp = false;
     bool anchor = false;
     bool signal = false;
+    bool clone = false;
     bool signing_key = false;
 
-    bool any() const { return cfa || ra || fp || anchor || signal || signing_key; }
+    bool any() const { return cfa || ra || fp || anchor || signal || clone || signing_key; }
 };
 
 // The parts in which `found` would take a walk elsewhere than `expected`, however each is spelt.

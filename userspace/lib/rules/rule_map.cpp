@@ -136,17 +136,28 @@ std::vector<Range> RuleMap::gaps(Range range) const {
     return found;
 }
 
-// The lower map's pieces are appended and then merged in, so a large upper map is not rebuilt.
-RuleMap overlay(RuleMap upper, const RuleMap& lower) {
-    RuleMap pieces;
-    for (std::size_t first = 0, last = 0; first < lower.size(); first = last) {
-        for (last++; last < lower.size() && !lower[last].starts_function;) {
-            last++;
+void RuleMap::for_each_function(Range range, const std::function<void(Range)>& visit) const {
+    for (std::size_t next = first_from(range.start);
+         next < size() && spans_[next].start < range.end;) {
+        const std::uint64_t start = spans_[next].start;
+        for (next++; next < size() && spans_[next].starts_function == 0;) {
+            next++;
         }
-        for (const Range& gap : upper.gaps({lower[first].start, lower[last - 1].end})) {
+        visit({std::max(start, range.start), std::min(spans_[next - 1].end(), range.end)});
+    }
+}
+
+// The lower map's pieces are appended and then merged in, so a large upper map is not rebuilt.
+RuleMap overlay(RuleMap upper, RuleMap lower) {
+    if (upper.empty()) {
+        return lower;
+    }
+    RuleMap pieces;
+    lower.for_each_function({0, UINT64_MAX}, [&](Range function) {
+        for (const Range& gap : upper.gaps(function)) {
             pieces.append_part(lower, gap);
         }
-    }
+    });
     const std::size_t old_size = upper.size();
     for (RuleMap::Packed span : pieces.spans_) {
         span.rule = upper.number_of(pieces.rules_[span.rule]);

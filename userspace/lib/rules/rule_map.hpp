@@ -54,10 +54,12 @@ public:
     const sframe_rule* at(std::uint64_t address) const;  // null if there is none
     // The parts of `range` that have no rule.
     std::vector<Range> gaps(Range range) const;
+    // Calls `visit` with the part of each function that lies in `range`.
+    void for_each_function(Range range, const std::function<void(Range)>& visit) const;
     std::size_t count_functions() const { return functions_; }
 
     // `upper`, with its gaps filled from `lower`.
-    friend RuleMap overlay(RuleMap upper, const RuleMap& lower);
+    friend RuleMap overlay(RuleMap upper, RuleMap lower);
 
 private:
     // A large library has a million spans and under a thousand distinct rules.
@@ -83,7 +85,7 @@ private:
     bool function_ended_ = true;
 };
 
-RuleMap overlay(RuleMap upper, const RuleMap& lower);
+RuleMap overlay(RuleMap upper, RuleMap lower);
 
 // Addresses where two maps disagree. A rule is null where that map has none.
 struct Difference : Range {

@@ -14,6 +14,7 @@ const LintRules& all_rules() {
         LintRules all;
         for (const LintRules& some : {packaging_rules(),
                                       truth_rules(),
+                                      instruction_rules(),
                                       coverage_rules(),
                                       frame_rules(),
                                       file_rules(),

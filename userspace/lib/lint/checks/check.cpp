@@ -151,11 +151,13 @@ private:
             skip_with(no_code, "there is no code in this file");
         } else {
             report_absence(binary, tables, findings_);
+            check_cfi_instructions(binary, {}, findings_);
         }
     }
 
     void check_content(Binary& binary, const Functions& functions) {
         check_truth(binary, functions, findings_);
+        check_cfi_instructions(binary, functions, findings_);
         const Coverage coverage = check_coverage(binary, functions, findings_);
         report_.coverage = coverage;
         if (coverage.code_bytes != 0 && coverage.covered_bytes == 0 &&

@@ -12,6 +12,7 @@ struct Options {
     std::set<const LintRule*> disabled;
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
+    bool check_code = false;  // read the instructions of every function
 };
 
 // A file that the user named must be checkable; one that a search found may be skipped.

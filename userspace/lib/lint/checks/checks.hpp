@@ -7,9 +7,6 @@
 
 namespace sframe::lint {
 
-// Sound functions only: they decode, lie in code, are sorted, and neither overlap nor are empty.
-using Functions = std::vector<Function>;
-
 // For a file with no SFrame data.
 void report_absence(Binary& binary, const Tables& tables, Findings& findings);
 
@@ -18,6 +15,8 @@ bool check_relocations(Binary& binary, Findings& findings);
 void check_packaging(Binary& binary, const Tables& tables, Findings& findings);
 Functions check_structure(Binary& binary, const Tables& tables, Findings& findings);
 void check_truth(Binary& binary, const Functions& functions, Findings& findings);
+// For what only .eh_frame describes. check_truth() does the same for the functions.
+void check_cfi_instructions(Binary& binary, const Functions& functions, Findings& findings);
 Coverage check_coverage(Binary& binary, const Functions& functions, Findings& findings);
 // For a well-formed table that covers no code.
 void report_uselessness(const Functions& functions, Findings& findings);
@@ -30,6 +29,7 @@ LintRules file_rules();
 LintRules packaging_rules();
 LintRules structure_rules();
 LintRules truth_rules();
+LintRules instruction_rules();
 LintRules coverage_rules();
 LintRules frame_rules();
 

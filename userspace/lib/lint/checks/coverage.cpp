@@ -70,11 +70,6 @@ constexpr std::uint64_t min_nameless_code = 256;
 // And _dl_relocate_static_pie is a lone return, perhaps after endbr64, that follows _start.
 constexpr std::uint64_t max_startup_helper = 5;
 
-// No function is made only of the bytes of no-ops and traps.
-bool is_padding(Bytes bytes, const Arch& arch) {
-    return as_text(bytes).find_first_not_of(arch.padding_bytes) == std::string_view::npos;
-}
-
 // The covered ranges of a function are its whole range, unless it starts with no row.
 bool is_wholly_covered(const Function& function) {
     sframe_function descriptor = function.descriptor;
@@ -128,7 +123,7 @@ private:
     }
 
     void add_gap(Range gap) {
-        if (gap.size() == 0 || is_padding(binary_.code_bytes(gap), binary_.arch())) {
+        if (gap.size() == 0 || binary_.arch().is_padding(binary_.code_bytes(gap))) {
             return;
         }
         if (code_->is_plt()) {
@@ -175,7 +170,7 @@ private:
     bool is_nameless_code(Range piece) const {
         constexpr std::size_t jump_length = 5;
         return !code_->name.empty() && piece.size() >= min_nameless_code &&
-               !is_padding(binary_.code_bytes(piece).subspan(jump_length), binary_.arch());
+               !binary_.arch().is_padding(binary_.code_bytes(piece).subspan(jump_length));
     }
 
     bool is_startup(Range piece, const Symbol* symbol) const {

@@ -19,7 +19,7 @@ std::string refusal_message(const sframe_refusal& refusal, std::uint64_t offset)
 
 Finding& Findings::add(const LintRule& rule, std::string message) {
     fired_.insert(&rule);
-    Finding& finding = options_.disabled.contains(&rule) ? discarded_ : list_.emplace_back();
+    Finding& finding = is_enabled(rule) ? list_.emplace_back() : discarded_;
     finding.rule = &rule;
     finding.message = std::move(message);
     return finding;

@@ -22,6 +22,9 @@ public:
     void add_refusal(const sframe_refusal& refusal, std::uint64_t table_offset, Binary& binary,
                      const sframe_function& function);
 
+    const Options& options() const { return options_; }
+    bool is_enabled(const LintRule& rule) const { return !options_.disabled.contains(&rule); }
+
     // Whether the rule has fired, enabled or not.
     bool has(const LintRule& rule) const { return fired_.contains(&rule); }
     bool has_bad_functions() const { return !bad_functions_.empty(); }

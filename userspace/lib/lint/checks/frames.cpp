@@ -58,12 +58,6 @@ void check_frame(Binary& binary, const RuleMap& rules, std::uint64_t start, std:
     }
 }
 
-bool is_covered(const Functions& functions, std::uint64_t address) {
-    const auto end_of = [](const Function& function) { return function.range().end; };
-    const auto found = std::ranges::upper_bound(functions, address, {}, end_of);
-    return found != functions.end() && found->descriptor.start <= address;
-}
-
 }  // namespace
 
 LintRules frame_rules() {
@@ -81,18 +75,11 @@ void check_frames(Binary& binary, const Functions& functions, std::uint64_t limi
     }
 
     // A function that the assembler skipped must not slip through the gate.
-    CfiSource cfi = binary.cfi_source();
-    std::uint64_t reached = 0;
-    for (const cfi::Fde& fde : binary.eh_frame().fdes()) {
-        const Range range{fde.start, fde.end()};
-        if (!is_covered(functions, fde.start) && binary.code_holding(range) &&
-            !binary.is_plt(range)) {
-            rules.clear();
-            cfi.read({std::max(range.start, reached), range.end}, rules);
-            reached = std::max(reached, range.end);
-            check_frame(binary, rules, fde.start, limit, findings);
+    for_each_cfi_only_function(binary, functions, [&](Range range, const RuleMap& from_cfi) {
+        if (!binary.is_plt(range)) {
+            check_frame(binary, from_cfi, range.start, limit, findings);
         }
-    }
+    });
 }
 
 }  // namespace sframe::lint

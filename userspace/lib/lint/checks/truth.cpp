@@ -6,7 +6,7 @@
 
 #include "base/human.hpp"
 #include "lint/checks/checks.hpp"
-#include "rules/arch/stubs.hpp"
+#include "lint/checks/instructions.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -77,7 +77,11 @@ struct Mismatch {
 class TruthCheck {
 public:
     TruthCheck(Binary& binary, Findings& findings)
-        : binary_(binary), arch_(binary.arch()), findings_(findings), cfi_(binary.cfi_source()) {}
+        : binary_(binary),
+          arch_(binary.arch()),
+          findings_(findings),
+          cfi_(binary.cfi_source()),
+          instructions_(binary, findings, "SFrame") {}
 
     void check(const Function& function) {
         mismatch_.bytes = 0;
@@ -98,11 +102,16 @@ public:
             check_without_cfi(function);
         }
         report(function);
+        // One finding for a function is enough.
+        if (mismatch_.ranges == 0) {
+            instructions_.add(function.range(), found_);
+        }
     }
 
     const std::vector<CfiSource::Unreadable>& unreadable() const { return cfi_.unreadable(); }
 
-    void report_unverified() {
+    void finish() {
+        instructions_.finish();
         if (unverified_functions_ != 0) {
             const std::string message = fmt::format(
                 "no .eh_frame rows to compare with, for {} in {} from here on",
@@ -114,8 +123,8 @@ public:
 
 private:
     void check_without_cfi(const Function& function) {
-        const StubReader* stubs = stub_reader(arch_);
-        if (stubs == nullptr || !binary_.is_plt(function.range())) {
+        const Analyser* analyser = analyser_for(arch_);
+        if (analyser == nullptr || !binary_.is_plt(function.range())) {
             if (unverified_functions_++ == 0) {
                 first_unverified_ = function.descriptor.start;
             }
@@ -124,8 +133,14 @@ private:
             }
             return;
         }
-        const RuleMap from_code = stubs->read_plt(binary_.code_bytes(function.range()),
-                                                  function.descriptor.start, Padding::uncovered);
+        // Stubs jump to a header, which lies just before them.
+        constexpr std::uint64_t header_bytes = 16;
+        const Code& code = *binary_.code_holding(function.range());
+        const std::uint64_t start = function.descriptor.start -
+                                    std::min(header_bytes, function.descriptor.start - code.start);
+        const Region stubs{binary_.code_bytes({start, function.range().end}), start};
+        const RuleMap from_code =
+            analyser->derive({{&stubs, 1}, [](std::uint64_t) { return true; }, {}, std::nullopt});
         expected_.clear();
         for (const Range& range : unverified_) {
             expected_.append_part(from_code, range);
@@ -180,6 +195,7 @@ private:
     const Arch& arch_;
     Findings& findings_;
     CfiSource cfi_;
+    InstructionCheck instructions_;
 
     // About the current function
     RuleMap found_;
@@ -210,7 +226,7 @@ void check_truth(Binary& binary, const Functions& functions, Findings& findings)
         truth.check(function);
     }
     std::ranges::for_each(truth.unreadable(), report, &CfiSource::Unreadable::problem);
-    truth.report_unverified();
+    truth.finish();
 }
 
 }  // namespace sframe::lint

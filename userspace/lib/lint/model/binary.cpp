@@ -7,16 +7,15 @@
 
 #include "lint/model/object.hpp"
 #include "lint/model/source_lines.hpp"
-#include "rules/arch/stubs.hpp"
+#include "rules/arch/analyser.hpp"
 
 namespace sframe::lint {
 
 Binary::Binary(File file)
     : elf_(std::move(file)),
       arch_(find_arch(elf_.machine(), elf_.is_big_endian())),
-      addresses_(section_addresses(elf_)) {
-    find_code();
-}
+      addresses_(section_addresses(elf_)),
+      code_(find_code(elf_, addresses_)) {}
 
 Binary::~Binary() = default;
 
@@ -33,35 +32,6 @@ sframe_error Binary::unsupported() const {
         return SFRAME_ERR_NOT_ELF;
     }
     return arch_ != nullptr ? SFRAME_ERR_OK : SFRAME_ERR_MACHINE;
-}
-
-void Binary::find_code() {
-    std::vector<Code> candidates;
-    for (const Section& section : elf_.sections()) {
-        const std::uint64_t start = addresses_[section.index];
-        if (is_code(section)) {
-            candidates.push_back({{start, start + section.size}, section.offset, section.name});
-        }
-    }
-    const bool has_code_sections = !candidates.empty();
-    for (const Segment& segment : elf_.segments()) {
-        if (!has_code_sections && segment.type == PT_LOAD && (segment.flags & PF_X) != 0) {
-            const Range range{segment.address, segment.address + segment.file_size};
-            candidates.push_back({range, segment.offset, {}});
-        }
-    }
-
-    // Whatever the headers claim, the code is no larger than the file, which bounds the work.
-    std::uint64_t room = elf_.file().size();
-    std::ranges::stable_sort(candidates, {}, &Code::start);
-    for (const Code& code : candidates) {
-        const bool in_file =
-            code.size() <= room && elf_.file().contains(code.file_offset, code.size());
-        if (in_file && code.start < code.end && (code_.empty() || code_.back().end <= code.start)) {
-            code_.push_back(code);
-            room -= code.size();
-        }
-    }
 }
 
 const Code* Binary::code_holding(Range range) const {
@@ -86,8 +56,8 @@ bool Binary::is_plt(Range range) const {
     if (code && !code->name.empty()) {
         return code->is_plt();
     }
-    const StubReader* stubs = stub_reader(arch());
-    return stubs != nullptr && stubs->looks_like_plt(code_bytes(range));
+    const Analyser* analyser = analyser_for(arch());
+    return analyser != nullptr && analyser->looks_like_plt(code_bytes(range));
 }
 
 Region Binary::relocated(const Section& section) {

@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "elf/code.hpp"
 #include "elf/symbols.hpp"
 #include "lint/model/report.hpp"
 #include "rules/from_cfi.hpp"
@@ -11,14 +12,6 @@
 namespace sframe::lint {
 
 class SourceLines;
-
-// An executable section, or without section headers an executable segment.
-struct Code : Range {
-    std::uint64_t file_offset = 0;
-    std::string_view name;
-
-    bool is_plt() const { return name.starts_with(".plt") || name == ".iplt"; }
-};
 
 // Symbols, CFI and source lines are read when first asked for. Reads may throw FileError.
 class Binary {
@@ -51,8 +44,6 @@ public:
     SourceLine source_line(std::uint64_t address);
 
 private:
-    void find_code();
-
     ElfFile elf_;
     const Arch* arch_;
     std::vector<std::uint64_t> addresses_;

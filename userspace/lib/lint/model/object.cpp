@@ -68,10 +68,6 @@ std::optional<std::vector<std::uint64_t>> start_fields(Bytes data, std::size_t r
 
 }  // namespace
 
-bool is_code(const Section& section) {
-    return (section.flags & SHF_EXECINSTR) != 0 && section.type != SHT_NOBITS && section.size != 0;
-}
-
 const Section* find_sframe_section(const ElfFile& elf) {
     if (const Section* named = elf.find_section(".sframe")) {
         return named;

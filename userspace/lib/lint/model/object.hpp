@@ -6,7 +6,6 @@
 
 namespace sframe::lint {
 
-bool is_code(const Section& section);
 const Section* find_sframe_section(const ElfFile& elf);
 
 // The address of each section, by index. In an object file they are made up: code and unwind

@@ -87,4 +87,26 @@ void Function::read_rules(RuleMap& rules) const {
     read_function_rules(*section, descriptor, rules);
 }
 
+void for_each_cfi_only_function(Binary& binary, const Functions& functions,
+                                const std::function<void(Range, const RuleMap&)>& visit) {
+    CfiSource cfi = binary.cfi_source();
+    RuleMap rules;
+    auto function = functions.begin();
+    std::uint64_t reached = 0;
+    for (const cfi::Fde& fde : binary.eh_frame().fdes()) {
+        while (function != functions.end() && function->range().end <= fde.start) {
+            ++function;
+        }
+        const Range range{fde.start, fde.end()};
+        const bool is_covered =
+            function != functions.end() && function->range().contains(fde.start);
+        if (!is_covered && range.start >= reached && binary.code_holding(range)) {
+            rules.clear();
+            cfi.read(range, rules);
+            reached = range.end;
+            visit(range, rules);
+        }
+    }
+}
+
 }  // namespace sframe::lint

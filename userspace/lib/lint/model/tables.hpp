@@ -33,4 +33,11 @@ struct Function {
     void read_rules(RuleMap& rules) const;
 };
 
+// Sound functions only: they decode, lie in code, are sorted, and neither overlap nor are empty.
+using Functions = std::vector<Function>;
+
+// Calls `visit`, in order and with no overlap, for each FDE that starts outside `functions`.
+void for_each_cfi_only_function(Binary& binary, const Functions& functions,
+                                const std::function<void(Range, const RuleMap&)>& visit);
+
 }  // namespace sframe::lint

@@ -27,13 +27,17 @@ public:
                 require(node.is_integer() && node.as_integer()->get() >= 0,
                         "a whole number of bytes");
                 policy.max_frame_size = node.as_integer()->get();
+            } else if (key == "check-code") {
+                require(node.is_boolean(), "true or false");
+                policy.check_code = node.value_or(false);
             } else if (key == "waiver") {
                 require(node.is_array_of_tables(), "written as [[waiver]]");
                 for (const toml::node& entry : *node.as_array()) {
                     policy.waivers.push_back(waiver(*entry.as_table()));
                 }
             } else {
-                unknown_key("select, ignore, fail-on, min-coverage, max-frame-size and waiver");
+                unknown_key(
+                    "select, ignore, fail-on, min-coverage, max-frame-size, check-code and waiver");
             }
         }
         return policy;

@@ -106,8 +106,10 @@ double checked_percentage(double value) {
 }
 
 Options options_for(const Policy& policy) {
-    Options options{
-        {all_rules().begin(), all_rules().end()}, policy.min_coverage, policy.max_frame_size};
+    Options options{{all_rules().begin(), all_rules().end()},
+                    policy.min_coverage,
+                    policy.max_frame_size,
+                    policy.check_code};
     for (const std::string& pattern : policy.select) {
         for (const LintRule* rule : match_rules(pattern)) {
             options.disabled.erase(rule);

@@ -30,6 +30,7 @@ struct Policy {
     std::optional<Severity> fail_on = Severity::error;
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
+    bool check_code = false;
     std::vector<Waiver> waivers;
 };
 

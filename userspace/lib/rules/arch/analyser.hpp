@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Rules from machine code. It needs no symbols, section headers or relocations, takes time and
+// memory in proportion to the code, and gives no rule where it cannot be sure.
+#pragma once
+
+#include <optional>
+
+#include "rules/rule_map.hpp"
+
+namespace sframe {
+
+struct Analysis {
+    std::span<const Region> parts;  // the code to read: sorted, with no overlap
+    // Whether an address lies in the file's code. Bytes that decode as a jump elsewhere are data.
+    std::function<bool(std::uint64_t)> is_code;
+    const RuleMap& known;  // what other sources say
+    std::optional<std::uint64_t> entry_point;
+};
+
+struct Analyser {
+    // For parts that have no known rule.
+    RuleMap (*derive)(const Analysis& analysis);
+    // For parts that are functions with known rules. Gives a rule only where the code contradicts
+    // the known one beyond doubt.
+    RuleMap (*correct)(const Analysis& analysis);
+    // Whether one function shows a common mistake in its rules, and so is worth correct(). This
+    // looks at a few bytes and decodes nothing, so it is quick, and often wrong in saying yes.
+    bool (*looks_wrong)(Region function, const RuleMap& rules);
+    // For a file whose section headers do not say.
+    bool (*looks_like_plt)(Bytes code);
+};
+
+extern const Analyser x86_64_analyser;
+
+// Null if the architecture's instructions are not known.
+inline const Analyser* analyser_for(const Arch& arch) {
+    return &arch == &x86_64() ? &x86_64_analyser : nullptr;
+}
+
+}  // namespace sframe

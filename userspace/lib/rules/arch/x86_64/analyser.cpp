@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// From the frame at the start of each block to a rule for each instruction.
+#include "rules/arch/analyser.hpp"
+
+#include <algorithm>
+
+#include "rules/arch/x86_64/patterns.hpp"
+#include "rules/arch/x86_64/solver.hpp"
+
+namespace sframe::x86 {
+namespace {
+
+// Calls `visit` with each instruction's addresses, frame and block. Where two decodings overlap,
+// each keeps the address at which it starts.
+template <typename Visit>
+void for_each_instruction(const Graph& graph, const Frames& frames, Visit visit) {
+    const auto has_rules = [&](BlockId id) {
+        const Role role = graph.blocks[id].role;
+        return frames.at(id) != nullptr || role == Role::root || role == Role::sigreturn;
+    };
+    for (BlockId id = 0, next = 0; id < graph.blocks.size(); id = next) {
+        for (next++; next < graph.blocks.size() && !has_rules(next);) {
+            next++;
+        }
+        if (!has_rules(id)) {
+            continue;
+        }
+        const std::uint64_t limit =
+            next < graph.blocks.size() ? graph.head(graph.blocks[next]).address : UINT64_MAX;
+        Frame frame = frames.at(id) != nullptr ? *frames.at(id) : Frame();
+        for (const Instruction& instruction : graph.code(graph.blocks[id])) {
+            visit(Range{instruction.address, std::min(instruction.end(), limit)}, frame, id);
+            frame.step(instruction);
+        }
+    }
+}
+
+sframe_rule sigreturn_rule() {
+    sframe_section section{};
+    section.abi = &x86_64().abi;
+    section.version = SFRAME_V3;
+    sframe_function function{};
+    function.signal = true;
+    sframe_rule rule{};
+    sframe_rowless_rule(&section, &function, &rule);
+    return rule;
+}
+
+sframe_rule rule_for(const Block& block, const Frame& frame) {
+    if (block.role == Role::root) {
+        return outermost_rule();
+    }
+    sframe_rule rule = block.role == Role::sigreturn ? sigreturn_rule() : frame.rule();
+    if (block.after_clone && rule.kind == SFRAME_RULE_STEP) {
+        rule.flags |= SFRAME_RULE_AFTER_CLONE;
+    }
+    return rule;
+}
+
+RuleMap derive(const Analysis& analysis) {
+    Graph graph(analysis);
+    mark_roots(graph);
+    const Frames frames = solve_unknown_code(graph);
+    RuleMap rules;
+    for_each_instruction(graph, frames, [&](Range range, const Frame& frame, BlockId id) {
+        const Block& block = graph.blocks[id];
+        if (frames.starts_function[id] && range.start == graph.head(block).address) {
+            rules.start_function();
+        }
+        if (const sframe_rule rule = rule_for(block, frame); rule.kind != SFRAME_RULE_NONE) {
+            rules.append(range, rule);
+        }
+    });
+    return rules;
+}
+
+RuleMap correct(const Analysis& analysis) {
+    Graph graph(analysis);
+    mark_roots(graph);
+    RuleMap corrections;
+    for_each_instruction(graph, solve_known_functions(graph),
+                         [&](Range range, const Frame& frame, BlockId id) {
+                             const sframe_rule* known = analysis.known.at(range.start);
+                             if (known != nullptr && graph.blocks[id].role != Role::padding &&
+                                 frame.judge(*known) == Frame::Verdict::wrong && frame.has_rule()) {
+                                 corrections.append(range, frame.rule());
+                             }
+                         });
+    return corrections;
+}
+
+}  // namespace
+}  // namespace sframe::x86
+
+namespace sframe {
+
+const Analyser x86_64_analyser{x86::derive, x86::correct, x86::looks_wrong, x86::looks_like_plt};
+
+}  // namespace sframe

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "rules/arch/x86_64/graph.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <unordered_set>
+#include <utility>
+
+namespace sframe::x86 {
+namespace {
+
+constexpr std::uint64_t function_alignment = 16;
+constexpr std::size_t typical_length = 4;
+
+bool goes_on(const Instruction& instruction) {
+    return falls_through(instruction) || instruction.may_go_on();
+}
+
+}  // namespace
+
+Graph::Graph(const Analysis& analysis) : analysis_(analysis) {
+    std::size_t bytes = 0;
+    for (const Region& part : analysis.parts) {
+        bytes += part.bytes.size();
+    }
+    if (bytes >= no_block) {
+        throw std::length_error("there is more than 4 GiB of code");
+    }
+    instructions_.reserve(bytes / typical_length);
+    std::vector<std::uint64_t> extra_starts;
+    for (const Region& part : analysis.parts) {
+        sweep(part, extra_starts);
+    }
+    if (analysis.entry_point) {
+        extra_starts.push_back(*analysis.entry_point);
+    }
+    decode_from(std::move(extra_starts));
+    make_blocks();
+    mark_data();
+    mark_edges();
+}
+
+// Data can put the sweep out of step, so that it runs over the start of the next function. That
+// is likely to be aligned, so aligned addresses are tried too until the sweep is surely back in
+// code.
+void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) {
+    bool may_be_data = false;
+    bool reachable = false;
+    for (std::size_t offset = 0; offset < part.bytes.size();) {
+        if (!reachable && part.bytes[offset] == 0) {
+            offset++;
+            continue;
+        }
+        const Instruction instruction = decode(part.bytes.subspan(offset), part.address + offset);
+        offset += instruction.length;
+        // A run of invalid bytes needs only its first, for what falls into it.
+        if (instruction.flow != Flow::invalid || reachable) {
+            instructions_.push_back(instruction);
+        }
+        reachable = goes_on(instruction) && (reachable || instruction.flow != Flow::padding);
+        may_be_data =
+            instruction.flow == Flow::invalid || (may_be_data && instruction.flow != Flow::call);
+        if (instruction.has_target()) {
+            extra_starts.push_back(instruction.target());
+        }
+        const std::uint64_t aligned = (instruction.end() - 1) & -function_alignment;
+        if (may_be_data && aligned > instruction.address) {
+            extra_starts.push_back(aligned);
+        }
+    }
+}
+
+// Decodes from each start until it is back in step with what is decoded already.
+void Graph::decode_from(std::vector<std::uint64_t> starts) {
+    std::vector<Instruction> extra;
+    std::unordered_set<std::uint64_t> seen;
+    while (!starts.empty()) {
+        const std::uint64_t address = starts.back();
+        starts.pop_back();
+        const Bytes bytes = bytes_at(address);
+        if (bytes.empty() || index_of(address) != instructions_.size() ||
+            !seen.insert(address).second) {
+            continue;
+        }
+        const Instruction& instruction = extra.emplace_back(decode(bytes, address));
+        if (instruction.has_target()) {
+            starts.push_back(instruction.target());
+        }
+        if (goes_on(instruction)) {
+            starts.push_back(instruction.end());
+        }
+    }
+    std::ranges::sort(extra, {}, &Instruction::address);
+    const auto middle = instructions_.insert(instructions_.end(), extra.begin(), extra.end());
+    std::ranges::inplace_merge(instructions_, middle, {}, &Instruction::address);
+}
+
+Bytes Graph::bytes_at(std::uint64_t address) const {
+    const auto after = std::ranges::upper_bound(analysis_.parts, address, {}, &Region::address);
+    if (after == analysis_.parts.begin() || !std::prev(after)->range().contains(address)) {
+        return {};
+    }
+    return std::prev(after)->bytes.subspan(address - std::prev(after)->address);
+}
+
+std::size_t Graph::index_of(std::uint64_t address) const {
+    const auto found = std::ranges::lower_bound(instructions_, address, {}, &Instruction::address);
+    const bool exact = found != instructions_.end() && found->address == address;
+    return exact ? found - instructions_.begin() : instructions_.size();
+}
+
+BlockId Graph::block_at(std::uint64_t address) const {
+    const auto start_of = [&](const Block& block) { return head(block).address; };
+    const auto found = std::ranges::lower_bound(blocks, address, {}, start_of);
+    return found != blocks.end() && start_of(*found) == address ? found - blocks.begin() : no_block;
+}
+
+BlockId Graph::skip_padding(BlockId id) const {
+    return id != no_block && blocks[id].role == Role::padding ? blocks[id].next : id;
+}
+
+bool Graph::has_prologue(const Block& block) const {
+    const Instruction& first = head(block);
+    return (first.effect == Effect::push && is_callee_saved(first.from)) ||
+           (first.effect == Effect::copy && first.to == rsp && first.operand < 0) ||
+           as_text(bytes_at(first.address)).starts_with(endbr64);
+}
+
+// One for each instruction, and a last for addresses at which none starts.
+std::vector<bool> Graph::find_leaders() const {
+    std::vector<bool> leaders(instructions_.size() + 1);
+    for (const Region& part : analysis_.parts) {
+        leaders[index_of(part.address)] = true;
+    }
+    if (analysis_.entry_point) {
+        leaders[index_of(*analysis_.entry_point)] = true;
+    }
+    for (std::size_t index = 0; index < instructions_.size(); index++) {
+        const Instruction& instruction = instructions_[index];
+        const bool next_follows = index + 1 < instructions_.size() &&
+                                  instructions_[index + 1].address == instruction.end();
+        if (!instruction.is_plain() || !next_follows) {
+            leaders[index + 1] = true;
+        }
+        if (!next_follows && goes_on(instruction)) {
+            leaders[index_of(instruction.end())] = true;
+        }
+        if (instruction.has_target()) {
+            leaders[index_of(instruction.target())] = true;
+        }
+    }
+    return leaders;
+}
+
+void Graph::make_blocks() {
+    const std::vector<bool> leaders = find_leaders();
+    for (std::uint32_t index = 0; index < instructions_.size(); index++) {
+        const bool is_padding = instructions_[index].flow == Flow::padding;
+        // A function often follows padding, which must not count as a way into it.
+        if (blocks.empty() || leaders[index] ||
+            (blocks.back().role == Role::padding && !is_padding)) {
+            blocks.push_back({.first = index, .role = is_padding ? Role::padding : Role::code});
+        }
+        blocks.back().last = index + 1;
+    }
+    for (BlockId id = 0; id < blocks.size(); id++) {
+        const Instruction& last = tail(blocks[id]);
+        if (goes_on(last)) {
+            const bool adjacent =
+                id + 1 < blocks.size() && head(blocks[id + 1]).address == last.end();
+            blocks[id].next = adjacent ? id + 1 : block_at(last.end());
+        }
+        if (last.has_target()) {
+            blocks[id].target = block_at(last.target());
+        }
+    }
+}
+
+bool Graph::leaves_the_code(const Block& block) const {
+    const Instruction& last = tail(block);
+    // A weak function that is not linked in has the address zero.
+    return last.flow == Flow::invalid ||
+           (last.has_target() && last.target() != 0 && !analysis_.is_code(last.target()));
+}
+
+void Graph::mark_data() {
+    std::vector<std::pair<BlockId, BlockId>> sources;  // a block, and one that leads to it
+    std::vector<BlockId> found;
+    for (BlockId id = 0; id < blocks.size(); id++) {
+        const Block& block = blocks[id];
+        if (block.next != no_block && falls_through(tail(block))) {
+            sources.emplace_back(block.next, id);
+        }
+        if (block.target != no_block && !tail(block).is_call()) {
+            sources.emplace_back(block.target, id);
+        }
+        if (leaves_the_code(block)) {
+            found.push_back(id);
+        }
+    }
+    std::ranges::stable_sort(sources);
+    while (!found.empty()) {
+        const BlockId id = found.back();
+        found.pop_back();
+        if (std::exchange(blocks[id].role, Role::data) != Role::data) {
+            for (const auto& [to, from] :
+                 std::ranges::equal_range(sources, id, {}, &std::pair<BlockId, BlockId>::first)) {
+                found.push_back(from);
+            }
+        }
+    }
+}
+
+void Graph::mark_edges() {
+    for (const Block& block : blocks) {
+        if (block.role != Role::data && block.target != no_block) {
+            Block& target = blocks[block.target];
+            (tail(block).is_call() ? target.is_called : target.is_jumped_to) = true;
+        }
+    }
+    for (Block& block : blocks) {
+        if (block.role == Role::padding &&
+            (block.is_called || block.is_jumped_to || block.is_fallen_into)) {
+            block.role = Role::code;
+        }
+        if (block.role == Role::code && block.next != no_block && falls_through(tail(block))) {
+            blocks[block.next].is_fallen_into = true;
+        }
+    }
+}
+
+}  // namespace sframe::x86

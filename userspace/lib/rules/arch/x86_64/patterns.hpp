@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Tests on a few bytes of code, for where decoding all of it would take too long.
+#pragma once
+
+#include "rules/rule_map.hpp"
+
+namespace sframe::x86 {
+
+bool looks_wrong(Region function, const RuleMap& rules);
+bool looks_like_plt(Bytes code);
+
+}  // namespace sframe::x86

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Code that no call leads to. Its own instructions do not show that, so it is known by what the
+// ABI and the kernel ask of it.
+#include <algorithm>
+
+#include "rules/arch/x86_64/graph.hpp"
+
+namespace sframe::x86 {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::uint64_t max_root_bytes = 128;
+constexpr int max_tests_after_clone = 3;
+
+bool clears_fp(const Instruction& instruction) {
+    return instruction.effect == Effect::zero && instruction.to == rbp;
+}
+
+bool looks_like_entry(const Graph& graph, const Block& block) {
+    const std::span<const Instruction> code = graph.code(block);
+    const bool marked = as_text(graph.bytes_at(code.front().address)).starts_with(endbr64);
+    const Instruction& first = marked && code.size() > 1 ? code[1] : code[0];
+    return clears_fp(first) ||
+           (first.effect == Effect::copy && first.to == rdi && first.from == rsp);
+}
+
+// Root code never returns, so it is bounded by whatever else starts.
+void mark_root(Graph& graph, BlockId id) {
+    const std::uint64_t limit = graph.head(graph.blocks[id]).address + max_root_bytes;
+    do {
+        graph.blocks[id].role = Role::root;
+        id = graph.blocks[id].next;
+    } while (id != no_block && graph.blocks[id].role == Role::code && !graph.blocks[id].is_called &&
+             graph.tail(graph.blocks[id]).flow != Flow::ret &&
+             !graph.has_prologue(graph.blocks[id]) && graph.head(graph.blocks[id]).address < limit);
+}
+
+// A new thread clears its FP and calls the function that it was given.
+bool is_thread_start(const Graph& graph, BlockId id, std::uint64_t address) {
+    if (const sframe_rule* rule = graph.analysis().known.at(address)) {
+        return rule->kind == SFRAME_RULE_OUTERMOST;
+    }
+    return id != no_block && clears_fp(graph.head(graph.blocks[id])) &&
+           graph.tail(graph.blocks[id]).flow == Flow::computed_call;
+}
+
+// Both threads return from clone to the same place, test the result, and only then part.
+void mark_clone(Graph& graph, BlockId id) {
+    std::vector<BlockId> shared;
+    for (; id != no_block && shared.size() < max_tests_after_clone; id = graph.blocks[id].next) {
+        const Block& block = graph.blocks[id];
+        const Instruction& branch = graph.tail(block);
+        const auto changes_nothing = [](const Instruction& instruction) {
+            return instruction.effect == Effect::none && instruction.clobbers == 0;
+        };
+        if (!branch.is_branch() || !std::ranges::all_of(graph.code(block), changes_nothing)) {
+            return;
+        }
+        shared.push_back(id);
+        const bool by_jump = is_thread_start(graph, block.target, branch.target());
+        if (by_jump || is_thread_start(graph, block.next, branch.end())) {
+            if (const BlockId start = by_jump ? block.target : block.next; start != no_block) {
+                mark_root(graph, start);
+            }
+            for (const BlockId test : shared) {
+                graph.blocks[test].after_clone = true;
+            }
+            return;
+        }
+    }
+}
+
+bool is_sigreturn(const Graph& graph, const Block& block) {
+    const std::string_view code = as_text(graph.bytes_at(graph.head(block).address));
+    return code.starts_with("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) ||  // mov $15, %rax; syscall
+           code.starts_with("\xb8\x0f\0\0\0\x0f\x05"sv);            // mov $15, %eax; syscall
+}
+
+}  // namespace
+
+void mark_roots(Graph& graph) {
+    if (const auto entry_point = graph.analysis().entry_point) {
+        const BlockId id = graph.block_at(*entry_point);
+        if (id != no_block && looks_like_entry(graph, graph.blocks[id])) {
+            mark_root(graph, id);
+        }
+    }
+    for (Block& block : graph.blocks) {
+        if (block.role != Role::code || graph.tail(block).flow != Flow::system_call) {
+            continue;
+        }
+        if (is_sigreturn(graph, block)) {
+            block.role = Role::sigreturn;
+        } else {
+            mark_clone(graph, block.next);
+        }
+    }
+}
+
+}  // namespace sframe::x86
