@@ -102,7 +102,7 @@ Tally check(const ElfFile& elf, bool verbose) {
     CfiSource(frame, [&](Range range) { return is_code(range.start); }).read({0, UINT64_MAX}, all);
     Tally tally;
     RuleMap expected;
-    all.for_each_function({0, UINT64_MAX}, [&](Range function) {
+    all.for_each_function({0, UINT64_MAX}, [&](Range function, std::size_t) {
         expected.clear();
         expected.append_part(all, function);
         compare({elf.bytes_at(function.start, function.size()), function.start}, expected, found,

@@ -10,6 +10,14 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
     const Analyser& analyser = *analyser_for(program.arch);
     CodeRules result;
     std::vector<Region> suspects;
+    // Assembly can have a second entry, which runs through padding into the function proper.
+    RuleMap padding;
+    const auto cover_padding = [&](const Span& before, const Span& after, const Region& code) {
+        if (before.start >= code.address && analyser.runs_on(code.part(before).bytes) &&
+            same_rule(program.arch, before.rule, after.rule)) {
+            padding.append({before.end, after.start}, before.rule);
+        }
+    };
     for (const Code& code : find_code(program.elf)) {
         if (!program.is_code(code)) {
             continue;
@@ -18,27 +26,29 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
         // The module goes by the segments, and so must this, whatever the sections claim.
         const Region all{program.elf.bytes_at(code.start, code.size()), code.start};
         std::uint64_t reached = code.start;
-        const auto add_gap_before = [&](std::uint64_t address) {
-            if (const Region gap = all.part({reached, address});
-                !program.arch.is_padding(gap.bytes)) {
+        const auto add_gap_before = [&](std::uint64_t address, std::size_t next_span) {
+            const Region gap = all.part({reached, address});
+            if (!program.arch.is_padding(gap.bytes)) {
                 result.gaps.push_back(gap);
+            } else if (!gap.bytes.empty() && reached != code.start && next_span != known.size()) {
+                cover_padding(known[next_span - 1], known[next_span], all);
             }
         };
-        known.for_each_function(all.range(), [&](Range function) {
-            add_gap_before(function.start);
+        known.for_each_function(all.range(), [&](Range function, std::size_t first_span) {
+            add_gap_before(function.start, first_span);
             reached = function.end;
-            if (analyser.looks_wrong(all.part(function), known)) {
+            if (analyser.looks_wrong(all.part(function), known, first_span)) {
                 suspects.push_back(all.part(function));
             }
         });
-        add_gap_before(all.range().end);
+        add_gap_before(all.range().end, known.size());
     }
 
     const auto is_code = [&](std::uint64_t address) {
         return program.is_code({address, address + 1});
     };
     result.corrections = analyser.correct({suspects, is_code, known, std::nullopt});
-    result.derived = analyser.derive({result.gaps, is_code, known, program.elf.entry()});
+    result.derived = overlay(analyser.derive({result.gaps, is_code, known, program.elf.entry()}), std::move(padding));
     return result;
 }
 

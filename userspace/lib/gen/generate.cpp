@@ -39,9 +39,9 @@ public:
         // Rules that cannot be encoded are still there, so the analyser does not guess at those.
         CodeRules code = read_code(program_, table_.rules);
         table_.code_bytes = code.code_bytes;
-        sources.instructions = fill_gaps(std::move(code.derived));
+        sources.instructions = encodable_bytes(code.derived);
         sources.corrected = encodable_bytes(code.corrections);
-        table_.rules = overlay(std::move(code.corrections), std::move(table_.rules));
+        table_.rules = overlay(overlay(std::move(code.corrections), std::move(code.derived)), std::move(table_.rules));
         list_uncovered(code.gaps);
         remove_unencodable();
 
@@ -163,7 +163,7 @@ private:
         }
         const RuleMap all = read_section_rules(own.section, own.verdict.bad_functions);
         RuleMap rules;
-        all.for_each_function({0, UINT64_MAX}, [&](Range function) {
+        all.for_each_function({0, UINT64_MAX}, [&](Range function, std::size_t) {
             if (!table_.rules.gaps(function).empty() &&
                 !analyser_for(arch_)->looks_like_plt(
                     elf_.bytes_at(function.start, function.size()))) {

@@ -2,6 +2,7 @@
 #include "rules/rule_map.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sframe {
 namespace {
@@ -59,8 +60,7 @@ void RuleMap::append(Range range, const sframe_rule& rule) {
         spans_.back().size += range.size();
         return;
     }
-    spans_.push_back({range.start, static_cast<std::uint32_t>(range.size()), number, !continues});
-    functions_ += !continues;
+    push({range.start, static_cast<std::uint32_t>(range.size()), number, !continues});
     function_ended_ = false;
 }
 
@@ -136,38 +136,50 @@ std::vector<Range> RuleMap::gaps(Range range) const {
     return found;
 }
 
-void RuleMap::for_each_function(Range range, const std::function<void(Range)>& visit) const {
+void RuleMap::for_each_function(Range range, const std::function<void(Range, std::size_t)>& visit) const {
     for (std::size_t next = first_from(range.start);
          next < size() && spans_[next].start < range.end;) {
-        const std::uint64_t start = spans_[next].start;
+        const std::size_t first = next;
         for (next++; next < size() && spans_[next].starts_function == 0;) {
             next++;
         }
-        visit({std::max(start, range.start), std::min(spans_[next - 1].end(), range.end)});
+        visit({std::max(spans_[first].start, range.start), std::min(spans_[next - 1].end(), range.end)}, first);
     }
 }
 
-// The lower map's pieces are appended and then merged in, so a large upper map is not rebuilt.
 RuleMap overlay(RuleMap upper, RuleMap lower) {
-    if (upper.empty()) {
-        return lower;
+    if (upper.empty() || lower.empty()) {
+        return upper.empty() ? std::move(lower) : std::move(upper);
     }
-    RuleMap pieces;
-    lower.for_each_function({0, UINT64_MAX}, [&](Range function) {
-        for (const Range& gap : upper.gaps(function)) {
-            pieces.append_part(lower, gap);
+    // The lower map's rules keep their numbers, and the upper's follow them.
+    RuleMap both;
+    both.rules_ = std::move(lower.rules_);
+    const std::uint32_t first_upper_rule = both.rules_.size();
+    both.rules_.insert(both.rules_.end(), upper.rules_.begin(), upper.rules_.end());
+    both.reserve(lower.size() + 2 * upper.size());
+
+    auto below = lower.spans_.begin();
+    const auto fill = [&](Range gap) {
+        for (bool first = true; below != lower.spans_.end() && below->start < gap.end; ++below) {
+            const Range part{std::max(below->start, gap.start), std::min(below->end(), gap.end)};
+            if (part.start < part.end) {
+                const bool starts = std::exchange(first, false) || below->starts_function;
+                both.push({part.start, static_cast<u32>(part.size()), below->rule, starts});
+            }
+            if (below->end() > gap.end) {
+                break;
+            }
         }
-    });
-    const std::size_t old_size = upper.size();
-    for (RuleMap::Packed span : pieces.spans_) {
-        span.rule = upper.number_of(pieces.rules_[span.rule]);
-        upper.spans_.push_back(span);
+    };
+    std::uint64_t reached = 0;
+    for (RuleMap::Packed span : upper.spans_) {
+        fill({reached, span.start});
+        span.rule += first_upper_rule;
+        both.push(span);
+        reached = span.end();
     }
-    std::ranges::inplace_merge(upper.spans_, upper.spans_.begin() + old_size, {},
-                               &RuleMap::Packed::start);
-    upper.functions_ += pieces.functions_;
-    upper.start_function();
-    return upper;
+    fill({reached, UINT64_MAX});
+    return both;
 }
 
 void diff(const Arch& arch, const RuleMap& found, const RuleMap& expected,

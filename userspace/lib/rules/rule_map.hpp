@@ -54,8 +54,8 @@ public:
     const sframe_rule* at(std::uint64_t address) const;  // null if there is none
     // The parts of `range` that have no rule.
     std::vector<Range> gaps(Range range) const;
-    // Calls `visit` with the part of each function that lies in `range`.
-    void for_each_function(Range range, const std::function<void(Range)>& visit) const;
+    // Calls `visit` with the part of each function that lies in `range`, and its first span.
+    void for_each_function(Range range, const std::function<void(Range, std::size_t)>& visit) const;
     std::size_t count_functions() const { return functions_; }
 
     // `upper`, with its gaps filled from `lower`.
@@ -74,6 +74,10 @@ private:
 
     static constexpr unsigned recent_bits = 10;
 
+    void push(Packed span) {
+ spans_.push_back(span);
+ functions_ += span.starts_function;
+}
     std::uint32_t number_of(const sframe_rule& rule);
     void mark_functions_after_gaps();
 

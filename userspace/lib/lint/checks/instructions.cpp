@@ -42,7 +42,7 @@ void InstructionCheck::add(Range function, const RuleMap& rules) {
         return;
     }
     const Region code{binary_.code_bytes(function), function.start};
-    const bool is_wanted = findings_.options().check_code || analyser_->looks_wrong(code, rules);
+    const bool is_wanted = findings_.options().check_code || analyser_->looks_wrong(code, rules, 0);
     // A stub's rules are the linker's, and have a check of their own.
     if (code.bytes.empty() || !is_wanted || binary_.is_plt(function)) {
         return;

@@ -24,8 +24,10 @@ struct Analyser {
     // the known one beyond doubt.
     RuleMap (*correct)(const Analysis& analysis);
     // Whether one function shows a common mistake in its rules, and so is worth correct(). This
-    // looks at a few bytes and decodes nothing, so it is quick, and often wrong in saying yes.
-    bool (*looks_wrong)(Region function, const RuleMap& rules);
+    // decodes next to nothing, so it is quick, and can be wrong in saying yes.
+    bool (*looks_wrong)(Region function, const RuleMap& rules, std::size_t first_span);
+    // Whether the end of a function, from the start of any instruction on, runs into what follows.
+    bool (*runs_on)(Bytes end_of_function);
     // For a file whose section headers do not say.
     bool (*looks_like_plt)(Bytes code);
 };

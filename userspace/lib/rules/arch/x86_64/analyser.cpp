@@ -46,11 +46,11 @@ sframe_rule sigreturn_rule() {
     return rule;
 }
 
-sframe_rule rule_for(const Block& block, const Frame& frame) {
+sframe_rule rule_for(const Block& block, const sframe_rule& from_frame) {
     if (block.role == Role::root) {
         return outermost_rule();
     }
-    sframe_rule rule = block.role == Role::sigreturn ? sigreturn_rule() : frame.rule();
+    sframe_rule rule = block.role == Role::sigreturn ? sigreturn_rule() : from_frame;
     if (block.after_clone && rule.kind == SFRAME_RULE_STEP) {
         rule.flags |= SFRAME_RULE_AFTER_CLONE;
     }
@@ -62,12 +62,19 @@ RuleMap derive(const Analysis& analysis) {
     mark_roots(graph);
     const Frames frames = solve_unknown_code(graph);
     RuleMap rules;
+    // Most instructions leave the frame as it was.
+    Frame last_frame;
+    sframe_rule last_rule = last_frame.rule();
     for_each_instruction(graph, frames, [&](Range range, const Frame& frame, BlockId id) {
         const Block& block = graph.blocks[id];
         if (frames.starts_function[id] && range.start == graph.head(block).address) {
             rules.start_function();
         }
-        if (const sframe_rule rule = rule_for(block, frame); rule.kind != SFRAME_RULE_NONE) {
+        if (frame != last_frame) {
+ last_frame = frame;
+ last_rule = frame.rule();
+}
+        if (const sframe_rule rule = rule_for(block, last_rule); rule.kind != SFRAME_RULE_NONE) {
             rules.append(range, rule);
         }
     });
@@ -94,6 +101,6 @@ RuleMap correct(const Analysis& analysis) {
 
 namespace sframe {
 
-const Analyser x86_64_analyser{x86::derive, x86::correct, x86::looks_wrong, x86::looks_like_plt};
+const Analyser x86_64_analyser{x86::derive, x86::correct, x86::looks_wrong, x86::runs_on, x86::looks_like_plt};
 
 }  // namespace sframe

@@ -33,10 +33,23 @@ bool ends_with_epilogue(std::string_view code) {
     return pops || has_before("\x48\x83\xc4", 1) || has_before("\x48\x81\xc4", 4);
 }
 
-bool has_epilogue(std::string_view code, std::size_t from, std::size_t to) {
-    code = code.substr(0, to);
-    for (std::size_t at = code.find(ret, from); at != code.npos; at = code.find(ret, at + 1)) {
-        if (ends_with_epilogue(code.substr(0, at))) {
+// A return's byte is also common inside other instructions. Decoding that starts at any byte
+// soon falls into step, so a short run-up tells them apart.
+bool starts_instruction(Bytes code, std::size_t offset) {
+    constexpr std::size_t run_up = 64;
+    std::size_t reached = offset - std::min(offset, run_up);
+    while (reached < offset) {
+        reached += decode(code.subspan(reached), 0).length;
+    }
+    return reached == offset;
+}
+
+// Whether code that has one rule has a return, either after an epilogue or else at its very end.
+bool has_return(Bytes code, bool counts_at_end) {
+    const std::string_view text = as_text(code);
+    for (std::size_t at = text.find(ret); at != text.npos; at = text.find(ret, at + 1)) {
+        const bool counts = (counts_at_end && at + 1 == text.size()) || ends_with_epilogue(text.substr(0, at));
+        if (counts && starts_instruction(code, at - (at != 0 && text[at - 1] == '\xf3' ? 1 : 0))) {
             return true;
         }
     }
@@ -45,10 +58,9 @@ bool has_epilogue(std::string_view code, std::size_t from, std::size_t to) {
 
 }  // namespace
 
-bool looks_wrong(Region function, const RuleMap& rules) {
-    const std::string_view code = as_text(function.bytes);
+bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) {
     const Range range = function.range();
-    for (std::size_t index = rules.first_from(range.start);
+    for (std::size_t index = first_span;
          index < rules.size() && rules[index].start < range.end; index++) {
         const Span span = rules[index];
         const sframe_place& cfa = span.rule.cfa;
@@ -56,20 +68,33 @@ bool looks_wrong(Region function, const RuleMap& rules) {
             continue;
         }
         const bool from_sp = cfa.how == SFRAME_VALUE && cfa.base == rsp;
-        const std::size_t from = std::max(span.start, range.start) - range.start;
-        const std::size_t to = std::min(span.end, range.end) - range.start;
+        const Bytes code = function.part({std::max(span.start, range.start), std::min(span.end, range.end)}).bytes;
         if (from_sp && cfa.offset == word) {
-            const bool is_only_rule = from == 0 && to == code.size();
-            if (is_only_rule && (starts_with_prologue(skip_endbr64(function.bytes)) ||
-                                 has_epilogue(code, from, to))) {
+            const bool is_only_rule = code.size() == function.bytes.size();
+            if (is_only_rule && (starts_with_prologue(skip_endbr64(code)) || has_return(code, false))) {
                 return true;
             }
-        } else if ((from_sp && cfa.offset < word) || code[to - 1] == ret ||
-                   has_epilogue(code, from, to)) {
+        } else if ((from_sp && cfa.offset < word) || has_return(code, true)) {
             return true;
         }
     }
     return false;
+}
+
+bool runs_on(Bytes end_of_function) {
+    // Nearly all functions end in a return, or a direct jump or call, and need no decoding.
+    const std::string_view text = as_text(end_of_function);
+    const auto has_at = [&](std::size_t distance, char opcode) {
+        return text.size() >= distance && text[text.size() - distance] == opcode;
+    };
+    if (has_at(1, ret) || has_at(2, '\xeb') || has_at(5, '\xe9') || has_at(5, '\xe8')) {
+        return false;
+    }
+    Instruction last;
+    for (Bytes rest = end_of_function; !rest.empty(); rest = rest.subspan(last.length)) {
+        last = decode(rest, 0);
+    }
+    return last.flow == Flow::next || last.is_branch();
 }
 
 bool looks_like_plt(Bytes code) {

@@ -6,7 +6,8 @@
 
 namespace sframe::x86 {
 
-bool looks_wrong(Region function, const RuleMap& rules);
+bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span);
+bool runs_on(Bytes end_of_function);
 bool looks_like_plt(Bytes code);
 
 }  // namespace sframe::x86

@@ -3,14 +3,15 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 #include "rules/arch/x86_64/depths.hpp"
 
 namespace sframe::x86 {
 namespace {
 
-// This keeps the work linear, however many trials reach a block.
-constexpr std::uint8_t max_visits = 200;
+// This keeps the work linear, however many trials of one pass reach a block.
+constexpr std::uint8_t max_visits = 100;
 constexpr std::size_t max_dispatches = 4;
 constexpr std::int64_t call_alignment = 16;
 
@@ -29,6 +30,7 @@ public:
           depths_(solve_depths(graph)),
           visits_(blocks_.size()),
           last_trial_(blocks_.size()),
+          was_solved_(blocks_.size()),
           queued_(blocks_.size()) {
         frames_.distinct.push_back(Frame::at_entry());
         frames_.of_block.assign(blocks_.size(), Frames::none);
@@ -38,12 +40,13 @@ public:
     Frames solve_unknown_code() && {
         for_each_unsolved([&](BlockId id) { return blocks_[id].is_called; }, Proof::none);
         for_each_unsolved([&](BlockId id) { return is_orphan(id); }, Proof::evidence);
-        adopt_orphans(Proof::evidence);
-        for_each_unsolved([&](BlockId id) { return !blocks_[id].is_fallen_into; }, Proof::evidence);
-        for_each_unsolved([&](BlockId id) { return is_orphan(id) && builds_frame(id); },
-                          Proof::likeness);
-        adopt_orphans(Proof::evidence);
-        adopt_orphans(Proof::likeness);
+        for_each_unsolved([&](BlockId id) { return is_orphan(id) && saves_register(id); }, Proof::likeness);
+        adopt_orphans();
+        for_each_unsolved([&](BlockId id) { return is_orphan(id) && builds_frame(id); }, Proof::likeness);
+        // A function can start with a loop, and so be no orphan.
+        for_each_unsolved([&](BlockId id) { return has_only_jumps_to_it(id); }, Proof::evidence);
+        guess_orphans();
+        adopt_orphans();
         return std::move(frames_);
     }
 
@@ -59,7 +62,7 @@ public:
             }
         }
         for_each_unsolved([&](BlockId id) { return blocks_[id].is_called; }, Proof::evidence);
-        adopt_orphans(Proof::evidence);
+        adopt_orphans();
         return std::move(frames_);
     }
 
@@ -83,8 +86,14 @@ private:
         return id > 0 && depths_.comes_back[before];
     }
 
-    bool is_orphan(BlockId id) const {
-        return !blocks_[id].is_jumped_to && !blocks_[id].is_fallen_into && !follows_call(id);
+    bool has_only_jumps_to_it(BlockId id) const {
+        return !blocks_[id].is_fallen_into && !follows_call(id);
+    }
+
+    bool is_orphan(BlockId id) const { return has_only_jumps_to_it(id) && !blocks_[id].is_jumped_to; }
+
+    bool saves_register(BlockId id) const {
+        return graph_.has_prologue(blocks_[id]) && graph_.head(blocks_[id]).effect != Effect::copy;
     }
 
     // Whether it saves a register or makes room on the stack, before it first calls or leaves.
@@ -105,6 +114,7 @@ private:
 
     template <typename Predicate>
     void for_each_unsolved(Predicate may_start_function, Proof proof) {
+        start_pass();
         for (BlockId id = 0; id < blocks_.size(); id++) {
             if (is_unsolved(id) && may_start_function(id)) {
                 try_entry(id, proof);
@@ -134,6 +144,9 @@ private:
     };
 
     void note(BlockId id, Surroundings& near) const {
+        if (frames_.at(id) == nullptr) {
+ return;
+}
         const Instruction& last = graph_.tail(blocks_[id]);
         near.function_dispatches &= !frames_.starts_function[id];
         near.last_call = last.may_go_on() ? id : near.last_call;
@@ -152,35 +165,21 @@ private:
     }
 
     // The cases of a switch have the frame of its jump, and a landing pad that of a call.
-    void adopt_orphans(Proof proof) {
-        Surroundings near;
-        BlockId next_solved = 0;
-        for (BlockId id = 0; id < blocks_.size(); id++) {
-            if (is_unsolved(id) && !blocks_[id].is_fallen_into && !follows_call(id)) {
-                for (next_solved = std::max(next_solved, id);
-                     next_solved < blocks_.size() && frames_.at(next_solved) == nullptr;) {
-                    next_solved++;
-                }
-                if (proof == Proof::evidence) {
+    void adopt_orphans() {
+        const auto adopt_in_turn = [&](auto ids) {
+            start_pass();
+            Surroundings near;
+            for (const BlockId id : ids) {
+                if (is_unsolved(id) && has_only_jumps_to_it(id)) {
                     adopt(id, near);
-                } else if (!blocks_[id].is_jumped_to) {
-                    guess(id, near, next_solved);
                 }
-            }
-            if (frames_.at(id) != nullptr) {
                 note(id, near);
             }
-        }
-        // A compiler can also put a case before its jump.
-        near = {};
-        for (BlockId id = blocks_.size(); proof == Proof::evidence && id-- > 0;) {
-            if (is_unsolved(id) && is_orphan(id)) {
-                adopt(id, near);
-            }
-            if (frames_.at(id) != nullptr) {
-                note(id, near);
-            }
-        }
+        };
+        // Most cases follow their jump, but not all.
+        const auto all = std::views::iota(BlockId{0}, static_cast<BlockId>(blocks_.size()));
+        adopt_in_turn(all);
+        adopt_in_turn(std::views::reverse(all));
     }
 
     void adopt(BlockId id, const Surroundings& near) {
@@ -201,13 +200,27 @@ private:
     }
 
     // What is left never returns, or ends in a computed jump. Its neighbours have to decide.
-    void guess(BlockId id, const Surroundings& near, BlockId next_solved) {
-        if (!near.function_dispatches || near.dispatches.front().depth() == word) {
-            try_entry(id, Proof::likeness);
-        } else if (next_solved < blocks_.size() && !frames_.starts_function[next_solved]) {
-            attempt(id, near.dispatches.front(), Proof::likeness, true);
+    void guess_orphans() {
+        start_pass();
+        Surroundings near;
+        for (BlockId id = 0, next_solved = 0; id < blocks_.size(); note(id++, near)) {
+            if (!is_unsolved(id) || !is_orphan(id)) {
+                continue;
+            }
+            for (next_solved = std::max(next_solved, id);
+                 next_solved < blocks_.size() && frames_.at(next_solved) == nullptr;) {
+                next_solved++;
+            }
+            const bool ends_function = next_solved == blocks_.size() || frames_.starts_function[next_solved];
+            if (!near.function_dispatches || near.dispatches.front().depth() == word) {
+                try_entry(id, Proof::likeness);
+            } else if (!ends_function) {
+                attempt(id, near.dispatches.front(), Proof::likeness, true);
+            }
         }
     }
+
+    void start_pass() { std::ranges::fill(visits_, 0); }
 
     bool visit(BlockId id) {
         const bool allowed = visits_[id] < max_visits;
@@ -269,6 +282,7 @@ private:
     void assign(BlockId id, std::uint32_t frame) {
         if (last_trial_[id] != trial_.number) {
             last_trial_[id] = trial_.number;
+            was_solved_[id] = frames_.at(id) != nullptr;
             trial_.undo.emplace_back(id, frames_.of_block[id]);
         }
         frames_.of_block[id] = frame;
@@ -293,14 +307,16 @@ private:
         if (present == nullptr) {
             return assign(id, frame);
         }
-        // Two certain frames that disagree leave the block with no rule.
-        if (trial_.proof != Proof::none && would_lose_rule(id, frames_.distinct[frame])) {
+        // A guess must not spoil what was solved before it. But where its own paths disagree, as
+        // in a loop that pushes, they would under any guess, and only the blocks from there on lose.
+        const bool is_older = last_trial_[id] != trial_.number || was_solved_[id];
+        if (trial_.proof != Proof::none && is_older && would_lose_rule(id, frames_.distinct[frame])) {
             trial_.failed = true;
             return;
         }
         Frame common = *present;
         common.meet(frames_.distinct[frame]);
-        trial_.has_evidence |= last_trial_[id] != trial_.number && common.has_rule();
+        trial_.has_evidence |= is_older && common.has_rule();
         if (common != *present) {
             assign(id, common == frames_.distinct[frame] ? frame : keep(common));
         }
@@ -343,8 +359,6 @@ private:
         const Instruction& last = graph_.tail(block);
         const Frame after = frame_after(id);
         const std::uint32_t frame = after == *frames_.at(id) ? frames_.of_block[id] : keep(after);
-        // Only a certain frame can lead to a switch of stacks; a guess that does is likelier wrong.
-        trial_.failed |= trial_.proof != Proof::none && !after.has_rule();
 
         if (falls_through(last)) {
             jump_to(block.next, last.end(), frame_if_equal(graph_.code(block), frame));
@@ -356,9 +370,9 @@ private:
         } else if (last.flow == Flow::slot_jump) {
             expect_depth(after, depth_at_slot_jump(graph_.code(block)));
         } else if (last.may_go_on()) {
-            trial_.misaligned |= last.is_call() &&
-                                 after.depth().value_or(0) % call_alignment != 0 &&
-                                 block.target == no_block;
+            // Assembly need not align the stack for its own subroutines.
+            const bool is_subroutine = block.target != no_block && depths_.comes_back[id] && graph_.tail(blocks_[block.target]).flow != Flow::slot_jump;
+            trial_.misaligned |= last.is_call() && !is_subroutine && after.depth().value_or(0) % call_alignment != 0;
             if (depths_.comes_back[id]) {
                 returns_.emplace(block.next, frame);
             }
@@ -374,6 +388,7 @@ private:
 
     Trial trial_;
     std::vector<std::uint32_t> last_trial_;  // that changed each block's frame
+    std::vector<bool> was_solved_;  // before that trial
     std::priority_queue<BlockId, std::vector<BlockId>, std::greater<>> work_;
     std::vector<bool> queued_;
     std::queue<std::pair<BlockId, std::uint32_t>> returns_;  // after a call, with its frame
