@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// An .eh_frame section, read for each machine and turned into rules.
+// An .eh_frame or .debug_frame section, read for each machine and turned into rules.
 #include "cfi/eh_frame.hpp"
 #include "fuzz/checks.hpp"
 
@@ -32,5 +32,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     read_all({sframe::x86_64(), {data, size}, address, false});
     read_all({sframe::arm64(false), {data, size}, address, true});
     read_all({sframe::arm64(true), {data, size}, address, false});
+    read_all({sframe::x86_64(), {data, size}, 0, false, Format::debug_frame});
+    read_all({sframe::arm64(true), {data, size}, 0, false, Format::debug_frame});
     return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads .eh_frame. Any bytes are safe input, and cost time and memory in proportion to their size.
+// Reads .eh_frame and .debug_frame. Any bytes are safe input, and cost time and memory in
+// proportion to their size.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +13,15 @@
 
 namespace sframe::cfi {
 
+enum class Format { eh_frame, debug_frame };
+
 struct Input {
     const Arch& arch;
     Bytes bytes;  // must outlive the EhFrame
     std::uint64_t address = 0;
     // Set this when no section header gave the size, so that other data may follow the entries.
     bool ends_at_terminator = false;
+    Format format = Format::eh_frame;
 };
 
 struct Problem {
@@ -61,7 +65,8 @@ class EhFrame {
 public:
     explicit EhFrame(const Input& input);
 
-    // In order of address, then of size. They can overlap.
+    // In order of address, then of size. They can overlap. Those that .debug_frame keeps for
+    // functions that the linker discarded are left out.
     const std::vector<Fde>& fdes() const { return fdes_; }
     // Entries that could not be read, and are left out.
     const std::vector<Problem>& problems() const { return problems_; }
@@ -73,6 +78,7 @@ public:
     std::uint64_t read_pointer(Cursor& cursor, std::uint8_t encoding) const;
 
 private:
+    void note(std::uint64_t offset, std::string_view problem);
     std::string_view add_cie(Cursor body, std::uint64_t offset);
     std::string_view add_fde(Cursor body, std::uint64_t offset, std::uint64_t cie_offset);
     bool read_augmentation(Cursor& body, std::string_view letters, Cie& cie) const;

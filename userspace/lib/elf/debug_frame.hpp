@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finding .debug_frame, which is not loaded and so may be compressed.
+#pragma once
+
+#include "elf/elf_file.hpp"
+
+namespace sframe {
+
+// The content of .debug_frame or .zdebug_frame, valid while `elf` lives. Empty if there is none.
+// An object file's is not relocated. Throws FileError if it cannot be decompressed.
+Bytes find_debug_frame(const ElfFile& elf);
+
+}  // namespace sframe
