@@ -163,6 +163,22 @@ TEST_F(Add, FindsLibrariesByOriginAndReportsAMissingOne) {
     EXPECT_THAT(add(directory / "program"), HasSubstr(directory / "hop-small.so: supplied"));
 }
 
+TEST_F(Add, FindsALibraryThatIsNamedOrInTheEnvironment) {
+    const TempDir directory;
+    const TempDir elsewhere;
+    const std::string program = directory / "program";
+    const std::string library = elsewhere / "hop-small.so";
+    write_file(program, read_file(subject("needs-hop")));
+    write_file(library, read_file(subject("hop-small.so")));
+    const Outcome listed = run({"env", "LD_LIBRARY_PATH=/none;$ORIGIN/../.." + elsewhere.path(),
+                                "sframectl", "add", program});
+    EXPECT_EQ(listed.status, 0) << listed.output;
+    EXPECT_THAT(listed.output, HasSubstr(library + ": supplied"));
+
+    const Outcome named = run({"sframectl", "add", program, library});
+    EXPECT_EQ(named.status, 0) << named.output;
+}
+
 TEST_F(Add, BadFilesDoNotStopTheOthers) {
     const TempDir directory;
     write_file(directory / "script", "#!/bin/sh\n");

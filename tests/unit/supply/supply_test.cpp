@@ -15,6 +15,7 @@
 #include <csignal>
 
 #include "base/output.hpp"
+#include "elf/debug_frame.hpp"
 #include "gen/generate.hpp"
 #include "supply/child.hpp"
 #include "supply/confine.hpp"
@@ -95,6 +96,20 @@ void inspect_privileges() {
     syscall(SYS_exit_group, 0);
 }
 
+void decompress_confined(const std::string& path) {
+    require(dup2(File::open(path).fd(), STDIN_FILENO) == STDIN_FILENO, "dup2");
+    const File file = File::from_fd(Fd(STDIN_FILENO), "input");
+    drop_privileges(file.size());
+    restrict_system_calls();
+    const ElfFile elf(file);
+    require(find_debug_frame(elf).size() > elf.find_section(".debug_frame")->size, "size");
+    syscall(SYS_exit_group, 0);
+}
+
+TEST(Confinement, AllowsDecompression) {
+    EXPECT_EXIT(decompress_confined(COMPRESSED_INPUT), ExitedWithCode(0), "");
+}
+
 TEST(Confinement, ForbidsAllButParsing) {
     EXPECT_EXIT(try_forbidden_calls(), ExitedWithCode(0), "");
 }
@@ -147,29 +162,32 @@ Paths plain_builds(const std::vector<Paths>& places, std::size_t count) {
 }
 
 TEST(LibrarySearch, FollowsTheLoadersOrder) {
-    const LibrarySearch search("/env:", {});
+    const auto search = glibc_search("/env:", "/opt", {});
     DynamicInfo info;
     info.rpath = "$ORIGIN/a:${ORIGIN}";
-    const SearchPath program = SearchPath::of(info, "/opt/$ORIGIN", {});
-    const SearchPath inherited = SearchPath::of({}, "/elsewhere", program);
-    EXPECT_THAT(plain_builds(search.candidates("x", inherited), 5),
+    const SearchPath program = search->path_of(info, "/opt/$ORIGIN", {});
+    const SearchPath inherited = search->path_of({}, "/elsewhere", program);
+    EXPECT_THAT(plain_builds(search->candidates("x", inherited), 5),
                 ElementsAre("/opt/$ORIGIN/a/x", "/opt/$ORIGIN/x", "/env/x", "./x",
                             "/lib/x86_64-linux-gnu/x"));
 
     info.runpath = "/run";
-    const SearchPath with_runpath = SearchPath::of(info, "/opt", program);
-    EXPECT_THAT(plain_builds(search.candidates("x", with_runpath), 3),
+    const SearchPath with_runpath = search->path_of(info, "/opt", program);
+    EXPECT_THAT(plain_builds(search->candidates("x", with_runpath), 3),
                 ElementsAre("/env/x", "./x", "/run/x"));
-    EXPECT_THAT(search.candidates("sub/x", program), ElementsAre(ElementsAre("sub/x")));
+    EXPECT_THAT(search->candidates("sub/x", program), ElementsAre(ElementsAre("sub/x")));
 }
 
 TEST(LibrarySearch, ReadsTheLoadersCacheAndSurvivesACutOne) {
     const File cache = File::open("/etc/ld.so.cache");
-    const std::size_t without = LibrarySearch("", {}).candidates("libc.so.6", {}).size();
-    const std::vector<Paths> places = LibrarySearch("", cache.bytes()).candidates("libc.so.6", {});
+    const auto places_with = [](Bytes bytes) {
+        return glibc_search("", "/", bytes)->candidates("libc.so.6", {});
+    };
+    const std::size_t without = places_with({}).size();
+    const std::vector<Paths> places = places_with(cache.bytes());
     ASSERT_EQ(places.size(), without + 1);
     EXPECT_EQ(ElfFile::open(places.front().back()).machine(), EM_X86_64);
-    EXPECT_EQ(LibrarySearch("", cache.read(0, 100)).candidates("libc.so.6", {}).size(), without);
+    EXPECT_EQ(places_with(cache.read(0, 100)).size(), without);
 }
 
 }  // namespace

@@ -19,11 +19,12 @@ struct RelocationType {
     bool relative;
 };
 
-// Where glibc's loader looks for libraries.
+// Where loaders look for libraries. All but the last are for glibc's.
 struct LibraryPlaces {
     std::int32_t cache_kind;  // marks this architecture's libraries in ld.so.cache
     std::span<const std::string_view> directories;
     std::span<const std::string_view> cpu_levels;  // folders of glibc-hwcaps, the best first
+    std::string_view musl_name;                    // as in ld-musl-NAME.so.1
 };
 
 // Registers go by their DWARF numbers.

@@ -40,7 +40,10 @@ Arch describe_arm64(std::string_view name, std::uint8_t abi) {
         .register_name = arm64_register_name,
         .padding_bytes = "\x00\x03\x1f\x20\xd5"sv,
         .relocations = relocations,
-        .libraries = {.cache_kind = 0xa03, .directories = directories, .cpu_levels = {}},
+        .libraries = {.cache_kind = 0xa03,
+                      .directories = directories,
+                      .cpu_levels = {},
+                      .musl_name = abi == SFRAME_ABI_AARCH64_BE ? "aarch64_be" : "aarch64"},
     };
 }
 

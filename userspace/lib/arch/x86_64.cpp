@@ -47,7 +47,10 @@ const Arch& x86_64() {
         .register_name = x86_64_register_name,
         .padding_bytes = "\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc"sv,
         .relocations = relocations,
-        .libraries = {.cache_kind = 0x303, .directories = directories, .cpu_levels = cpu_levels},
+        .libraries = {.cache_kind = 0x303,
+                      .directories = directories,
+                      .cpu_levels = cpu_levels,
+                      .musl_name = "x86_64"},
     };
     return arch;
 }

@@ -45,7 +45,8 @@ void send_table(const ElfFile& elf) {
 void send_dynamic(const ElfFile& elf) {
     gen::require_supported(elf);
     const DynamicInfo info = read_dynamic(elf);
-    std::string reply = info.interpreter + '\0' + info.rpath + '\0' + info.runpath + '\0';
+    std::string reply =
+        info.interpreter + '\0' + info.soname + '\0' + info.rpath + '\0' + info.runpath + '\0';
     for (const std::string& name : info.needed) {
         reply += name + '\0';
     }
@@ -124,6 +125,7 @@ DynamicInfo read_dynamic_in_child(int file) {
     std::string_view rest = reply;
     DynamicInfo info;
     info.interpreter = take_string(rest);
+    info.soname = take_string(rest);
     info.rpath = take_string(rest);
     info.runpath = take_string(rest);
     while (!rest.empty()) {
