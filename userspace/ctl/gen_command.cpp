@@ -39,6 +39,9 @@ std::string summary(const ElfFile& elf, const gen::Table& table) {
         text += fmt::format("  {} of CFI could not be read\n",
                             counted(table.unreadable_entries, "record"));
     }
+    if (!table.debug_frame_problem.empty()) {
+        text += fmt::format("  it {}\n", printable(table.debug_frame_problem));
+    }
     return text;
 }
 

@@ -48,7 +48,8 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
         return program.is_code({address, address + 1});
     };
     result.corrections = analyser.correct({suspects, is_code, known, std::nullopt});
-    result.derived = overlay(analyser.derive({result.gaps, is_code, known, program.elf.entry()}), std::move(padding));
+    result.derived = overlay(analyser.derive({result.gaps, is_code, known, program.elf.entry()}),
+                             std::move(padding));
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "elf/debug_frame.hpp"
 #include "elf/dynamic.hpp"
 #include "gen/from_code.hpp"
 #include "rules/arch/analyser.hpp"
@@ -33,7 +34,8 @@ public:
 
     Table run() && {
         Sources& sources = table_.sources;
-        sources.eh_frame = fill_gaps(cfi_rules(find_eh_frame(elf_)));
+        sources.eh_frame = fill_gaps(cfi_rules(find_eh_frame(elf_), cfi::Format::eh_frame));
+        sources.debug_frame = fill_gaps(debug_frame_rules());
         sources.own_table = fill_gaps(own_rules());
 
         // Rules that cannot be encoded are still there, so the analyser does not guess at those.
@@ -41,7 +43,8 @@ public:
         table_.code_bytes = code.code_bytes;
         sources.instructions = encodable_bytes(code.derived);
         sources.corrected = encodable_bytes(code.corrections);
-        table_.rules = overlay(overlay(std::move(code.corrections), std::move(code.derived)), std::move(table_.rules));
+        table_.rules = overlay(overlay(std::move(code.corrections), std::move(code.derived)),
+                               std::move(table_.rules));
         list_uncovered(code.gaps);
         remove_unencodable();
 
@@ -74,8 +77,10 @@ private:
     }
 
     RuleMap read_frame(const cfi::EhFrame& frame, cfi::TrackAnchor track_anchor) {
+        // The FDE of a discarded function starts at zero, which a code segment can too.
         CfiSource source(
-            frame, [&](Range range) { return program_.is_code(range); }, track_anchor);
+            frame, [&](Range range) { return range.start != 0 && program_.is_code(range); },
+            track_anchor);
         RuleMap rules;
         rules.reserve(frame.input().bytes.size() / min_typical_row_bytes);
         source.read({0, UINT64_MAX}, rules);
@@ -97,8 +102,9 @@ private:
                });
     }
 
-    RuleMap cfi_rules(Region region) {
-        const cfi::EhFrame frame({arch_, region.bytes, region.address});
+    RuleMap cfi_rules(Region region, cfi::Format format) {
+        const cfi::EhFrame frame(
+            {.arch = arch_, .bytes = region.bytes, .address = region.address, .format = format});
         RuleMap rules = read_frame(frame, cfi::TrackAnchor::no);
         if (should_track_anchor(rules)) {
             rules = read_frame(frame, cfi::TrackAnchor::yes);
@@ -108,6 +114,19 @@ private:
             table_.omissions.push_back({part.range, part.problem.text});
         }
         return rules;
+    }
+
+    RuleMap debug_frame_rules() {
+        // Go's says neither where the frame pointer is saved nor where the stack is switched.
+        if (elf_.find_section(".go.buildinfo") != nullptr) {
+            return {};
+        }
+        try {
+            return cfi_rules({find_debug_frame(elf_), 0}, cfi::Format::debug_frame);
+        } catch (const FileError& error) {
+            table_.debug_frame_problem = error.cause();
+            return {};
+        }
     }
 
     void list_uncovered(std::span<const Region> gaps) {

@@ -33,6 +33,7 @@ struct Table : Encoded {
     std::vector<Omission> omissions;     // it has a rule, which could not be read or encoded
     std::vector<Range> uncovered;        // no source has a rule; padding is left out
     std::size_t unreadable_entries = 0;  // of the CFI
+    std::string debug_frame_problem;     // why none of it could be read, as in a FileError
 };
 
 // Rules come from .eh_frame, .debug_frame, the file's own .sframe and the instructions, each where

@@ -136,14 +136,17 @@ std::vector<Range> RuleMap::gaps(Range range) const {
     return found;
 }
 
-void RuleMap::for_each_function(Range range, const std::function<void(Range, std::size_t)>& visit) const {
+void RuleMap::for_each_function(Range range,
+                                const std::function<void(Range, std::size_t)>& visit) const {
     for (std::size_t next = first_from(range.start);
          next < size() && spans_[next].start < range.end;) {
         const std::size_t first = next;
         for (next++; next < size() && spans_[next].starts_function == 0;) {
             next++;
         }
-        visit({std::max(spans_[first].start, range.start), std::min(spans_[next - 1].end(), range.end)}, first);
+        visit({std::max(spans_[first].start, range.start),
+               std::min(spans_[next - 1].end(), range.end)},
+              first);
     }
 }
 

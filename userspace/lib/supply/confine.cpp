@@ -91,6 +91,7 @@ void restrict_system_calls() {
     const scmp_arg_cmp not_executable{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0};
     const scmp_arg_cmp private_memory{3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS | MAP_SHARED,
                                       MAP_ANONYMOUS};
+    const scmp_arg_cmp use_huge_pages{2, SCMP_CMP_EQ, MADV_HUGEPAGE, 0};
     const scmp_arg_cmp get_fd_flags{1, SCMP_CMP_EQ, F_GETFD, 0};
 
     allow(SCMP_SYS(pread64), on_fd(STDIN_FILENO));
@@ -98,6 +99,7 @@ void restrict_system_calls() {
     allow(SCMP_SYS(write), on_fd(STDOUT_FILENO));
     allow(SCMP_SYS(write), on_fd(STDERR_FILENO));
     allow(SCMP_SYS(mmap), not_executable, private_memory);
+    allow(SCMP_SYS(madvise), use_huge_pages);
     for (const int call : {SCMP_SYS(brk), SCMP_SYS(mremap), SCMP_SYS(munmap), SCMP_SYS(futex),
                            SCMP_SYS(getrandom), SCMP_SYS(exit_group)}) {
         allow(call);

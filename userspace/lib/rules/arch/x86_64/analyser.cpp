@@ -71,9 +71,9 @@ RuleMap derive(const Analysis& analysis) {
             rules.start_function();
         }
         if (frame != last_frame) {
- last_frame = frame;
- last_rule = frame.rule();
-}
+            last_frame = frame;
+            last_rule = frame.rule();
+        }
         if (const sframe_rule rule = rule_for(block, last_rule); rule.kind != SFRAME_RULE_NONE) {
             rules.append(range, rule);
         }
@@ -101,6 +101,7 @@ RuleMap correct(const Analysis& analysis) {
 
 namespace sframe {
 
-const Analyser x86_64_analyser{x86::derive, x86::correct, x86::looks_wrong, x86::runs_on, x86::looks_like_plt};
+const Analyser x86_64_analyser{x86::derive, x86::correct, x86::looks_wrong, x86::runs_on,
+                               x86::looks_like_plt};
 
 }  // namespace sframe

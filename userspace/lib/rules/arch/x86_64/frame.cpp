@@ -218,12 +218,8 @@ std::optional<std::int64_t> Frame::depth() const {
     return sp.base == Value::cfa ? std::optional<std::int64_t>(-sp.offset) : std::nullopt;
 }
 
-bool Frame::has_return_address_on_top() const {
-    return registers_[rsp] == ra_home && ra_slot_ == ra_home;
-}
-
 bool Frame::has_restored_fp() const {
-    return registers_[rbp] == the_fp || !fp_was_copied_;
+    return registers_[rbp] == the_fp;
 }
 
 bool Frame::is_below_sp(Value address) const {

@@ -49,8 +49,6 @@ public:
 
     // CFA - rsp, if that is constant.
     std::optional<std::int64_t> depth() const;
-    bool has_return_address_on_top() const;
-    // True also if the function never saved it: see rule_fp_undefined.
     bool has_restored_fp() const;
 
     // Its kind is SFRAME_RULE_NONE if something is lost.

@@ -48,7 +48,8 @@ bool starts_instruction(Bytes code, std::size_t offset) {
 bool has_return(Bytes code, bool counts_at_end) {
     const std::string_view text = as_text(code);
     for (std::size_t at = text.find(ret); at != text.npos; at = text.find(ret, at + 1)) {
-        const bool counts = (counts_at_end && at + 1 == text.size()) || ends_with_epilogue(text.substr(0, at));
+        const bool counts =
+            (counts_at_end && at + 1 == text.size()) || ends_with_epilogue(text.substr(0, at));
         if (counts && starts_instruction(code, at - (at != 0 && text[at - 1] == '\xf3' ? 1 : 0))) {
             return true;
         }
@@ -60,18 +61,20 @@ bool has_return(Bytes code, bool counts_at_end) {
 
 bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) {
     const Range range = function.range();
-    for (std::size_t index = first_span;
-         index < rules.size() && rules[index].start < range.end; index++) {
+    for (std::size_t index = first_span; index < rules.size() && rules[index].start < range.end;
+         index++) {
         const Span span = rules[index];
         const sframe_place& cfa = span.rule.cfa;
         if (span.rule.kind != SFRAME_RULE_STEP || span.rule.ra.base != SFRAME_BASE_CFA) {
             continue;
         }
         const bool from_sp = cfa.how == SFRAME_VALUE && cfa.base == rsp;
-        const Bytes code = function.part({std::max(span.start, range.start), std::min(span.end, range.end)}).bytes;
+        const Bytes code =
+            function.part({std::max(span.start, range.start), std::min(span.end, range.end)}).bytes;
         if (from_sp && cfa.offset == word) {
             const bool is_only_rule = code.size() == function.bytes.size();
-            if (is_only_rule && (starts_with_prologue(skip_endbr64(code)) || has_return(code, false))) {
+            if (is_only_rule &&
+                (starts_with_prologue(skip_endbr64(code)) || has_return(code, false))) {
                 return true;
             }
         } else if ((from_sp && cfa.offset < word) || has_return(code, true)) {

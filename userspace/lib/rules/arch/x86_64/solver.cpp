@@ -40,13 +40,19 @@ public:
     Frames solve_unknown_code() && {
         for_each_unsolved([&](BlockId id) { return blocks_[id].is_called; }, Proof::none);
         for_each_unsolved([&](BlockId id) { return is_orphan(id); }, Proof::evidence);
-        for_each_unsolved([&](BlockId id) { return is_orphan(id) && saves_register(id); }, Proof::likeness);
+        for_each_unsolved([&](BlockId id) { return is_orphan(id) && saves_register(id); },
+                          Proof::likeness);
         adopt_orphans();
-        for_each_unsolved([&](BlockId id) { return is_orphan(id) && builds_frame(id); }, Proof::likeness);
+        for_each_unsolved([&](BlockId id) { return is_orphan(id) && builds_frame(id); },
+                          Proof::likeness);
         // A function can start with a loop, and so be no orphan.
         for_each_unsolved([&](BlockId id) { return has_only_jumps_to_it(id); }, Proof::evidence);
         guess_orphans();
         adopt_orphans();
+        // Assembly can share code between functions whose frames differ. No one rule is right
+        // there.
+        may_spoil_ = true;
+        for_each_unsolved([&](BlockId id) { return is_orphan(id); }, Proof::evidence);
         return std::move(frames_);
     }
 
@@ -70,7 +76,7 @@ private:
     struct Trial {
         std::uint32_t number = 0;
         Proof proof = Proof::none;
-        bool adopted = false;
+        bool must_restore_fp = false;
         bool failed = false;
         bool has_evidence = false;
         bool misaligned = false;
@@ -90,7 +96,9 @@ private:
         return !blocks_[id].is_fallen_into && !follows_call(id);
     }
 
-    bool is_orphan(BlockId id) const { return has_only_jumps_to_it(id) && !blocks_[id].is_jumped_to; }
+    bool is_orphan(BlockId id) const {
+        return has_only_jumps_to_it(id) && !blocks_[id].is_jumped_to;
+    }
 
     bool saves_register(BlockId id) const {
         return graph_.has_prologue(blocks_[id]) && graph_.head(blocks_[id]).effect != Effect::copy;
@@ -145,8 +153,8 @@ private:
 
     void note(BlockId id, Surroundings& near) const {
         if (frames_.at(id) == nullptr) {
- return;
-}
+            return;
+        }
         const Instruction& last = graph_.tail(blocks_[id]);
         near.function_dispatches &= !frames_.starts_function[id];
         near.last_call = last.may_go_on() ? id : near.last_call;
@@ -211,7 +219,8 @@ private:
                  next_solved < blocks_.size() && frames_.at(next_solved) == nullptr;) {
                 next_solved++;
             }
-            const bool ends_function = next_solved == blocks_.size() || frames_.starts_function[next_solved];
+            const bool ends_function =
+                next_solved == blocks_.size() || frames_.starts_function[next_solved];
             if (!near.function_dispatches || near.dispatches.front().depth() == word) {
                 try_entry(id, Proof::likeness);
             } else if (!ends_function) {
@@ -237,7 +246,7 @@ private:
         trial_.undo.clear();
         trial_ = {.number = trial_.number + 1,
                   .proof = proof,
-                  .adopted = adopted,
+                  .must_restore_fp = adopted && (frame.rule().flags & rule_fp_undefined) == 0,
                   .undo = std::move(trial_.undo)};
         assign(id, frame == frames_.distinct.front() ? 0 : keep(frame));
         run_trial();
@@ -308,9 +317,11 @@ private:
             return assign(id, frame);
         }
         // A guess must not spoil what was solved before it. But where its own paths disagree, as
-        // in a loop that pushes, they would under any guess, and only the blocks from there on lose.
+        // in a loop that pushes, they would under any guess, and only the blocks from there on
+        // lose.
         const bool is_older = last_trial_[id] != trial_.number || was_solved_[id];
-        if (trial_.proof != Proof::none && is_older && would_lose_rule(id, frames_.distinct[frame])) {
+        if (trial_.proof != Proof::none && !may_spoil_ && is_older &&
+            would_lose_rule(id, frames_.distinct[frame])) {
             trial_.failed = true;
             return;
         }
@@ -324,7 +335,8 @@ private:
 
     void expect_depth(const Frame& frame, std::int64_t depth) {
         if (frame.depth()) {
-            trial_.failed |= frame.depth() != depth || (trial_.adopted && !frame.has_restored_fp());
+            trial_.failed |=
+                frame.depth() != depth || (trial_.must_restore_fp && !frame.has_restored_fp());
             trial_.has_evidence = true;
         }
     }
@@ -371,8 +383,10 @@ private:
             expect_depth(after, depth_at_slot_jump(graph_.code(block)));
         } else if (last.may_go_on()) {
             // Assembly need not align the stack for its own subroutines.
-            const bool is_subroutine = block.target != no_block && depths_.comes_back[id] && graph_.tail(blocks_[block.target]).flow != Flow::slot_jump;
-            trial_.misaligned |= last.is_call() && !is_subroutine && after.depth().value_or(0) % call_alignment != 0;
+            const bool is_subroutine = block.target != no_block && depths_.comes_back[id] &&
+                                       graph_.tail(blocks_[block.target]).flow != Flow::slot_jump;
+            trial_.misaligned |=
+                last.is_call() && !is_subroutine && after.depth().value_or(0) % call_alignment != 0;
             if (depths_.comes_back[id]) {
                 returns_.emplace(block.next, frame);
             }
@@ -383,12 +397,13 @@ private:
     const std::vector<Block>& blocks_;
     const Depths depths_;
     bool checks_known_rules_ = false;
+    bool may_spoil_ = false;
     Frames frames_;
     std::vector<std::uint8_t> visits_;
 
     Trial trial_;
     std::vector<std::uint32_t> last_trial_;  // that changed each block's frame
-    std::vector<bool> was_solved_;  // before that trial
+    std::vector<bool> was_solved_;           // before that trial
     std::priority_queue<BlockId, std::vector<BlockId>, std::greater<>> work_;
     std::vector<bool> queued_;
     std::queue<std::pair<BlockId, std::uint32_t>> returns_;  // after a call, with its frame
