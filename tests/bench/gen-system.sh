@@ -49,11 +49,12 @@ while IFS= read -r -d '' file; do
 	fi
 done < <(list_files "$@")
 
-echo "$files files, $without_cfi without CFI, $failures failed"
+echo "$files files, $without_cfi without code or rules, $failures failed"
 awk '{ for (i = 1; i <= NF; i++) sum[i] += $i }
 END {
 	printf "%d rows compared, %d wrong\n", sum[1], sum[2]
 	printf "%d rows left out by gen, %d of them also by add and serve\n", sum[3], sum[4]
 	printf "%d rows not compared, since libdw has no CFA for them\n", sum[5]
+	printf "%d rows not compared, since the instructions overruled them\n", sum[8]
 }' "$work/counts"
 [ "$files" -gt 0 ] && [ "$failures" -eq 0 ]

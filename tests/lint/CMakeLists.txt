@@ -8,6 +8,7 @@ function(sframe_lint_test name)
 endfunction()
 
 sframe_lint_test(command-line)
+sframe_lint_test(instructions)
 sframe_lint_test(post-build)
 
 # The build keeps its assembly, so that each binutils release can assemble it at little cost.

@@ -3,7 +3,8 @@
 // that `add` would supply, with libdw's reading of FILE. Exits 1 if either has a wrong rule.
 //
 // Prints, with tabs: rows compared, wrong, missing from TABLE, missing from the extended table,
-// rows that libdw cannot judge, and the compiled extended table's bytes and rows.
+// rows that libdw cannot judge, the compiled extended table's bytes and rows, and the rows that
+// are not compared because the instructions overruled them.
 #include <fmt/core.h>
 
 #include "gen/generate.hpp"
@@ -22,12 +23,12 @@ int check(const sframe::ElfFile& elf, const sframe::ElfFile& output) {
     const auto supplied = oracle::compile_for(elf, {table.section, table.address}, true);
 
     const oracle::Libdw libdw(elf);
-    const oracle::Tally standard = libdw.compare(oracle::rules_of(written));
-    const oracle::Tally extended = libdw.compare(oracle::rules_of(supplied));
+    const oracle::Tally standard = libdw.compare(oracle::rules_of(written), table.corrections);
+    const oracle::Tally extended = libdw.compare(oracle::rules_of(supplied), table.corrections);
     const std::uint64_t wrong = standard.wrong_rows + extended.wrong_rows;
-    fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", standard.rows, wrong, standard.missing_rows,
+    fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\n", standard.rows, wrong, standard.missing_rows,
                extended.missing_rows, standard.unjudged_rows, supplied->bytes,
-               supplied->section_rows);
+               supplied->section_rows, extended.overruled_rows);
     for (const auto* note :
          {&standard.first_wrong, &extended.first_wrong, &extended.first_missing}) {
         if (!note->empty()) {

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 
@@ -218,7 +219,7 @@ Libdw::Libdw(const sframe::ElfFile& elf)
 
 // libdw cannot list functions with their addresses, so those come from the reader under test.
 // count_fdes() shows whether that list is whole.
-Tally Libdw::compare(const RuleSource& source) const {
+Tally Libdw::compare(const RuleSource& source, std::span<const sframe::Range> overruled) const {
     const sframe::Region region = find_eh_frame(elf_);
     const sframe::cfi::EhFrame functions({sframe::x86_64(), region.bytes, region.address});
     Tally tally;
@@ -236,7 +237,12 @@ Tally Libdw::compare(const RuleSource& source) const {
             // The start that libdw reports is wrong after DW_CFA_restore_state.
             dwarf_frame_info(frame.get(), nullptr, &end, nullptr);
             end = std::clamp(end, pc + 1, fde.end());
-            compare_row(frame.get(), pc, end, source, tally);
+            const auto next = std::ranges::upper_bound(overruled, pc, {}, &sframe::Range::end);
+            if (next != overruled.end() && next->start < end) {
+                tally.overruled_rows++;
+            } else {
+                compare_row(frame.get(), pc, end, source, tally);
+            }
         }
     }
     return tally;

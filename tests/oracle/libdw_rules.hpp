@@ -21,6 +21,7 @@ struct Tally {
     std::uint64_t wrong_rows = 0;
     std::uint64_t missing_rows = 0;
     std::uint64_t unjudged_rows = 0;  // libdw cannot find them, or has no CFA for them
+    std::uint64_t overruled_rows = 0;
     std::string first_wrong;
     std::string first_missing;
 };
@@ -30,7 +31,8 @@ public:
     explicit Libdw(const sframe::ElfFile& elf);
 
     // Over all code that .eh_frame describes.
-    Tally compare(const RuleSource& source) const;
+    // Rows that touch one of the sorted `overruled` ranges are only counted.
+    Tally compare(const RuleSource& source, std::span<const sframe::Range> overruled = {}) const;
     bool is_outermost(std::uint64_t address) const;
     std::size_t count_fdes() const;
 

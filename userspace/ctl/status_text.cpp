@@ -85,7 +85,7 @@ std::string_view advice(const sframe_file_info& file, bool daemon) {
         return "not an x86-64 ELF file";
     }
     if (file.source == SFRAME_SOURCE_FILE) {
-        return daemon ? "some code has neither SFrame nor CFI"
+        return daemon ? "no rule was found for some of its code"
                       : "its own table falls short; run 'sframectl serve'";
     }
     return daemon ? "no table; see 'sframectl gen'" : "no table; run 'sframectl serve'";

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -160,6 +161,10 @@ int run(int argc, char** argv) {
 }  // namespace sframe::lint
 
 int main(int argc, char** argv) {
+    // Each check frees large blocks that the next can use, and new pages are slow to fault in.
+    constexpr int reused_bytes = 32 << 20;
+    mallopt(M_MMAP_THRESHOLD, reused_bytes);
+    mallopt(M_TRIM_THRESHOLD, 2 * reused_bytes);
     try {
         return sframe::lint::run(argc, argv);
     } catch (const std::exception& error) {

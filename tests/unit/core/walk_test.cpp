@@ -13,7 +13,7 @@ namespace {
 using testing::ElementsAre;
 
 constexpr std::uint64_t stack = 0x70000;
-constexpr int rbx = 3, rdi = 5, rbp = 6, rsp = 7, r9 = 9, r11 = 11, rip = 16;
+constexpr int rax = 0, rbx = 3, rdi = 5, rbp = 6, rsp = 7, r9 = 9, r11 = 11, rip = 16;
 
 // Functions of 16 bytes. An address plus 8 serves as a return address into one.
 enum Code : std::uint64_t {
@@ -29,6 +29,7 @@ enum Code : std::uint64_t {
     cfa_in_rbx = 0x10b0,
     indexed = 0x10c0,
     stands_still = 0x10d0,
+    after_clone = 0x10e0,
     uncovered = 0x2000,
 };
 
@@ -47,22 +48,24 @@ RawFunction extended(Code code, const std::vector<std::int32_t>& words) {
 class Walk : public testing::Test {
 protected:
     Walk() {
-        const RawTable table{.version = 3,
-                             .functions = {
-                                 {leaf, 16, {{0, true, {8}}}},
-                                 {pushes_fp, 16, {{0, true, {24, -16}}}},
-                                 {uses_fp, 16, {{0, false, {16, -16}}}},
-                                 {start, 16, {}},
-                                 {sigreturn, 16, {}, SFRAME_FDE_SIGNAL},
-                                 extended(like_vfork, {value(rsp), 0, value(rdi), 0}),
-                                 extended(cfa_in_r11, {value(r11), 8}),
-                                 extended(realigned, {deref(rbp), -8, 0, deref(rbp), 0}),
-                                 extended(saves_rbx, {value(rsp), 16, 0, 0, SFRAME_EXT_BX, -16}),
-                                 extended(cfa_in_rbx, {value(rbx), 8}),
-                                 extended(indexed, {deref(rsp), 8, 0, 0, SFRAME_EXT_CFA_ADDEND, 8,
-                                                    SFRAME_EXT_CFA_INDEX, r9 << 2 | 3}),
-                                 {stands_still, 16, {{0, true, {0}}}},
-                             }};
+        const RawTable table{
+            .version = 3,
+            .functions = {
+                {leaf, 16, {{0, true, {8}}}},
+                {pushes_fp, 16, {{0, true, {24, -16}}}},
+                {uses_fp, 16, {{0, false, {16, -16}}}},
+                {start, 16, {}},
+                {sigreturn, 16, {}, SFRAME_FDE_SIGNAL},
+                extended(like_vfork, {value(rsp), 0, value(rdi), 0}),
+                extended(cfa_in_r11, {value(r11), 8}),
+                extended(realigned, {deref(rbp), -8, 0, deref(rbp), 0}),
+                extended(saves_rbx, {value(rsp), 16, 0, 0, SFRAME_EXT_BX, -16}),
+                extended(cfa_in_rbx, {value(rbx), 8}),
+                extended(indexed, {deref(rsp), 8, 0, 0, SFRAME_EXT_CFA_ADDEND, 8,
+                                   SFRAME_EXT_CFA_INDEX, r9 << 2 | 3}),
+                {stands_still, 16, {{0, true, {0}}}},
+                extended(after_clone, {value(rsp), 8, 0, 0, SFRAME_EXT_AFTER_CLONE, 0}),
+            }};
         verdict = compile(table.bytes(), SFRAME_ABI_AMD64, true);
         mapping = {0, stack, 0, verdict.table.get()};
         host.registers[rsp] = stack;
@@ -202,6 +205,14 @@ TEST_F(Walk, RealignedFrame) {
 TEST_F(Walk, IndexedCfa) {
     host.registers[r9] = 3;
     EXPECT_THAT(from(indexed, {{4, slot(12)}, {12, start + 8}}), ElementsAre(indexed, start + 8));
+}
+
+TEST_F(Walk, AfterCloneOnlyTheParentHasACaller) {
+    host.registers[rax] = 1234;
+    EXPECT_THAT(from(after_clone, {{0, start + 8}}), ElementsAre(after_clone, start + 8));
+    host.registers[rax] = 0;
+    EXPECT_THAT(from(after_clone, {{0, start + 8}}), ElementsAre(after_clone));
+    EXPECT_EQ(end, SFRAME_END_OUTERMOST);
 }
 
 TEST_F(Walk, ReturnProbesTrampolineIsReplaced) {

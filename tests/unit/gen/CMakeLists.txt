@@ -7,7 +7,7 @@ file(MAKE_DIRECTORY "${inputs}")
 function(gen_input name)
   add_custom_command(OUTPUT "${inputs}/${name}"
     COMMAND "${CMAKE_C_COMPILER}" -O2 ${ARGN} -o "${inputs}/${name}"
-    DEPENDS inputs/calls.c inputs/sframe_only.s inputs/odd_cfi.s
+    DEPENDS inputs/calls.c inputs/sframe_only.s inputs/odd_cfi.s inputs/stuck.s
     WORKING_DIRECTORY "${sources}")
   set(input_files ${input_files} "${inputs}/${name}" PARENT_SCOPE)
 endfunction()
@@ -19,8 +19,12 @@ gen_input(own-partial calls.c -Wa,--gsframe)
 gen_input(own-complete.so calls.c -DSELF_CONTAINED -Wa,--gsframe -shared -nostdlib)
 gen_input(own-only.so calls.c sframe_only.s -shared -fPIC)
 gen_input(odd.so odd_cfi.s -shared -nostdlib)
-gen_input(no-cfi.so calls.c -fno-asynchronous-unwind-tables -fno-plt -shared -fPIC -nostdlib
-  -Wl,--no-ld-generated-unwind-info)
+set(bare calls.c -fno-plt -shared -fPIC -nostdlib -Wl,--no-ld-generated-unwind-info)
+gen_input(cfi.so ${bare})
+gen_input(debug-frame.so ${bare} -fno-asynchronous-unwind-tables -g -gz)
+gen_input(no-cfi.so ${bare} -fno-asynchronous-unwind-tables)
+gen_input(no-code.so -x c /dev/null -shared -nostdlib)
+gen_input(stuck.so stuck.s -shared -nostdlib)
 add_custom_target(gen_inputs DEPENDS ${input_files})
 
 sframe_unit_test(gen_test SOURCES encoder_test.cpp generate_test.cpp

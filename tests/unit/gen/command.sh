@@ -33,7 +33,11 @@ cp program arm
 printf '\xb7' | dd of=arm bs=1 seek=18 conv=notrunc status=none
 mkfifo fifo
 before=$(ls -A)
-expect 1 'no usable .eh_frame' gen "$inputs/no-cfi.so" -o table
+expect 0 '% from .eh_frame' gen program
+expect 0 '100.0% from .debug_frame' gen "$inputs/debug-frame.so"
+expect 0 '100.0% from the instructions' gen "$inputs/no-cfi.so"
+expect 0 '(stuck+0x3): 7 B' gen "$inputs/stuck.so"
+expect 1 'has no code' gen "$inputs/no-code.so" -o table
 expect 2 'missing: cannot open' gen missing -o table
 expect 2 'is not an ELF file' gen table -o new
 expect 2 'short: is truncated' gen short -o table
@@ -42,7 +46,7 @@ expect 2 'fifo: is a FIFO' gen fifo -o table
 expect 2 'is the input file' gen program -o ./program
 expect 2 'nowhere/table' gen program -o nowhere/table
 expect 2 '\x1b[31m' gen $'\e[31m' -o table
-expect 2 'required' gen program
+expect 2 'required' gen
 expect 2 'Subcommands'
 (
 	trap '' XFSZ

@@ -86,9 +86,10 @@ protected:
 TEST_F(SystemFile, SuppliedTablesHaveEveryRuleThatLibdwFinds) {
     for (const char* name : {"libc.so.6", "libcrypto.so.3", "ld-linux-x86-64.so.2"}) {
         const Generated file(open(name));
-        const oracle::Tally tally =
-            oracle::Libdw(file.elf).compare(oracle::rules_of(file.compiled));
+        const oracle::Tally tally = oracle::Libdw(file.elf).compare(oracle::rules_of(file.compiled),
+                                                                    file.table.corrections);
         EXPECT_GT(tally.rows, 1000);
+        EXPECT_LE(tally.overruled_rows, 2) << name;
         EXPECT_EQ(tally.wrong_rows, 0) << name << ": " << tally.first_wrong;
         EXPECT_EQ(tally.missing_rows, 0) << name << ": " << tally.first_missing;
         EXPECT_TRUE(file.table.omissions.empty());
@@ -113,7 +114,8 @@ TEST(Generate, AnEntryAddressInOrdinaryCodeIsNotOutermost) {
         const std::uint64_t helper = Generated(input("plain")).symbol("frame_dummy");
         std::memcpy(&bytes[offsetof(Elf64_Ehdr, e_entry)], &helper, sizeof(helper));
     }));
-    EXPECT_EQ(file.at(file.elf.entry()), nullptr);
+    ASSERT_NE(file.at(file.elf.entry()), nullptr);
+    EXPECT_EQ(file.at(file.elf.entry())->kind, SFRAME_RULE_STEP);
 }
 
 TEST(Generate, OmissionsDependOnTheDialectAndSpareTheRestOfTheFunction) {
@@ -144,24 +146,40 @@ TEST(Generate, LldPltWithBranchTracking) {
     EXPECT_THAT(lld.cfa_offsets(lld.section(".plt.sec"), {0, 4}), ElementsAre(8, 8));
 }
 
-TEST(Generate, InitIsFollowedUnlessItHasAnUnknownInstruction) {
+TEST(Generate, InitIsFollowedUnlessItHasAnInvalidInstruction) {
     const Generated file(input("plain"));
     const int last = static_cast<int>(file.elf.find_section(".init")->size) - 1;
     EXPECT_THAT(file.cfa_offsets(file.section(".init"), {0, last - 1, last}),
                 ElementsAre(8, 16, 8));
 
     const Generated unknown(edited("plain", [&](auto& bytes, const ElfFile& elf) {
-        constexpr std::uint8_t push_rbp = 0x55;
-        bytes[elf.find_section(".init")->offset + last] = push_rbp;
+        constexpr std::uint8_t invalid = 0x06;
+        bytes[elf.find_section(".init")->offset + last] = invalid;
     }));
     EXPECT_EQ(unknown.at(unknown.section(".init")), nullptr);
 }
 
 TEST(Generate, KeepsRowsThatOnlyTheFilesOwnTableHas) {
     const Generated file(input("own-only.so"));
-    EXPECT_EQ(file.table.own_functions, 1);
+    EXPECT_EQ(file.table.sources.own_table, 9);
     EXPECT_THAT(file.cfa_offsets(file.symbol("sframe_only"), {0, 4, 8}), ElementsAre(8, 48, 8));
     EXPECT_NE(file.at(file.symbol("main")), nullptr);
+}
+
+// The same code, built with and without CFI, lies at the same addresses.
+TEST(Generate, EachSourceGivesTheRulesOfEhFrame) {
+    const ElfFile with_cfi = input("cfi.so");
+    const Generated from_debug_frame(input("debug-frame.so"));
+    const Generated from_code(input("no-cfi.so"));
+    EXPECT_GT(from_debug_frame.table.sources.debug_frame, 0);
+    EXPECT_EQ(from_debug_frame.table.sources.instructions, 0);
+    EXPECT_EQ(from_code.table.sources.instructions, from_debug_frame.table.sources.debug_frame);
+    for (const Generated* file : {&from_debug_frame, &from_code}) {
+        const oracle::Tally tally =
+            oracle::Libdw(with_cfi).compare(oracle::rules_of(file->compiled));
+        EXPECT_GT(tally.rows, 2);
+        EXPECT_EQ(tally.wrong_rows + tally.missing_rows, 0) << tally.first_wrong;
+    }
 }
 
 TEST(Generate, OwnTableIsEnoughOnlyIfAcceptedCompleteAndRight) {

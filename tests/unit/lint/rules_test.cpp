@@ -217,6 +217,13 @@ std::map<std::string, Case> content_cases() {
     return {
         {"wrong-row", real("v3-idioms.so", "v3")},
         {"wrong-plt-row", real("v2", "v1")},
+        {"contradicts-code", edited("v3",
+                                    [](Sample& sample) {
+                                        constexpr std::uint8_t push_rax = 0x50, pop_rax = 0x58,
+                                                               ret = 0xc3;
+                                        const std::size_t leaf = sample.code("leaf");
+                                        sample.set(leaf, std::array{push_rax, pop_rax, ret});
+                                    })},
         {"signal-mark", real("v1-idioms.so", "v3-idioms.so")},
         {"unverified",
          edited("v3-no-plt-cfi", [](Sample& sample) { resize_section(sample, ".eh_frame", 0); })},

@@ -53,6 +53,11 @@ std::uint64_t Sample::address(std::string_view function) const {
     throw std::invalid_argument("no such symbol");
 }
 
+std::size_t Sample::code(std::string_view function) const {
+    const Segment* segment = elf_.load_segment_at(address(function));
+    return address(function) - segment->address + segment->offset;
+}
+
 sframe_function Sample::find(std::string_view function) const {
     for (std::uint32_t index = 0; index < table_.num_fdes; ++index) {
         sframe_function entry{};

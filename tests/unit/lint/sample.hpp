@@ -39,6 +39,7 @@ public:
     std::size_t table() const;
     std::size_t entry(std::string_view function) const;
     std::size_t row(std::string_view function, unsigned index) const;
+    std::size_t code(std::string_view function) const;
     std::uint64_t address(std::string_view function) const;
 
     // Makes the segment hold a V2 table whose functions all use `rows`, and drops the sections.

@@ -42,6 +42,9 @@ public:
         CodeRules code = read_code(program_, table_.rules);
         table_.code_bytes = code.code_bytes;
         sources.instructions = encodable_bytes(code.derived);
+        for (const Span span : code.corrections.spans()) {
+            table_.corrections.push_back(span);
+        }
         sources.corrected = encodable_bytes(code.corrections);
         table_.rules = overlay(overlay(std::move(code.corrections), std::move(code.derived)),
                                std::move(table_.rules));

@@ -30,6 +30,7 @@ struct Table : Encoded {
 
     std::uint64_t code_bytes = 0;
     Sources sources;
+    std::vector<Range> corrections;      // where the instructions overruled another source
     std::vector<Omission> omissions;     // it has a rule, which could not be read or encoded
     std::vector<Range> uncovered;        // no source has a rule; padding is left out
     std::size_t unreadable_entries = 0;  // of the CFI

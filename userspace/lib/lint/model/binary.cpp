@@ -15,7 +15,8 @@ Binary::Binary(File file)
     : elf_(std::move(file)),
       arch_(find_arch(elf_.machine(), elf_.is_big_endian())),
       addresses_(section_addresses(elf_)),
-      code_(find_code(elf_, addresses_)) {}
+      code_(find_code(elf_, addresses_)),
+      code_contents_(code_.size()) {}
 
 Binary::~Binary() = default;
 
@@ -48,7 +49,11 @@ Bytes Binary::code_bytes(Range range) const {
     if (!code) {
         return {};
     }
-    return elf_.file().read(code->file_offset + (range.start - code->start), range.size());
+    Bytes& all = code_contents_[code - code_.data()];
+    if (all.empty()) {
+        all = elf_.file().read(code->file_offset, code->size());
+    }
+    return all.subspan(range.start - code->start, range.size());
 }
 
 bool Binary::is_plt(Range range) const {

@@ -48,6 +48,7 @@ private:
     const Arch* arch_;
     std::vector<std::uint64_t> addresses_;
     std::vector<Code> code_;
+    mutable std::vector<Bytes> code_contents_;  // of each, once it is needed
     std::list<std::vector<std::uint8_t>> relocated_;
     std::vector<std::string> relocation_problems_;
     std::optional<cfi::EhFrame> eh_frame_;

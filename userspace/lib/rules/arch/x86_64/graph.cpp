@@ -58,8 +58,9 @@ void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) 
             instructions_.push_back(instruction);
         }
         reachable = goes_on(instruction) && (reachable || instruction.flow != Flow::padding);
-        may_be_data =
-            instruction.flow == Flow::invalid || (may_be_data && instruction.flow != Flow::call);
+        const bool is_sound_call =
+            instruction.flow == Flow::call && analysis_.is_code(instruction.target());
+        may_be_data = instruction.flow == Flow::invalid || (may_be_data && !is_sound_call);
         if (instruction.has_target()) {
             extra_starts.push_back(instruction.target());
         }
@@ -101,6 +102,11 @@ Bytes Graph::bytes_at(std::uint64_t address) const {
         return {};
     }
     return std::prev(after)->bytes.subspan(address - std::prev(after)->address);
+}
+
+bool Graph::in_same_part(BlockId one, BlockId other) const {
+    const std::uint64_t first = head(blocks[std::min(one, other)]).address;
+    return head(blocks[std::max(one, other)]).address - first < bytes_at(first).size();
 }
 
 std::size_t Graph::index_of(std::uint64_t address) const {

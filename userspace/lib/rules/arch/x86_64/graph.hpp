@@ -49,6 +49,7 @@ public:
     const Instruction& tail(const Block& block) const { return instructions_[block.last - 1]; }
     // From the address to the end of its part. Empty outside the parts.
     Bytes bytes_at(std::uint64_t address) const;
+    bool in_same_part(BlockId one, BlockId other) const;
     BlockId block_at(std::uint64_t address) const;
     BlockId skip_padding(BlockId id) const;
     // Whether it opens as functions do, and as the middle of one seldom does.

@@ -38,8 +38,9 @@ void mark_root(Graph& graph, BlockId id) {
 
 // A new thread clears its FP and calls the function that it was given.
 bool is_thread_start(const Graph& graph, BlockId id, std::uint64_t address) {
-    if (const sframe_rule* rule = graph.analysis().known.at(address)) {
-        return rule->kind == SFRAME_RULE_OUTERMOST;
+    const sframe_rule* rule = graph.analysis().known.at(address);
+    if (rule != nullptr && rule->kind == SFRAME_RULE_OUTERMOST) {
+        return true;
     }
     return id != no_block && clears_fp(graph.head(graph.blocks[id])) &&
            graph.tail(graph.blocks[id]).flow == Flow::computed_call;

@@ -19,7 +19,7 @@ constexpr std::int64_t call_alignment = 16;
 enum class Proof {
     none,      // the block is called, so its frame is certain
     evidence,  // the code returns at the right depth, or joins code that has the same frame
-    likeness,  // evidence, or else that its calls are made on an aligned stack
+    likeness,  // evidence, or else that it keeps its frame and calls on an aligned stack
 };
 
 class Solver {
@@ -53,6 +53,8 @@ public:
         // there.
         may_spoil_ = true;
         for_each_unsolved([&](BlockId id) { return is_orphan(id); }, Proof::evidence);
+        for_each_unsolved([&](BlockId id) { return is_orphan(id) && saves_register(id); },
+                          Proof::likeness);
         return std::move(frames_);
     }
 
@@ -80,6 +82,7 @@ private:
         bool failed = false;
         bool has_evidence = false;
         bool misaligned = false;
+        bool lost_rule = false;
         std::vector<std::pair<BlockId, std::uint32_t>> undo;
     };
 
@@ -148,6 +151,7 @@ private:
     struct Surroundings {
         std::vector<Frame> dispatches;     // at computed jumps, the nearest first
         bool function_dispatches = false;  // whether the nearest is in the current function
+        BlockId last_dispatch = no_block;
         BlockId last_call = no_block;
     };
 
@@ -170,6 +174,7 @@ private:
         near.dispatches.insert(near.dispatches.begin(), frame);
         near.dispatches.resize(std::min(near.dispatches.size(), max_dispatches));
         near.function_dispatches = true;
+        near.last_dispatch = id;
     }
 
     // The cases of a switch have the frame of its jump, and a landing pad that of a call.
@@ -194,7 +199,14 @@ private:
         const auto stands = [&](const Frame& frame) {
             return attempt(id, frame, Proof::evidence, true);
         };
-        if (std::ranges::any_of(near.dispatches, stands) || checks_known_rules_ ||
+        // To overrule known rules, the jump must at least be in the same function.
+        if (checks_known_rules_) {
+            if (near.last_dispatch != no_block && graph_.in_same_part(id, near.last_dispatch)) {
+                stands(near.dispatches.front());
+            }
+            return;
+        }
+        if (std::ranges::any_of(near.dispatches, stands) ||
             (near.last_call != no_block && visit(near.last_call) &&
              stands(frame_after(near.last_call)))) {
             return;
@@ -251,7 +263,8 @@ private:
         assign(id, frame == frames_.distinct.front() ? 0 : keep(frame));
         run_trial();
 
-        const bool is_likely = proof == Proof::likeness && !trial_.misaligned;
+        const bool is_likely = proof == Proof::likeness && !trial_.misaligned &&
+                               (!trial_.lost_rule || graph_.has_prologue(blocks_[id]));
         if (!trial_.failed && (proof == Proof::none || trial_.has_evidence || is_likely)) {
             return true;
         }
@@ -371,6 +384,7 @@ private:
         const Instruction& last = graph_.tail(block);
         const Frame after = frame_after(id);
         const std::uint32_t frame = after == *frames_.at(id) ? frames_.of_block[id] : keep(after);
+        trial_.lost_rule |= trial_.proof == Proof::likeness && !after.has_rule();
 
         if (falls_through(last)) {
             jump_to(block.next, last.end(), frame_if_equal(graph_.code(block), frame));

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The analyser, through the generator, on the functions of idioms.S.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "elf/symbols.hpp"
+#include "gen/generate.hpp"
+#include "rules/from_cfi.hpp"
+
+namespace sframe {
+namespace {
+
+class Idioms : public testing::Test {
+protected:
+    Range range_of(std::string_view name) const {
+        const std::vector<Symbol> symbols = function_symbols(bare);
+        const Symbol& symbol =
+            symbols.at(std::ranges::find(symbols, name, &Symbol::name) - symbols.begin());
+        return {symbol.address, symbol.address + symbol.size};
+    }
+
+    const sframe_rule* rule_at(std::string_view name) const {
+        return table.rules.at(range_of(name).start);
+    }
+
+    const ElfFile bare = ElfFile::open(IDIOMS "bare.so");
+    const gen::Table table = gen::generate(bare, gen::Dialect::extended);
+};
+
+class Idiom : public Idioms, public testing::WithParamInterface<const char*> {};
+
+TEST_P(Idiom, GetsTheRulesOfItsTrueCfi) {
+    const Range range = range_of(GetParam());
+    const ElfFile right = ElfFile::open(IDIOMS "right.so");
+    const Region region = find_eh_frame(right);
+    const cfi::EhFrame frame({x86_64(), region.bytes, region.address});
+    RuleMap expected;
+    CfiSource(frame, [](Range) { return true; }).read(range, expected);
+    ASSERT_TRUE(!expected.empty() && expected.gaps(range).empty());
+
+    RuleMap found;
+    found.append_part(table.rules, range);
+    diff(x86_64(), found, expected, [&](const Difference& part) {
+        ADD_FAILURE() << "at +" << part.start - range.start << ": "
+                      << (part.found ? describe(x86_64(), *part.found) : "no rule") << ", for "
+                      << describe(x86_64(), *part.expected);
+    });
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Analyser, Idiom,
+    testing::Values("old_sp_in_a_register", "old_sp_in_a_slot", "cases_that_only_a_table_reaches",
+                    "call_that_does_not_return", "leaf_after_it", "function_after_data",
+                    "jump_over_a_prefix", "return_address_in_a_register",
+                    "fence_on_the_return_address", "stack_probe", "pushes_under_one_rule",
+                    "second_exit_forgets_the_frame", "epilogue_with_no_cfi", "switch_of_stacks",
+                    "entry_that_runs_through_padding"),
+    [](const auto& info) { return info.param; });
+
+TEST_F(Idioms, CodeThatIsReachedAtTwoDepthsGetsNoRule) {
+    EXPECT_NE(rule_at("shares_its_end"), nullptr);
+    EXPECT_NE(rule_at("shares_it_deeper"), nullptr);
+    EXPECT_EQ(rule_at("shared_end"), nullptr);
+}
+
+TEST_F(Idioms, SignalReturnIsASignalFrame) {
+    ASSERT_NE(rule_at("signal_return"), nullptr);
+    EXPECT_EQ(rule_at("signal_return")->flags, SFRAME_RULE_SIGNAL);
+    // The walker looks a return address up one byte early, and tries this rule only if that fails.
+    EXPECT_EQ(table.rules.at(range_of("signal_return").start - 1), nullptr);
+}
+
+TEST_F(Idioms, OnlyTheParentHasACallerAfterClone) {
+    ASSERT_TRUE(rule_at("after_clone") && rule_at("new_thread"));
+    EXPECT_EQ(rule_at("after_clone")->flags, SFRAME_RULE_AFTER_CLONE);
+    EXPECT_EQ(rule_at("after_clone")->cfa.offset, 8);
+    EXPECT_EQ(rule_at("new_thread")->kind, SFRAME_RULE_OUTERMOST);
+}
+
+}  // namespace
+}  // namespace sframe
