@@ -8,7 +8,7 @@ packages_for()
 	build)
 		echo build-essential cmake pkg-config libelf-dev libdw-dev libcli11-dev libfmt-dev \
 			nlohmann-json3-dev libtomlplusplus-dev libseccomp-dev libbpf-dev bpftool clang \
-			zlib1g-dev
+			zlib1g-dev libzydis-dev
 		;;
 	guest)
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
@@ -16,6 +16,8 @@ packages_for()
 	test)
 		echo jq libxml2-utils golang-go nodejs
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
+		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
+			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
 		;;
 	deb)
 		echo debhelper dh-dkms
@@ -27,7 +29,8 @@ packages_for()
 		echo bc bison flex debian-archive-keyring "$KERNEL_CLANG"
 		;;
 	bench)
-		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time jq
+		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time jq x264 python3-numpy \
+			libopenblas0-pthread
 		;;
 	lint)
 		echo clang-format shellcheck sparse git perl jq

@@ -22,6 +22,23 @@ function(sframe_subject path source)
   add_dependencies(selftest_subjects ${target})
 endfunction()
 
+# sframe_musl_subject(PATH SOURCE [option...]): a static C program, if musl is installed.
+find_program(MUSL_GCC musl-gcc)
+function(sframe_musl_subject path source)
+  if(NOT MUSL_GCC)
+    return()
+  endif()
+  string(MAKE_C_IDENTIFIER "subject_${path}" target)
+  set(output "${SELFTESTS}/subjects/${path}")
+  get_filename_component(directory "${output}" DIRECTORY)
+  file(MAKE_DIRECTORY "${directory}")
+  add_custom_command(OUTPUT "${output}"
+    COMMAND "${MUSL_GCC}" -O2 -static ${ARGN} -o "${output}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
+    DEPENDS ${source})
+  add_custom_target(${target} DEPENDS "${output}")
+  add_dependencies(selftest_subjects ${target})
+endfunction()
+
 # Without a build id, two builds of hop.cpp begin with the same bytes.
 set(same_head -Wl,--build-id=none)
 
@@ -100,3 +117,5 @@ sframe_subject(profile/moving moving.cpp)
 sframe_subject(profile/one.so plugin.cpp COMPILE -DNAME=plugin_one)
 sframe_subject(profile/two.so plugin.cpp COMPILE -DNAME=plugin_two)
 configure_file(split.cpp "${SELFTESTS}/subjects/profile/split.cpp" COPYONLY)
+
+add_subdirectory(steps)

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The workloads of steps_test. One whose library is missing is not built, and its test is skipped.
+set(steps "${SELFTESTS}/subjects/steps")
+
+# workload(NAME PKG_CONFIG_MODULE...)
+function(workload name)
+  pkg_check_modules(steps_${name} QUIET IMPORTED_TARGET ${ARGN})
+  if(steps_${name}_FOUND)
+    sframe_subject(steps/${name} ${name}.cpp LIBRARIES PkgConfig::steps_${name})
+  endif()
+endfunction()
+
+workload(gmp gmp)
+workload(jpeg libjpeg)
+workload(nettle hogweed nettle gmp)
+workload(openblas openblas)
+workload(x264 x264)
+workload(openssl libcrypto)
+workload(gcrypt libgcrypt)
+sframe_subject(steps/glibc libc.c LIBRARIES m)
+sframe_musl_subject(steps/musl libc.c -s)
+
+sframe_subject(steps/write_scene write_scene.cpp)
+find_program(AOMENC aomenc)
+if(AOMENC)
+  workload(dav1d dav1d)
+  add_custom_command(OUTPUT "${steps}/dav1d.obu"
+    COMMAND subject_steps_write_scene 96 64 5 >scene.yuv
+    COMMAND "${AOMENC}" --quiet --obu --width=96 --height=64 --passes=1 --threads=1 --cpu-used=3
+      --end-usage=q --cq-level=40 -o "${steps}/dav1d.obu" scene.yuv
+    DEPENDS subject_steps_write_scene)
+  add_custom_target(subject_steps_dav1d_obu DEPENDS "${steps}/dav1d.obu")
+  add_dependencies(selftest_subjects subject_steps_dav1d_obu)
+endif()
