@@ -18,6 +18,10 @@ target_include_directories(selftest_harness PUBLIC "${SFRAME_ROOT}/tests")
 target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_core fmt::fmt GTest::gmock)
 target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
 
+# Apart from its test, so that it is optimised.
+add_library(selftest_stepping STATIC stepping/score.cpp stepping/shadow.cpp stepping/workload.cpp)
+target_link_libraries(selftest_stepping PUBLIC selftest_harness)
+
 add_subdirectory(subjects)
 add_custom_target(selftests)
 
@@ -83,6 +87,10 @@ sframe_selftest(soak_test SOURCES soak_test.cpp)
 if(SFRAME_CTL)
   sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp KERNELS 6.1 6.12)
   sframe_selftest(serve_test SOURCES serve_test.cpp LIBRARIES sframe_elf KERNELS 6.1 6.12)
+  sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp LIBRARIES selftest_stepping
+    KERNELS 6.12 GUEST --avx2)
+  sframe_selftest(gaps_test STOCK_CPUS 1 SOURCES gaps_test.cpp
+    KERNELS 6.1 6.12 GUEST --program perf)
   # Debian's node reads these parts of itself at start-up.
   foreach(part acorn acorn-walk cjs-module-lexer undici)
     if(EXISTS /usr/share/nodejs/${part})

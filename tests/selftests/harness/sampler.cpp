@@ -2,6 +2,7 @@
 #include "harness/sampler.hpp"
 
 #include <dlfcn.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -77,31 +78,52 @@ Sampler::~Sampler() {
     munmap(ring_, page_bytes + data_bytes);
 }
 
-std::vector<Chain> Sampler::take() {
+void Sampler::set_filter(const std::string& filter) {
+    if (ioctl(event_.get(), PERF_EVENT_IOC_SET_FILTER, filter.c_str()) < 0) {
+        fail("the filter " + filter);
+    }
+}
+
+std::vector<Sample> Sampler::take_samples() {
     const auto* data = reinterpret_cast<const char*>(ring_) + page_bytes;
     const auto read_at = [data](std::uint64_t position, auto& word) {
         static_assert(sizeof(word) == sizeof(std::uint64_t), "aligned words never wrap");
         std::memcpy(&word, data + position % data_bytes, sizeof(word));
     };
     const std::uint64_t head = std::atomic_ref(ring_->data_head).load();
-    std::vector<Chain> chains;
+    was_nearly_full_ |= head - ring_->data_tail > data_bytes - page_bytes;
+    std::vector<Sample> samples;
     perf_event_header header{};
     for (std::uint64_t record = ring_->data_tail; record < head; record += header.size) {
         read_at(record, header);
         if (header.type != PERF_RECORD_SAMPLE) {
             continue;
         }
-        Chain& chain = chains.emplace_back();
-        std::uint64_t address = 0;
-        const std::uint64_t first = record + sizeof(header) + sizeof(std::uint64_t);
-        for (std::uint64_t at = first; at < record + header.size; at += sizeof(address)) {
-            read_at(at, address);
-            if (address < PERF_CONTEXT_MAX) {
-                chain.push_back(address);
+        Sample& sample = samples.emplace_back();
+        std::uint64_t word = 0;
+        read_at(record + sizeof(header), word);
+        const std::uint64_t first = record + sizeof(header) + sizeof(word);
+        const std::uint64_t chain_end = first + word * sizeof(word);
+        sample.chain.reserve(word);
+        sample.rest.reserve((record + header.size - chain_end) / sizeof(word));
+        for (std::uint64_t at = first; at < record + header.size; at += sizeof(word)) {
+            read_at(at, word);
+            if (at >= chain_end) {
+                sample.rest.push_back(word);
+            } else if (word < PERF_CONTEXT_MAX) {
+                sample.chain.push_back(word);
             }
         }
     }
     std::atomic_ref(ring_->data_tail).store(head);
+    return samples;
+}
+
+std::vector<Chain> Sampler::take() {
+    std::vector<Chain> chains;
+    for (Sample& sample : take_samples()) {
+        chains.push_back(std::move(sample.chain));
+    }
     return chains;
 }
 

@@ -15,6 +15,12 @@ namespace selftest {
 
 using Chain = std::vector<std::uint64_t>;
 
+struct Sample {
+    Chain chain;
+    // The words that follow it, if the event asks for more.
+    std::vector<std::uint64_t> rest;
+};
+
 // An event that samples each hit, such as tracepoint("syscalls/sys_enter_getppid").
 perf_event_attr tracepoint(const std::string& name);
 perf_event_attr cpu_clock(std::uint64_t period_ns);
@@ -33,10 +39,17 @@ public:
     std::vector<Chain> take();
     // The newest of them; empty if there is none.
     Chain take_last();
+    std::vector<Sample> take_samples();
+    // Whether the ring has ever been so full that samples may have been lost.
+    bool was_nearly_full() const { return was_nearly_full_; }
+
+    // For a tracepoint, such as "sig == 5".
+    void set_filter(const std::string& filter);
 
 private:
     sframe::Fd event_;
     perf_event_mmap_page* ring_;
+    bool was_nearly_full_ = false;
 };
 
 std::string describe(const Chain& chain);

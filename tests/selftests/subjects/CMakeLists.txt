@@ -33,8 +33,8 @@ function(sframe_musl_subject path source)
   get_filename_component(directory "${output}" DIRECTORY)
   file(MAKE_DIRECTORY "${directory}")
   add_custom_command(OUTPUT "${output}"
-    COMMAND "${MUSL_GCC}" -O2 -static ${ARGN} -o "${output}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
-    DEPENDS ${source})
+    COMMAND "${MUSL_GCC}" -O2 -static ${ARGN} -o "${output}" ${source}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" DEPENDS ${source})
   add_custom_target(${target} DEPENDS "${output}")
   add_dependencies(selftest_subjects ${target})
 endfunction()
@@ -117,5 +117,14 @@ sframe_subject(profile/moving moving.cpp)
 sframe_subject(profile/one.so plugin.cpp COMPILE -DNAME=plugin_one)
 sframe_subject(profile/two.so plugin.cpp COMPILE -DNAME=plugin_two)
 configure_file(split.cpp "${SELFTESTS}/subjects/profile/split.cpp" COPYONLY)
+
+# Stacks that .eh_frame alone does not give.
+sframe_subject(gaps/cases gaps.cpp)
+sframe_subject(gaps/debug-frame gaps.cpp COMPILE -g -fno-exceptions -fno-asynchronous-unwind-tables)
+sframe_musl_subject(gaps/musl-sort musl_sort.c)
+pkg_check_modules(gmp QUIET IMPORTED_TARGET gmp)
+if(gmp_FOUND)
+  sframe_subject(gaps/gmp-shift gmp_shift.cpp LIBRARIES PkgConfig::gmp)
+endif()
 
 add_subdirectory(steps)

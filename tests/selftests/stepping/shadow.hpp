@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Ground truth that needs no unwind tables: a stack of the calls that stepping has seen.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/sampler.hpp"
+#include "stepping/machine.hpp"
+
+namespace selftest {
+
+class ShadowStack {
+public:
+    // The calls before the first step were not seen. The kernel's word is taken for those, if its
+    // chain ends at the entry point. If not, no later chain counts as exact.
+    ShadowStack(const Machine& first, const Chain& kernel, std::uint64_t entry_point);
+
+    // False if it is the same instruction again, as with a repeat prefix.
+    bool advance(const Machine& now);
+    // The PC, and then each return address.
+    Chain chain() const;
+
+private:
+    struct Frame {
+        std::uint64_t return_address = 0;
+        // After the return, if the call was seen.
+        std::optional<std::uint64_t> sp;
+    };
+
+    Machine state_;
+    std::vector<Frame> frames_;
+};
+
+}  // namespace selftest
