@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* The barrier keeps a loop, and keeps the call before it from becoming a jump. */
-#define barrier() asm volatile("" : : : "memory")
 #define OPAQUE __attribute__((__noipa__))
+
+/* It keeps a loop, and keeps the call before it from becoming a jump. */
+static inline void barrier(void)
+{
+	asm volatile("" : : : "memory");
+}
 
 static OPAQUE void inner(void)
 {

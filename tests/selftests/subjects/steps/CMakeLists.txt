@@ -25,8 +25,8 @@ find_program(AOMENC aomenc)
 if(AOMENC)
   workload(dav1d dav1d)
   add_custom_command(OUTPUT "${steps}/dav1d.obu"
-    COMMAND subject_steps_write_scene 96 64 5 >scene.yuv
-    COMMAND "${AOMENC}" --quiet --obu --width=96 --height=64 --passes=1 --threads=1 --cpu-used=3
+    COMMAND subject_steps_write_scene 64 48 4 >scene.yuv
+    COMMAND "${AOMENC}" --quiet --obu --width=64 --height=48 --passes=1 --threads=1 --cpu-used=3
       --end-usage=q --cq-level=40 -o "${steps}/dav1d.obu" scene.yuv
     DEPENDS subject_steps_write_scene)
   add_custom_target(subject_steps_dav1d_obu DEPENDS "${steps}/dav1d.obu")

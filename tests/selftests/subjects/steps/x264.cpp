@@ -8,9 +8,9 @@
 #include "workload.hpp"
 
 int main() {
-    constexpr int width = 64;
-    constexpr int height = 48;
-    constexpr int frames_a_round = 4;
+    constexpr int width = 48;
+    constexpr int height = 32;
+    constexpr int frames_a_round = 3;
     x264_param_t settings;
     require(x264_param_default_preset(&settings, "medium", nullptr) == 0, "preset");
     settings.i_width = width;
@@ -19,7 +19,8 @@ int main() {
     settings.i_log_level = X264_LOG_ERROR;
     // So that the rehearsal fills the pipeline, and each frame that goes in pushes one out.
     settings.rc.i_lookahead = frames_a_round - 1;
-    settings.i_bframe = 2;
+    settings.i_bframe = 1;
+    settings.i_bframe_adaptive = X264_B_ADAPT_NONE;
     settings.b_vfr_input = 0;
     x264_t* encoder = x264_encoder_open(&settings);
     require(encoder != nullptr, "x264_encoder_open");
