@@ -6,6 +6,8 @@ scale=$1
 shift
 
 STOCK=(sqlite3 xz perl bash openssl)
+# These spend their time in code with no CFI, where libdw is no judge.
+HAND_WRITTEN=(x264 numpy)
 MAX_STACK=1024
 PERF_HZ=99
 SAME_SAMPLE_HZ=199
@@ -44,6 +46,18 @@ workload()
 		command=(openssl speed -mr -bytes 8192 -seconds $(((scale + 3) / 4))
 			sha256 sha512 aes-128-cbc rsa2048 ecdhp256)
 		;;
+	x264)
+		[ -e /tmp/scene.yuv ] || write-scene 352 288 $((scale * 30)) >/tmp/scene.yuv
+		command=(x264 --quiet --input-res 352x288 -o /dev/null /tmp/scene.yuv)
+		;;
+	numpy)
+		command=(python3 -c "import numpy
+a = numpy.random.default_rng(1).random((300, 300))
+single = a.astype('float32')
+for _ in range($((scale * 8))):
+	numpy.linalg.solve(a @ a.T, a @ a[0])
+	single @ single")
+		;;
 	throws)
 		command=(throws $((scale * 2500)))
 		;;
@@ -57,9 +71,10 @@ start_module()
 	daemon=$!
 	wait_for_daemon
 	# A file that has been seen before is complete from its first sample.
-	for name in "${STOCK[@]}" throws; do
+	for name in "${STOCK[@]}" throws x264; do
 		"$name" --version </dev/null &>/dev/null || true
 	done
+	python3 -c 'import numpy'
 	wait_for_daemon
 }
 
@@ -107,12 +122,12 @@ record()
 measure_complete()
 {
 	printf 'program\tmethod\tsamples\tcomplete\tbytes a sample\ttarget\n'
-	for name in "${STOCK[@]}"; do
+	for name in "${STOCK[@]}" "${HAND_WRITTEN[@]}"; do
 		record "$name" fp fp
 		record "$name" dwarf dwarf
 	done
 	start_module
-	for name in "${STOCK[@]}"; do
+	for name in "${STOCK[@]}" "${HAND_WRITTEN[@]}"; do
 		record "$name" module fp $COMPLETE_TARGET
 	done
 	stop_module
