@@ -11,7 +11,7 @@ using namespace sframe;
 // The module must accept whatever the analyser gives.
 void require_sound(const RuleMap& rules, Range code) {
     std::uint64_t reached = code.start;
-    for (const Span span : rules.spans()) {
+    for (const Span span : rules) {
         require(span.start >= reached && span.start < span.end && span.end <= code.end);
         require(gen::can_encode(x86_64(), gen::Dialect::extended, span.rule));
         require_usable(&span.rule);

@@ -31,11 +31,11 @@ bool fp_agrees(const sframe_rule& found, const sframe_rule& expected, const Rule
     if (found.fp.how == SFRAME_SAME) {
         return is_popped(expected);
     }
-    const auto has_that_slot = [&](const Span& span) {
-        return !differences(x86_64(), found, span.rule).fp;
-    };
-    return expected.fp.how == SFRAME_SAME && !is_popped(found) &&
-           std::ranges::any_of(function.spans(), has_that_slot);
+    bool uses_that_slot = false;
+    for (const Span span : function) {
+        uses_that_slot |= !differences(x86_64(), found, span.rule).fp;
+    }
+    return expected.fp.how == SFRAME_SAME && !is_popped(found) && uses_that_slot;
 }
 
 bool agrees(const sframe_rule& found, const sframe_rule& expected, const RuleMap& function) {

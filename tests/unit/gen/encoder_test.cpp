@@ -116,7 +116,7 @@ TEST(Encoder, SplitsAFunctionWithMoreRowsThanAnEntryHolds) {
 
     const Verdict verdict = compile(table, Dialect::standard);
     ASSERT_TRUE(verdict.table);
-    for (const Span span : rules.spans()) {
+    for (const Span span : rules) {
         const sframe_rule* found = sframe_lookup(verdict.table.get(), span.start);
         ASSERT_TRUE(found != nullptr && same_rule(arch, *found, span.rule)) << span.start;
     }

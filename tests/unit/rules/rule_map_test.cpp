@@ -36,7 +36,7 @@ RuleMap map_of(const Model& model, std::mt19937& random) {
 
 Model model_of(const RuleMap& map) {
     std::uint64_t reached = 0;
-    for (const Span span : map.spans()) {
+    for (const Span span : map) {
         EXPECT_TRUE(span.start >= reached && span.size() != 0);
         EXPECT_TRUE(span.start == reached || span.starts_function);
         reached = span.end;

@@ -1,10 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "gen/from_code.hpp"
 
+#include <algorithm>
+
 #include "elf/code.hpp"
 #include "rules/arch/analyser.hpp"
 
 namespace sframe::gen {
+namespace {
+
+// These keep the analyser within a confined child's memory and time, so that a huge file with
+// little CFI still gets a table.
+constexpr std::uint64_t max_batch_bytes = 8 << 20;
+constexpr std::uint64_t max_batches = 4;
+
+RuleMap analyse(RuleMap (*analyse_batch)(const Analysis&), Analysis analysis) {
+    std::vector<std::vector<Region>> batches;
+    std::uint64_t room = 0;
+    for (Region rest : analysis.parts) {
+        while (!rest.bytes.empty() && (room != 0 || batches.size() < max_batches)) {
+            if (room == 0) {
+                batches.emplace_back();
+                room = max_batch_bytes;
+            }
+            const std::uint64_t end =
+                rest.address + std::min<std::uint64_t>(room, rest.bytes.size());
+            room -= end - rest.address;
+            batches.back().push_back(rest.part({rest.address, end}));
+            rest = rest.part({end, rest.range().end});
+        }
+    }
+    RuleMap rules;
+    for (const std::vector<Region>& batch : batches) {
+        analysis.parts = batch;
+        rules = overlay(std::move(rules), analyse_batch(analysis));
+    }
+    return rules;
+}
+
+}  // namespace
 
 CodeRules read_code(const Program& program, const RuleMap& known) {
     const Analyser& analyser = *analyser_for(program.arch);
@@ -47,9 +81,10 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
     const auto is_code = [&](std::uint64_t address) {
         return program.is_code({address, address + 1});
     };
-    result.corrections = analyser.correct({suspects, is_code, known, std::nullopt});
-    result.derived = overlay(analyser.derive({result.gaps, is_code, known, program.elf.entry()}),
-                             std::move(padding));
+    result.corrections = analyse(analyser.correct, {suspects, is_code, known, std::nullopt});
+    result.derived =
+        overlay(analyse(analyser.derive, {result.gaps, is_code, known, program.elf.entry()}),
+                std::move(padding));
     return result;
 }
 

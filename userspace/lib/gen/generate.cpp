@@ -42,7 +42,7 @@ public:
         CodeRules code = read_code(program_, table_.rules);
         table_.code_bytes = code.code_bytes;
         sources.instructions = encodable_bytes(code.derived);
-        for (const Span span : code.corrections.spans()) {
+        for (const Span span : code.corrections) {
             table_.corrections.push_back(span);
         }
         sources.corrected = encodable_bytes(code.corrections);
@@ -63,7 +63,7 @@ private:
             encodable.push_back(can_encode(arch_, dialect_, rule) ? 1 : 0);
         }
         std::uint64_t bytes = 0;
-        for (const Span span : rules.spans()) {
+        for (const Span span : rules) {
             bytes += encodable[span.rule_number] != 0 ? span.size() : 0;
         }
         return bytes;

@@ -52,7 +52,7 @@ void read_function_rules(const sframe_section& section, const sframe_function& f
         const auto place = [&](std::uint64_t in_stub) {
             return range.start + std::min(offset + in_stub, range.size());
         };
-        for (const Span span : stub.spans()) {
+        for (const Span span : stub) {
             map.append({place(span.start), place(span.end)}, span.rule);
         }
     }

@@ -2,6 +2,7 @@
 #include "rules/rule_map.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace sframe {
@@ -40,7 +41,8 @@ private:
 
 [[gnu::always_inline]] inline std::uint32_t RuleMap::number_of(const sframe_rule& rule) {
     // Common rules differ only in these.
-    const std::uint32_t hash = rule.cfa.offset + (rule.fp.offset << 12) + (rule.cfa.base << 24);
+    const u32 hash = static_cast<u32>(rule.cfa.offset) + (static_cast<u32>(rule.fp.offset) << 12) +
+                     (u32{rule.cfa.base} << 24);
     std::uint32_t& number = recent_[hash * 0x9e3779b1U >> (UINT32_WIDTH - recent_bits)];
     if (!same_bytes(rules_[number], rule)) {
         number = rules_.size();

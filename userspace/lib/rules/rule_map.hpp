@@ -4,9 +4,7 @@
 #pragma once
 
 #include <array>
-#include <cstring>
 #include <functional>
-#include <ranges>
 #include <vector>
 
 #include "rules/rule.hpp"
@@ -41,10 +39,17 @@ public:
         const Packed& span = spans_[index];
         return {{span.start, span.end()}, rules_[span.rule], span.rule, span.starts_function != 0};
     }
-    auto spans() const {
-        return std::views::iota(std::size_t{0}, size()) |
-               std::views::transform([this](std::size_t index) { return (*this)[index]; });
-    }
+
+    struct Iterator {
+        const RuleMap* map;
+        std::size_t index;
+
+        Span operator*() const { return (*map)[index]; }
+        void operator++() { index++; }
+        bool operator==(const Iterator&) const = default;
+    };
+    Iterator begin() const { return {this, 0}; }
+    Iterator end() const { return {this, size()}; }
 
     // What is worked out for each of these need not be for each span. Some may be unused.
     std::span<const sframe_rule> rules() const { return rules_; }

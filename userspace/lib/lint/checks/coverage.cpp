@@ -108,7 +108,7 @@ private:
             return;
         }
         function.read_rules(rules_);
-        for (const Span span : rules_.spans()) {
+        for (const Span span : rules_) {
             add_covered(span, counts);
         }
     }

@@ -33,7 +33,7 @@ void check_frame(Binary& binary, const RuleMap& rules, std::uint64_t start, std:
                  Findings& findings) {
     std::uint64_t size = 0;
     const sframe_rule* hiding_rule = nullptr;
-    for (const Span span : rules.spans()) {
+    for (const Span span : rules) {
         const sframe_rule& rule = span.rule;
         if (rule.kind == SFRAME_RULE_OUTERMOST || (rule.flags & SFRAME_RULE_SIGNAL) != 0) {
             continue;

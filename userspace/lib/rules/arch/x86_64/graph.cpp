@@ -10,6 +10,9 @@ namespace sframe::x86 {
 namespace {
 
 constexpr std::uint64_t function_alignment = 16;
+constexpr std::uint8_t int3 = 0xcc;
+// Data seldom goes on for this long with nothing invalid in it.
+constexpr std::uint64_t data_reach = 64;
 constexpr std::size_t typical_length = 4;
 
 bool goes_on(const Instruction& instruction) {
@@ -41,13 +44,13 @@ Graph::Graph(const Analysis& analysis) : analysis_(analysis) {
 }
 
 // Data can put the sweep out of step, so that it runs over the start of the next function. That
-// is likely to be aligned, so aligned addresses are tried too until the sweep is surely back in
-// code.
+// is likely to be aligned, so after an invalid instruction aligned addresses are tried too.
 void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) {
-    bool may_be_data = false;
+    std::uint64_t data_until = 0;
     bool reachable = false;
     for (std::size_t offset = 0; offset < part.bytes.size();) {
-        if (!reachable && part.bytes[offset] == 0) {
+        // Linkers fill gaps with these.
+        if (!reachable && (part.bytes[offset] == 0 || part.bytes[offset] == int3)) {
             offset++;
             continue;
         }
@@ -58,14 +61,14 @@ void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) 
             instructions_.push_back(instruction);
         }
         reachable = goes_on(instruction) && (reachable || instruction.flow != Flow::padding);
-        const bool is_sound_call =
-            instruction.flow == Flow::call && analysis_.is_code(instruction.target());
-        may_be_data = instruction.flow == Flow::invalid || (may_be_data && !is_sound_call);
+        if (instruction.flow == Flow::invalid) {
+            data_until = instruction.end() + data_reach;
+        }
         if (instruction.has_target()) {
             extra_starts.push_back(instruction.target());
         }
         const std::uint64_t aligned = (instruction.end() - 1) & -function_alignment;
-        if (may_be_data && aligned > instruction.address) {
+        if (instruction.address < data_until && aligned > instruction.address) {
             extra_starts.push_back(aligned);
         }
     }
@@ -209,9 +212,9 @@ void Graph::mark_data() {
         const BlockId id = found.back();
         found.pop_back();
         if (std::exchange(blocks[id].role, Role::data) != Role::data) {
-            for (const auto& [to, from] :
-                 std::ranges::equal_range(sources, id, {}, &std::pair<BlockId, BlockId>::first)) {
-                found.push_back(from);
+            auto source = std::ranges::lower_bound(sources, std::pair(id, BlockId{0}));
+            for (; source != sources.end() && source->first == id; ++source) {
+                found.push_back(source->second);
             }
         }
     }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <queue>
-#include <ranges>
 
 #include "rules/arch/x86_64/depths.hpp"
 
@@ -13,6 +12,7 @@ namespace {
 // This keeps the work linear, however many trials of one pass reach a block.
 constexpr std::uint8_t max_visits = 100;
 constexpr std::size_t max_dispatches = 4;
+constexpr std::uint64_t max_instruction_bytes = 15;
 constexpr std::int64_t call_alignment = 16;
 
 // What a trial needs in order to stand, besides meeting no contradiction.
@@ -49,8 +49,7 @@ public:
         for_each_unsolved([&](BlockId id) { return has_only_jumps_to_it(id); }, Proof::evidence);
         guess_orphans();
         adopt_orphans();
-        // Assembly can share code between functions whose frames differ. No one rule is right
-        // there.
+        // Assembly can share code between functions whose frames differ. No rule is right there.
         may_spoil_ = true;
         for_each_unsolved([&](BlockId id) { return is_orphan(id); }, Proof::evidence);
         for_each_unsolved([&](BlockId id) { return is_orphan(id) && saves_register(id); },
@@ -95,8 +94,19 @@ private:
         return id > 0 && depths_.comes_back[before];
     }
 
+    // Of code that is solved: then this is only another way to decode those bytes.
+    bool starts_inside_instruction(BlockId id) const {
+        const std::uint64_t start = graph_.head(blocks_[id]).address;
+        while (id-- > 0 && graph_.tail(blocks_[id]).address + max_instruction_bytes > start) {
+            if (frames_.at(id) != nullptr && graph_.tail(blocks_[id]).end() > start) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     bool has_only_jumps_to_it(BlockId id) const {
-        return !blocks_[id].is_fallen_into && !follows_call(id);
+        return !blocks_[id].is_fallen_into && !follows_call(id) && !starts_inside_instruction(id);
     }
 
     bool is_orphan(BlockId id) const {
@@ -179,20 +189,18 @@ private:
 
     // The cases of a switch have the frame of its jump, and a landing pad that of a call.
     void adopt_orphans() {
-        const auto adopt_in_turn = [&](auto ids) {
+        // Most cases follow their jump, but not all.
+        for (const bool backwards : {false, true}) {
             start_pass();
             Surroundings near;
-            for (const BlockId id : ids) {
+            for (BlockId turn = 0; turn < blocks_.size(); turn++) {
+                const BlockId id = backwards ? blocks_.size() - 1 - turn : turn;
                 if (is_unsolved(id) && has_only_jumps_to_it(id)) {
                     adopt(id, near);
                 }
                 note(id, near);
             }
-        };
-        // Most cases follow their jump, but not all.
-        const auto all = std::views::iota(BlockId{0}, static_cast<BlockId>(blocks_.size()));
-        adopt_in_turn(all);
-        adopt_in_turn(std::views::reverse(all));
+        }
     }
 
     void adopt(BlockId id, const Surroundings& near) {
@@ -251,7 +259,9 @@ private:
 
     bool attempt(BlockId id, const Frame& frame, Proof proof, bool adopted) {
         const std::optional<std::int32_t> depth = depths_.at_start[id];
-        if (proof != Proof::none && depth && frame.depth() && *depth != *frame.depth()) {
+        // A function that shares code has been given its depth from the other's.
+        const bool trusts_depth = proof != Proof::none && !(may_spoil_ && saves_register(id));
+        if (trusts_depth && depth && frame.depth() && *depth != *frame.depth()) {
             return false;
         }
         const std::size_t old_size = frames_.distinct.size();
