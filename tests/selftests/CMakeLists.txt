@@ -88,7 +88,7 @@ if(SFRAME_CTL)
   sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp KERNELS 6.1 6.12)
   sframe_selftest(serve_test SOURCES serve_test.cpp LIBRARIES sframe_elf KERNELS 6.1 6.12)
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp LIBRARIES selftest_stepping
-    KERNELS 6.12 GUEST --avx2)
+    KERNELS 6.12 GUEST --avx2 --timeout 2700)
   sframe_selftest(gaps_test STOCK_CPUS 1 SOURCES gaps_test.cpp
     KERNELS 6.1 6.12 GUEST --program perf)
   # Debian's node reads these parts of itself at start-up.

@@ -12,22 +12,24 @@ namespace {
 // These keep the analyser within a confined child's memory and time, so that a huge file with
 // little CFI still gets a table.
 constexpr std::uint64_t max_batch_bytes = 8 << 20;
-constexpr std::uint64_t max_batches = 4;
+constexpr std::uint64_t max_bytes = 32 << 20;
 
 RuleMap analyse(RuleMap (*analyse_batch)(const Analysis&), Analysis analysis) {
     std::vector<std::vector<Region>> batches;
     std::uint64_t room = 0;
+    std::uint64_t left = max_bytes;
     for (Region rest : analysis.parts) {
-        while (!rest.bytes.empty() && (room != 0 || batches.size() < max_batches)) {
-            if (room == 0) {
+        // A cut can cost a function its rules, so only a part that no batch could hold is cut.
+        while (const auto size =
+                   std::min<std::uint64_t>({rest.bytes.size(), max_batch_bytes, left})) {
+            if (size > room) {
                 batches.emplace_back();
                 room = max_batch_bytes;
             }
-            const std::uint64_t end =
-                rest.address + std::min<std::uint64_t>(room, rest.bytes.size());
-            room -= end - rest.address;
-            batches.back().push_back(rest.part({rest.address, end}));
-            rest = rest.part({end, rest.range().end});
+            room -= size;
+            left -= size;
+            batches.back().push_back(rest.part({rest.address, rest.address + size}));
+            rest = rest.part({rest.address + size, rest.range().end});
         }
     }
     RuleMap rules;

@@ -8,7 +8,7 @@
 namespace sframe::supply {
 
 inline constexpr unsigned unprivileged_id = 65534;
-inline constexpr unsigned cpu_seconds = 20;
+inline constexpr unsigned cpu_seconds = 40;
 
 // Leaves standard input, output and error, no privilege, and limited time and memory.
 void drop_privileges(std::uint64_t file_size);

@@ -10,10 +10,10 @@
 namespace sframe::x86 {
 namespace {
 
-// Calls `visit` with each instruction's addresses, frame and block. Where two decodings overlap,
-// each keeps the address at which it starts.
+// Calls `visit` with the addresses, the frame and the block of each run of instructions that share
+// a frame. Where two decodings overlap, each keeps the address at which it starts.
 template <typename Visit>
-void for_each_instruction(const Graph& graph, const Frames& frames, Visit visit) {
+void for_each_run(const Graph& graph, const Frames& frames, Visit visit) {
     const auto has_rules = [&](BlockId id) {
         const Role role = graph.blocks[id].role;
         return frames.at(id) != nullptr || role == Role::root || role == Role::sigreturn;
@@ -28,9 +28,14 @@ void for_each_instruction(const Graph& graph, const Frames& frames, Visit visit)
         const std::uint64_t limit =
             next < graph.blocks.size() ? graph.head(graph.blocks[next]).address : UINT64_MAX;
         Frame frame = frames.at(id) != nullptr ? *frames.at(id) : Frame();
-        for (const Instruction& instruction : graph.code(graph.blocks[id])) {
-            visit(Range{instruction.address, std::min(instruction.end(), limit)}, frame, id);
-            frame.step(instruction);
+        const Block& block = graph.blocks[id];
+        std::uint64_t start = graph.head(block).address;
+        for (const Instruction& instruction : graph.code(block)) {
+            if (instruction.has_effects() || &instruction == &graph.tail(block)) {
+                visit(Range{start, std::min(instruction.end(), limit)}, frame, id);
+                frame.step(instruction);
+                start = instruction.end();
+            }
         }
     }
 }
@@ -65,7 +70,7 @@ RuleMap derive(const Analysis& analysis) {
     // Most instructions leave the frame as it was.
     Frame last_frame;
     sframe_rule last_rule = last_frame.rule();
-    for_each_instruction(graph, frames, [&](Range range, const Frame& frame, BlockId id) {
+    for_each_run(graph, frames, [&](Range range, const Frame& frame, BlockId id) {
         const Block& block = graph.blocks[id];
         if (frames.starts_function[id] && range.start == graph.head(block).address) {
             rules.start_function();
@@ -84,15 +89,23 @@ RuleMap derive(const Analysis& analysis) {
 RuleMap correct(const Analysis& analysis) {
     Graph graph(analysis);
     mark_roots(graph);
+    const RuleMap& known = analysis.known;
     RuleMap corrections;
-    for_each_instruction(graph, solve_known_functions(graph),
-                         [&](Range range, const Frame& frame, BlockId id) {
-                             const sframe_rule* known = analysis.known.at(range.start);
-                             if (known != nullptr && graph.blocks[id].role != Role::padding &&
-                                 frame.judge(*known) == Frame::Verdict::wrong && frame.has_rule()) {
-                                 corrections.append(range, frame.rule());
-                             }
-                         });
+    for_each_run(graph, solve_known_functions(graph),
+                 [&](Range range, const Frame& frame, BlockId id) {
+                     if (graph.blocks[id].role != Role::code || !frame.has_rule()) {
+                         return;
+                     }
+                     for (std::size_t index = known.first_from(range.start);
+                          index < known.size() && known[index].start < range.end; index++) {
+                         const Span span = known[index];
+                         if (frame.judge(span.rule) == Frame::Verdict::wrong) {
+                             corrections.append(
+                                 {std::max(range.start, span.start), std::min(range.end, span.end)},
+                                 frame.rule());
+                         }
+                     }
+                 });
     return corrections;
 }
 

@@ -31,8 +31,9 @@ Graph::Graph(const Analysis& analysis) : analysis_(analysis) {
     }
     instructions_.reserve(bytes / typical_length);
     std::vector<std::uint64_t> extra_starts;
+    RememberingDecoder decoder(bytes);
     for (const Region& part : analysis.parts) {
-        sweep(part, extra_starts);
+        sweep(part, decoder, extra_starts);
     }
     if (analysis.entry_point) {
         extra_starts.push_back(*analysis.entry_point);
@@ -45,7 +46,8 @@ Graph::Graph(const Analysis& analysis) : analysis_(analysis) {
 
 // Data can put the sweep out of step, so that it runs over the start of the next function. That
 // is likely to be aligned, so after an invalid instruction aligned addresses are tried too.
-void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) {
+void Graph::sweep(const Region& part, RememberingDecoder& decoder,
+                  std::vector<std::uint64_t>& extra_starts) {
     std::uint64_t data_until = 0;
     bool reachable = false;
     for (std::size_t offset = 0; offset < part.bytes.size();) {
@@ -54,7 +56,8 @@ void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) 
             offset++;
             continue;
         }
-        const Instruction instruction = decode(part.bytes.subspan(offset), part.address + offset);
+        const Instruction instruction =
+            decoder.decode(part.bytes.subspan(offset), part.address + offset);
         offset += instruction.length;
         // A run of invalid bytes needs only its first, for what falls into it.
         if (instruction.flow != Flow::invalid || reachable) {

@@ -56,7 +56,8 @@ public:
     bool has_prologue(const Block& block) const;
 
 private:
-    void sweep(const Region& part, std::vector<std::uint64_t>& extra_starts);
+    void sweep(const Region& part, RememberingDecoder& decoder,
+               std::vector<std::uint64_t>& extra_starts);
     void decode_from(std::vector<std::uint64_t> starts);
     std::size_t index_of(std::uint64_t address) const;
     std::vector<bool> find_leaders() const;

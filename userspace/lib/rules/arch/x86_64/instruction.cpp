@@ -5,8 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
+#include <cstring>
 #include <utility>
+
+#include "core/core.hpp"
 
 namespace sframe::x86 {
 namespace {
@@ -252,6 +256,30 @@ Instruction decode(Bytes code, std::uint64_t address) {
         result.length = result.flow == Flow::invalid ? 1 : decoded.length;
     }
     return result;
+}
+
+RememberingDecoder::RememberingDecoder(std::size_t code_bytes) {
+    constexpr std::size_t bytes_for_a_slot = 64;
+    constexpr std::size_t max_slots = 1 << 16;
+    seen_.resize(std::bit_floor(std::min(code_bytes / bytes_for_a_slot + 1, max_slots)));
+}
+
+Instruction RememberingDecoder::decode(Bytes code, std::uint64_t address) {
+    std::uint64_t bytes = 0;
+    if (code.size() < sizeof(bytes)) {
+        return x86::decode(code, address);
+    }
+    std::memcpy(&bytes, code.data(), sizeof(bytes));
+    Seen& seen = seen_[sframe_mix(0, bytes) & (seen_.size() - 1)];
+    if (seen.bytes != bytes || seen.instruction.flow == Flow::invalid) {
+        const Instruction fresh = x86::decode(code, address);
+        if (fresh.length > sizeof(bytes)) {
+            return fresh;
+        }
+        seen = {bytes, fresh};
+    }
+    seen.instruction.address = address;
+    return seen.instruction;
 }
 
 }  // namespace sframe::x86

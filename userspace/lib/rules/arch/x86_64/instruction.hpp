@@ -2,6 +2,8 @@
 // An x86-64 instruction, cut down to what it does to the flow of control and to the stack.
 #pragma once
 
+#include <vector>
+
 #include "base/bytes.hpp"
 
 namespace sframe::x86 {
@@ -85,10 +87,27 @@ struct Instruction {
     // A call or a system call need not come back.
     bool may_go_on() const { return is_call() || flow == Flow::system_call; }
     bool is_plain() const { return flow == Flow::next || flow == Flow::padding; }
+    bool has_effects() const { return effect != Effect::none || clobbers != 0 || is_call(); }
     bool clobbers_register(unsigned reg) const { return (clobbers >> reg & 1) != 0; }
 };
 
 Instruction decode(Bytes code, std::uint64_t address);
+
+// Unrolled loops repeat a few instructions, and decoding takes far longer than looking one up.
+class RememberingDecoder {
+public:
+    explicit RememberingDecoder(std::size_t code_bytes);
+
+    Instruction decode(Bytes code, std::uint64_t address);
+
+private:
+    struct Seen {
+        std::uint64_t bytes = 0;  // the first eight from its start, which hold all of it
+        Instruction instruction;
+    };
+
+    std::vector<Seen> seen_;
+};
 
 inline constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
 

@@ -52,10 +52,8 @@ void mark_clone(Graph& graph, BlockId id) {
     for (; id != no_block && shared.size() < max_tests_after_clone; id = graph.blocks[id].next) {
         const Block& block = graph.blocks[id];
         const Instruction& branch = graph.tail(block);
-        const auto changes_nothing = [](const Instruction& instruction) {
-            return instruction.effect == Effect::none && instruction.clobbers == 0;
-        };
-        if (!branch.is_branch() || !std::ranges::all_of(graph.code(block), changes_nothing)) {
+        if (!branch.is_branch() ||
+            std::ranges::any_of(graph.code(block), &Instruction::has_effects)) {
             return;
         }
         shared.push_back(id);

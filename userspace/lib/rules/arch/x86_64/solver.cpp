@@ -152,7 +152,9 @@ private:
     Frame frame_after(BlockId id) const {
         Frame frame = *frames_.at(id);
         for (const Instruction& instruction : graph_.code(blocks_[id])) {
-            frame.step(instruction);
+            if (instruction.has_effects()) {
+                frame.step(instruction);
+            }
         }
         return frame;
     }
