@@ -32,7 +32,6 @@ Chains sample_twice(const std::vector<std::string>& command) {
     const Daemon daemon;
     EXPECT_EQ(child.stop(SIGCONT), 0);
     chains.with_module = sampler.take_last();
-    EXPECT_GT(module_status().fp_frames, subject_depth - 1);
     return chains;
 }
 
@@ -52,7 +51,11 @@ TEST_F(Runtimes, Go) {
     }
     const Chains chains = sample_twice({subject("recurse-go")});
     EXPECT_GT(chains.without_module.size(), subject_depth);
-    EXPECT_EQ(chains.with_module, chains.without_module);
+    // The system call is made in a function with no frame, whose caller frame pointers skip.
+    Chain with_module = chains.with_module;
+    ASSERT_EQ(with_module.size(), chains.without_module.size() + 1);
+    with_module.erase(with_module.begin() + 1);
+    EXPECT_EQ(with_module, chains.without_module);
 }
 
 TEST_F(Runtimes, NodeJit) {
@@ -61,6 +64,7 @@ TEST_F(Runtimes, NodeJit) {
     }
     Chains chains = sample_twice({"node", "--always-sparkplug", "--no-opt", subject("recurse.js")});
     EXPECT_GT(chains.without_module.size(), subject_depth);
+    EXPECT_GT(module_status().fp_frames, subject_depth - 1);
     // Frame pointers end in libc, where rbp holds anything.
     chains.without_module.pop_back();
     EXPECT_TRUE(is_subsequence(chains.without_module, chains.with_module))

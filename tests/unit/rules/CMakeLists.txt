@@ -5,7 +5,7 @@ sframe_unit_test(rules_test SOURCES analyser_test.cpp rule_map_test.cpp LIBRARIE
 foreach(variant right bare)
   string(TOUPPER ${variant} macro)
   add_custom_command(OUTPUT idioms-${variant}.so
-    COMMAND "${CMAKE_C_COMPILER}" -D${macro} -shared -nostdlib -Wl,--no-ld-generated-unwind-info
+    COMMAND "${CMAKE_C_COMPILER}" -D${macro} -shared -nostdlib -Wl,-e,_start
       "${CMAKE_CURRENT_SOURCE_DIR}/idioms.S" -o idioms-${variant}.so
     DEPENDS idioms.S)
   target_sources(rules_test PRIVATE idioms-${variant}.so)

@@ -64,6 +64,16 @@ TEST_F(Idioms, CodeThatIsReachedAtTwoDepthsGetsNoRule) {
     EXPECT_EQ(rule_at("shared_end"), nullptr);
 }
 
+// A rule there would end the walk, where a frame pointer can go on.
+TEST_F(Idioms, AScratchRegisterDoesNotLeadBackFromAnotherStack) {
+    EXPECT_NE(rule_at("leaves_its_stack"), nullptr);
+    EXPECT_EQ(rule_at("on_another_stack"), nullptr);
+}
+
+TEST_F(Idioms, UnusualEntryCodeIsNotTakenForAFunction) {
+    EXPECT_EQ(rule_at("_start"), nullptr);
+}
+
 TEST_F(Idioms, SignalReturnIsASignalFrame) {
     ASSERT_NE(rule_at("signal_return"), nullptr);
     EXPECT_EQ(rule_at("signal_return")->flags, SFRAME_RULE_SIGNAL);

@@ -164,8 +164,8 @@ END(entry_that_runs_through_padding)
 
 /* The rest have no CFI either way. */
 	.p2align 4
-	.globl	shares_its_end, shares_it_deeper, shared_end, signal_return, after_clone, new_thread
-	.irp	name, shares_its_end, shares_it_deeper, shared_end, signal_return, after_clone, new_thread
+	.irp	name, shares_its_end, shares_it_deeper, shared_end, signal_return, after_clone, \
+		new_thread, leaves_its_stack, on_another_stack, _start
 	.type	\name, @function
 	.endr
 shares_its_end:
@@ -198,5 +198,21 @@ new_thread:
 	call	*%r9
 	hlt
 1:	ret
+
+	.p2align 4
+leaves_its_stack:
+	push	%rbx
+	lea	16(%rsp), %rax
+	mov	(%rdi), %rsp
+on_another_stack:
+	call	*%rsi
+	hlt
+
+	.p2align 4
+	.globl	_start
+_start:
+	push	%rbx
+	call	*%rdx
+	hlt
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Frames of several shapes, enough of them that compressing their unwind data pays. */
-void use(void *pointer, long number);
+void (*use)(void *pointer, long number);
 
 #define FRAMES(n)                                  \
 	long saves_##n(long a, long b, long c)     \

@@ -123,9 +123,19 @@ void Frame::call() {
     forget(registers_[rsp].plus(-far), far);
     // Assembly can keep its only way back in a scratch register, since it knows its subroutines.
     sframe_rule unused{};
-    const bool needs_scratch = !find_cfa(unused, false);
+    if (find_cfa(unused, false)) {
+        return forget_scratch_registers();
+    }
     for (const Register reg : holders) {
-        if (!is_callee_saved(reg) && !(needs_scratch && registers_[reg].base == Value::cfa)) {
+        if (!is_callee_saved(reg) && registers_[reg].base != Value::cfa) {
+            registers_[reg] = {};
+        }
+    }
+}
+
+void Frame::forget_scratch_registers() {
+    for (const Register reg : holders) {
+        if (!is_callee_saved(reg)) {
             registers_[reg] = {};
         }
     }
@@ -143,6 +153,10 @@ void Frame::step(const Instruction& instruction) {
             break;
         case Effect::load:
             set(to, read(from.plus(instruction.operand)), instruction);
+            if (to == rsp && registers_[rsp].base != Value::cfa) {
+                forget_scratch_registers();  // on another stack, what is left in them is no way
+                                             // back
+            }
             break;
         case Effect::store:
             write(value_of(to).plus(instruction.operand), from);

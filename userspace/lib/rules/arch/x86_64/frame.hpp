@@ -73,6 +73,7 @@ private:
     void forget(Value address, std::int64_t size);
     void pop(unsigned reg, const Instruction& instruction);
     void call();
+    void forget_scratch_registers();
 
     bool is_below_sp(Value address) const;
     bool find_cfa(sframe_rule& rule, bool in_scratch_registers) const;

@@ -144,6 +144,12 @@ private:
     }
 
     bool try_entry(BlockId id, Proof proof) {
+        // A program's first instruction has no return address, however much it looks like a
+        // function's.
+        if (proof == Proof::likeness &&
+            graph_.head(blocks_[id]).address == graph_.analysis().entry_point) {
+            proof = Proof::evidence;
+        }
         const bool stands = attempt(id, Frame::at_entry(), proof, false);
         frames_.starts_function[id] = stands;
         return stands;
