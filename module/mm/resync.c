@@ -31,7 +31,8 @@ struct item {
 struct batch {
 	struct sfu_space *space;
 	struct sfu_change change;
-	kuid_t uid;
+	const kuid_t *payer;
+	kuid_t uid;		/* the payer when it was collected */
 	int *missed_requests;
 	unsigned long start;
 	unsigned long end;
@@ -260,7 +261,8 @@ static struct sfu_file *file_for(struct batch *batch, const struct sfu_mapping_l
 	 * has published since. Either reading can be the older, so look once more.
 	 */
 	batch->overtaken = true;
-	return listed;
+	/* What was listed before the batch can be the file of a mapping that is gone. */
+	return id_of(listed) == item->listed_id ? NULL : listed;
 }
 
 /* Other threads can have added to the range, or split it, since the batch was collected. */
@@ -327,6 +329,8 @@ static bool try_batch(struct batch *batch)
 	if (!lock_mm(batch))
 		return false;
 	collect(batch);
+	/* The process can become another user and map more while earlier batches load. */
+	batch->uid = READ_ONCE(*batch->payer);
 	unlock_mm(mm);
 
 	alive = load(batch) && lock_mm(batch);
@@ -355,25 +359,25 @@ static bool run_batch(struct batch *batch)
  * sfu_resync - bring a space's mapping list up to date
  * @space: its process may have exited
  * @change: what to look at
- * @uid: who is charged for whatever is new
+ * @payer: who is charged for whatever is new
  * @missed_requests: set if the daemon's queue has no room for one of the files
  *
  * Context: Sleeps for as long as a file system does. Hold no lock.
- * Return: false if something is missing that a later attempt may find.
+ * Return: how far it got.
  */
-bool sfu_resync(struct sfu_space *space, const struct sfu_change *change, kuid_t uid,
-		int *missed_requests)
+enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_change *change,
+				  const kuid_t *payer, int *missed_requests)
 {
 	struct batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL | __GFP_NOWARN);
 	unsigned long end = change->everything ? ULONG_MAX : change->end;
 	unsigned int batches = SFU_MAX_MAPPINGS / BATCH_SIZE;
-	bool complete;
+	enum sfu_resync_result result;
 
 	if (!batch)
-		return false;
+		return SFU_RESYNC_STOPPED;
 	batch->space = space;
 	batch->change = *change;
-	batch->uid = uid;
+	batch->payer = payer;
 	batch->missed_requests = missed_requests;
 	batch->start = change->everything ? 0 : change->start;
 	batch->complete = true;
@@ -384,7 +388,9 @@ bool sfu_resync(struct sfu_space *space, const struct sfu_change *change, kuid_t
 			break;
 		cond_resched();
 	}
-	complete = batch->complete;
+	result = batch->start < end ? SFU_RESYNC_STOPPED : SFU_RESYNC_LACKING;
+	if (batch->complete)
+		result = SFU_RESYNC_COMPLETE;
 	kfree(batch);
-	return complete;
+	return result;
 }

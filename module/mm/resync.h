@@ -12,7 +12,13 @@ struct sfu_change {
 	bool everything;
 };
 
-bool sfu_resync(struct sfu_space *space, const struct sfu_change *change, kuid_t uid,
-		int *missed_requests);
+enum sfu_resync_result {
+	SFU_RESYNC_COMPLETE,
+	SFU_RESYNC_LACKING,	/* something is missing that a later attempt may find */
+	SFU_RESYNC_STOPPED,	/* the same, and some mappings were not looked at */
+};
+
+enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_change *change,
+				  const kuid_t *payer, int *missed_requests);
 
 #endif /* SFU_RESYNC_H */

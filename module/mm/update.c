@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "control/request.h"
 #include "mm/defer.h"
 #include "mm/resync.h"
@@ -81,15 +82,17 @@ static void end_update(struct tracker *tracker)
 
 static void resync(struct tracker *tracker, struct sfu_change *change)
 {
+	enum sfu_resync_result result;
 	bool had_missed;
 
 	if (xchg(&tracker->stale, false))
 		change->everything = true;
 	/* Looking at everything offers each file to the daemon again. */
 	had_missed = change->everything && xchg(&tracker->missed_requests, false);
-	if (sfu_resync(&tracker->space, change, READ_ONCE(tracker->uid), &tracker->missed_requests))
+	result = sfu_resync(&tracker->space, change, &tracker->uid, &tracker->missed_requests);
+	if (result == SFU_RESYNC_COMPLETE)
 		return;
-	if (had_missed)
+	if (had_missed && result == SFU_RESYNC_STOPPED)
 		WRITE_ONCE(tracker->missed_requests, true);
 	WRITE_ONCE(tracker->stale, true);
 	atomic64_inc(&lost_updates);
@@ -251,6 +254,13 @@ void sfu_update_mapped(struct vm_area_struct *vma)
 
 	if (!vma_is_anonymous(vma) || overlaps_mapping(vma))
 		update_current(vma->vm_mm, &change);
+	/* Other threads can return through this page before the update has run. */
+	if (unlikely(sfu_is_uprobe_page(vma))) {
+		struct sfu_space *space = sfu_space_find(vma->vm_mm);
+
+		if (space)
+			sfu_space_set_trampoline(space, vma->vm_start);
+	}
 }
 
 /* The hook runs before the move and is not told where to, so all is looked at. */

@@ -106,10 +106,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     }
     section.allow_extended = true;
     const sframe::Verdict verdict =
-        sframe::compile_table(section, {section.abi, 1, {{0, 0, code_bytes}}}, max_bytes);
+        sframe::compile_table(section, {section.abi->id, 1, {{0, 0, code_bytes}}}, max_bytes);
     if (verdict.table) {
         const std::vector<std::uint64_t> code = check_rows(section, verdict);
-        if (!code.empty() && section.abi == SFRAME_ABI_AMD64) {
+        if (!code.empty() && section.abi->id == SFRAME_ABI_AMD64) {
             check_walks(*verdict.table, code, {data, size});
         }
     }
