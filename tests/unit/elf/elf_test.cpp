@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <random>
 
 #include <gmock/gmock.h>
 
@@ -12,6 +13,7 @@
 #include "elf/archive.hpp"
 #include "elf/dynamic.hpp"
 #include "elf/symbols.hpp"
+#include "elf/window.hpp"
 
 namespace sframe {
 namespace {
@@ -53,6 +55,28 @@ TEST_F(Files, OnlyRegularFilesOpen) {
     EXPECT_THAT(error_of([&] { File::open(path("none")); }), HasSubstr("No such file"));
     EXPECT_THAT(error_of([&] { File::open(directory); }), HasSubstr("is a directory"));
     EXPECT_THAT(error_of([&] { File::open("/dev/zero"); }), HasSubstr("is a device"));
+}
+
+TEST(Window, ShowsTheSameBytesWhereverItMoves) {
+    const ElfFile on_disk = ElfFile::open("/proc/self/exe");
+    const ElfFile whole(File::from_bytes(File::open("/proc/self/exe").bytes(), "in memory"));
+    const Segment& code = *whole.load_segment_at(whole.entry());
+    const Range segment{code.address, code.address + code.file_size};
+    ASSERT_GT(segment.size(), 256 * 1024) << "too small to move the window";
+
+    for (const ElfFile* elf : {&whole, &on_disk}) {
+        Window window(*elf, {segment.start, UINT64_MAX});
+        ASSERT_EQ(window.range().end, segment.end);
+        std::mt19937 random(1);
+        for (int round = 0; round < 500; round++) {
+            const std::uint64_t start = segment.start + random() % (segment.size() + 1);
+            const std::uint64_t size =
+                std::min<std::uint64_t>(segment.end - start, random() >> (random() % 32));
+            const Region seen = window.view({start, start + size});
+            ASSERT_EQ(seen.address, start);
+            ASSERT_TRUE(std::ranges::equal(seen.bytes, whole.bytes_at(start, size)));
+        }
+    }
 }
 
 TEST_F(Files, AFailingReadIsAnError) {

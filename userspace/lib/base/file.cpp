@@ -68,15 +68,12 @@ struct File::State {
         }
     }
 
-    void fill(std::uint64_t offset, std::uint64_t end) const {
-        // Faulting in small pages would take longer than the read.
-        if (end - offset >= large_read) {
-            madvise(image + offset, end - offset, MADV_HUGEPAGE);
-        }
-        while (offset < end) {
-            const ssize_t got = pread(fd.get(), image + offset, end - offset, offset);
+    void read_into(std::span<std::uint8_t> to, std::uint64_t offset) const {
+        while (!to.empty()) {
+            const ssize_t got = pread(fd.get(), to.data(), to.size(), offset);
             if (got > 0) {
                 offset += got;
+                to = to.subspan(got);
             } else if (got == 0) {
                 throw FileError(name,
                                 "ends before its stated size: it shrank or is not a file "
@@ -85,6 +82,14 @@ struct File::State {
                 throw FileError::from_errno(name, "cannot read");
             }
         }
+    }
+
+    void fill(std::uint64_t offset, std::uint64_t end) const {
+        // Faulting in small pages would take longer than the read.
+        if (end - offset >= large_read) {
+            madvise(image + offset, end - offset, MADV_HUGEPAGE);
+        }
+        read_into({image + offset, end - offset}, offset);
     }
 
     void read_missing_blocks(std::uint64_t offset, std::uint64_t length) {
@@ -163,6 +168,14 @@ Bytes File::read(std::uint64_t offset, std::uint64_t length) const {
     }
     state_->read_missing_blocks(offset, length);
     return bytes_read_so_far().subspan(offset, length);
+}
+
+void File::copy(std::uint64_t offset, std::span<std::uint8_t> to) const {
+    if (state_->fd && contains(offset, to.size())) {
+        state_->read_into(to, offset);
+    } else {
+        std::ranges::copy(read(offset, to.size()), to.begin());
+    }
 }
 
 Bytes File::bytes_read_so_far() const {

@@ -45,6 +45,8 @@ public:
     // Throws FileError if the range is outside the file or cannot be read.
     Bytes read(std::uint64_t offset, std::uint64_t length) const;
     Bytes bytes() const { return read(0, size()); }
+    // As read(), but the file does not keep the bytes.
+    void copy(std::uint64_t offset, std::span<std::uint8_t> to) const;
     // The whole file without reading more: parts that nobody has asked for may be zero.
     Bytes bytes_read_so_far() const;
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "elf/code.hpp"
+#include "elf/window.hpp"
 #include "rules/arch/analyser.hpp"
 
 namespace sframe::gen {
@@ -48,8 +49,8 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
     std::vector<Region> suspects;
     // Assembly can have a second entry, which runs through padding into the function proper.
     RuleMap padding;
-    const auto cover_padding = [&](const Span& before, const Span& after, const Region& code) {
-        if (before.start >= code.address && analyser.runs_on(code.part(before).bytes) &&
+    const auto cover_padding = [&](const Span& before, const Span& after, Window& code) {
+        if (before.start >= code.range().start && analyser.runs_on(code.view(before).bytes) &&
             same_rule(program.arch, before.rule, after.rule)) {
             padding.append({before.end, after.start}, before.rule);
         }
@@ -60,21 +61,21 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
         }
         result.code_bytes += code.size();
         // The module goes by the segments, and so must this, whatever the sections claim.
-        const Region all{program.elf.bytes_at(code.start, code.size()), code.start};
+        Window all(program.elf, code);
         std::uint64_t reached = code.start;
         const auto add_gap_before = [&](std::uint64_t address, std::size_t next_span) {
-            const Region gap = all.part({reached, address});
-            if (!program.arch.is_padding(gap.bytes)) {
-                result.gaps.push_back(gap);
-            } else if (!gap.bytes.empty() && reached != code.start && next_span != known.size()) {
+            const Range gap{reached, address};
+            if (!program.arch.is_padding(all.view(gap).bytes)) {
+                result.gaps.push_back(all.keep(gap));
+            } else if (gap.size() != 0 && reached != code.start && next_span != known.size()) {
                 cover_padding(known[next_span - 1], known[next_span], all);
             }
         };
         known.for_each_function(all.range(), [&](Range function, std::size_t first_span) {
             add_gap_before(function.start, first_span);
             reached = function.end;
-            if (analyser.looks_wrong(all.part(function), known, first_span)) {
-                suspects.push_back(all.part(function));
+            if (analyser.looks_wrong(all.view(function), known, first_span)) {
+                suspects.push_back(all.keep(function));
             }
         });
         add_gap_before(all.range().end, known.size());

@@ -62,7 +62,8 @@ void RuleMap::append(Range range, const sframe_rule& rule) {
         spans_.back().size += range.size();
         return;
     }
-    push({range.start, static_cast<std::uint32_t>(range.size()), number, !continues});
+    spans_.push_back({range.start, static_cast<std::uint32_t>(range.size()), number, !continues});
+    functions_ += !continues;
     function_ended_ = false;
 }
 
@@ -157,21 +158,24 @@ RuleMap overlay(RuleMap upper, RuleMap lower) {
         return upper.empty() ? std::move(lower) : std::move(upper);
     }
     // The lower map's rules keep their numbers, and the upper's follow them.
-    RuleMap both;
-    both.rules_ = std::move(lower.rules_);
-    const std::uint32_t first_upper_rule = both.rules_.size();
-    both.rules_.insert(both.rules_.end(), upper.rules_.begin(), upper.rules_.end());
-    both.reserve(lower.size() + 2 * upper.size());
+    const std::uint32_t first_upper_rule = lower.rules_.size();
+    lower.rules_.insert(lower.rules_.end(), upper.rules_.begin(), upper.rules_.end());
 
-    auto below = lower.spans_.begin();
+    // The lower map can be huge, so the result is written over it. Each upper span adds itself and
+    // splits at most one other, so with this head start the writing never overtakes the reading.
+    std::vector<RuleMap::Packed>& spans = lower.spans_;
+    std::size_t read = 2 * upper.size();
+    spans.insert(spans.begin(), read, {});
+    std::size_t written = 0;
     const auto fill = [&](Range gap) {
-        for (bool first = true; below != lower.spans_.end() && below->start < gap.end; ++below) {
-            const Range part{std::max(below->start, gap.start), std::min(below->end(), gap.end)};
+        for (bool first = true; read < spans.size() && spans[read].start < gap.end; read++) {
+            const RuleMap::Packed below = spans[read];
+            const Range part{std::max(below.start, gap.start), std::min(below.end(), gap.end)};
             if (part.start < part.end) {
-                const bool starts = std::exchange(first, false) || below->starts_function;
-                both.push({part.start, static_cast<u32>(part.size()), below->rule, starts});
+                const bool starts = std::exchange(first, false) || below.starts_function;
+                spans[written++] = {part.start, static_cast<u32>(part.size()), below.rule, starts};
             }
-            if (below->end() > gap.end) {
+            if (below.end() > gap.end) {
                 break;
             }
         }
@@ -180,11 +184,13 @@ RuleMap overlay(RuleMap upper, RuleMap lower) {
     for (RuleMap::Packed span : upper.spans_) {
         fill({reached, span.start});
         span.rule += first_upper_rule;
-        both.push(span);
+        spans[written++] = span;
         reached = span.end();
     }
     fill({reached, UINT64_MAX});
-    return both;
+    spans.resize(written);
+    lower.mark_functions_after_gaps();
+    return lower;
 }
 
 void diff(const Arch& arch, const RuleMap& found, const RuleMap& expected,

@@ -79,10 +79,6 @@ private:
 
     static constexpr unsigned recent_bits = 10;
 
-    void push(Packed span) {
-        spans_.push_back(span);
-        functions_ += span.starts_function;
-    }
     std::uint32_t number_of(const sframe_rule& rule);
     void mark_functions_after_gaps();
 
