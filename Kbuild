@@ -2,8 +2,9 @@
 obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
-	main.o hooks.o sample.o \
-	mm/mappings.o mm/space.o mm/resync.o mm/defer.o mm/update.o mm/scan.o \
+	main.o hooks.o probes.o sample.o \
+	mm/mappings.o mm/space.o mm/memory.o mm/vmas.o mm/moved.o mm/resync.o mm/defer.o \
+	mm/update.o mm/scan.o \
 	files/budget.o files/alloc.o files/usage.o files/ask.o files/origin.o files/file.o \
 	files/loader.o control/request.o control/supply.o control/device.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)

@@ -8,16 +8,18 @@
 
 #include "arch.h"
 #include "files/file.h"
-#include "mm/space.h"
-
-/* The kernel nests return probes no deeper. */
-#define SFU_MAX_RETURN_PROBES 64
+#include "mm/memory.h"
+#include "probes.h"
 
 /* Used under rcu_read_lock() and pagefault_disable(). */
 struct sframe_host {
 	const struct pt_regs *regs;
+	u64 pc;			/* these two can differ from @regs in a probe */
+	u64 sp;
 	const struct sfu_mapping_list *list;
 	const struct sfu_mapping *last_mapping;
+	u64 last_page;		/* the number of the page that @last_memory is for */
+	enum sframe_memory last_memory;
 	unsigned long read_limit;
 };
 
@@ -54,7 +56,7 @@ static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *hos
 	const struct sframe_table *table;
 
 	if (!mapping || address < mapping->start || address >= mapping->end) {
-		mapping = sfu_mappings_find(host->list, address, address + 1);
+		mapping = sfu_mappings_at(host->list, address);
 		if (!mapping)
 			return NULL;
 		host->last_mapping = mapping;
@@ -65,43 +67,25 @@ static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *hos
 	return sframe_lookup_offset(table, address - mapping->start + mapping->offset);
 }
 
+static inline enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address)
+{
+	if (address >> PAGE_SHIFT != host->last_page) {
+		host->last_page = address >> PAGE_SHIFT;
+		host->last_memory = sfu_memory_at(host->list, address);
+	}
+	return host->last_memory;
+}
+
 static __always_inline u64 sframe_host_register(struct sframe_host *host, unsigned int reg)
 {
-	return sfu_arch_register(host->regs, reg);
+	if (reg == SFRAME_ARCH_PC)
+		return host->pc;
+	return reg == SFRAME_ARCH_SP ? host->sp : sfu_arch_register(host->regs, reg);
 }
 
-static inline bool sfu_is_trampoline(u64 address)
-{
-	unsigned long trampoline = sfu_space_trampoline(current->mm);
-
-	return trampoline && address - trampoline < UPROBE_XOL_SLOT_BYTES;
-}
-
-/*
- * The record of a probed call outlives a longjmp, after which its slot holds other
- * return addresses, so the address itself is checked too. A sample can interrupt
- * the task while it frees the records, so no pointer in them is trusted.
- */
 static inline bool sframe_host_real_return(struct sframe_host *host, u64 slot, u64 *address)
 {
-	struct return_instance *probe = current->utask ? current->utask->return_instances : NULL;
-	unsigned long stack, original;
-	unsigned int i;
-
-	if (!probe || !sfu_is_trampoline(*address))
-		return false;
-	for (i = 0; probe && i < SFU_MAX_RETURN_PROBES; i++) {
-		if (get_kernel_nofault(stack, &probe->stack))
-			break;
-		if (stack == slot && !get_kernel_nofault(original, &probe->orig_ret_vaddr) &&
-		    original < host->read_limit) {
-			*address = original;
-			return true;
-		}
-		if (get_kernel_nofault(probe, &probe->next))
-			break;
-	}
-	return false;
+	return current->utask && sfu_probes_real_return(slot, address);
 }
 
 #endif /* SFU_HOST_H */

@@ -8,8 +8,12 @@
 #include "mm/space.h"
 #include "sample.h"
 
+#define CREATE_TRACE_POINTS
+#include "events.h"
+
 struct cpu_state {
-	u64 ends[SFRAME_NR_ENDS];
+	u64 exact_samples;
+	u64 ends[SFRAME_NR_ENDS];	/* of the other samples */
 	u64 stock_samples;
 	u64 table_frames;
 	u64 fp_frames;
@@ -47,14 +51,33 @@ static void release_cache(struct cpu_state *cpu)
 	WRITE_ONCE(cpu->cache_busy, false);
 }
 
-/* The first file that had no rule is the one to fix, wherever the walk then ended. */
-static void blame(const struct sfu_mapping_list *list, const struct sframe_walk *walk)
+static void blame(const struct sfu_mapping_list *list, u64 address, bool guessed)
 {
-	u64 address = walk->first_gap ?: walk->pc;
-	const struct sfu_mapping *mapping = sfu_mappings_find(list, address, address + 1);
+	const struct sfu_mapping *mapping = sfu_mappings_at(list, address);
+	u64 program = current->mm->start_code;
 
-	if (mapping)
-		sfu_file_blame(mapping->file);
+	if (mapping) {
+		sfu_file_blame(mapping->file, guessed ? SFU_GUESSED : SFU_INCOMPLETE);
+		return;
+	}
+	/* JIT code has no file, so its program answers for it. */
+	mapping = sfu_mappings_find(list, program, program + 1);
+	if (mapping && sfu_memory_at(list, address) == SFRAME_JIT_CODE)
+		sfu_file_blame(mapping->file, guessed ? SFU_JIT_GUESSED : SFU_JIT_INCOMPLETE);
+}
+
+static noinline void count_inexact(const struct sfu_mapping_list *list,
+				   const struct sframe_walk *walk, const u64 *first,
+				   enum sframe_end end)
+{
+	const u64 *gap = walk->first_gap;
+
+	this_cpu_inc(cpu_states->ends[end]);
+	this_cpu_add(cpu_states->fp_frames, walk->fp_frames);
+	trace_sframe_walk_done(end, gap ? gap - first + 1 : 0, gap ? walk->last_gap - first + 1 : 0);
+	/* The first code that had no rule is the one to fix, wherever the walk then ended. */
+	if (end != SFRAME_END_DEPTH)
+		blame(list, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
 }
 
 static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
@@ -64,6 +87,8 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 	u64 *first = &chain->entry->ip[chain->entry->nr];
 	struct sframe_host host = {
 		.regs = regs,
+		.pc = instruction_pointer(regs),
+		.sp = user_stack_pointer(regs),
 		.list = list,
 		.read_limit = TASK_SIZE_MAX - sizeof(u64) + 1,
 	};
@@ -71,6 +96,8 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 	enum sframe_end end;
 	u32 stored;
 
+	if (unlikely(current->utask))
+		sfu_probes_real_registers(&host.pc, &host.sp);
 	walk.host = &host;
 	walk.cache = claim_cache(cpu);
 	walk.cache_tag = list->tag;
@@ -87,11 +114,13 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 	chain->entry->nr += stored;
 	chain->nr += stored;
 
-	this_cpu_inc(cpu_states->ends[end]);
 	this_cpu_add(cpu_states->table_frames, stored - 1 - walk.fp_frames);
-	this_cpu_add(cpu_states->fp_frames, walk.fp_frames);
-	if (end != SFRAME_END_OUTERMOST && end != SFRAME_END_DEPTH)
-		blame(list, &walk);
+	if (likely(end == SFRAME_END_OUTERMOST && !walk.first_gap)) {
+		this_cpu_inc(cpu_states->exact_samples);
+		trace_sframe_walk_done(end, 0, 0);
+	} else {
+		count_inexact(list, &walk, first, end);
+	}
 }
 
 /* During exec the registers are the old program's, and an io worker has none. */
@@ -137,16 +166,16 @@ void sfu_sample_status(struct sframe_status *status)
 	for_each_possible_cpu(cpu) {
 		const struct cpu_state *state = per_cpu_ptr(cpu_states, cpu);
 
-		for (end = 0; end < SFRAME_NR_ENDS; end++) {
-			u64 count = READ_ONCE(state->ends[end]);
-
-			status->ends[end] += count;
-			status->samples += count;
-		}
+		for (end = 0; end < SFRAME_NR_ENDS; end++)
+			status->ends[end] += READ_ONCE(state->ends[end]);
+		status->exact_samples += READ_ONCE(state->exact_samples);
 		status->stock_samples += READ_ONCE(state->stock_samples);
 		status->table_frames += READ_ONCE(state->table_frames);
 		status->fp_frames += READ_ONCE(state->fp_frames);
 	}
+	status->ends[SFRAME_END_OUTERMOST] += status->exact_samples;
+	for (end = 0; end < SFRAME_NR_ENDS; end++)
+		status->samples += status->ends[end];
 }
 
 int sfu_sample_init(void)

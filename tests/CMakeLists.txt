@@ -1,5 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 find_package(GTest REQUIRED)
+
+# The path of a program from conda-forge, or nothing.
+function(sframe_get_program variable program)
+  execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-program" ${program}
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(${variable} "${path}" PARENT_SCOPE)
+endfunction()
+
+find_program(SFRAME_GO_debian go HINTS /usr/bin)
+sframe_get_program(SFRAME_GO_current go)
+set(SFRAME_GO_ENVIRONMENT "${CMAKE_COMMAND}" -E env --unset=GOROOT CC=gcc GOFLAGS=-buildvcs=false
+  "GOCACHE=${CMAKE_BINARY_DIR}/go-cache")
+
 add_subdirectory(lint)
 add_subdirectory(oracle)
 add_subdirectory(promises)

@@ -131,6 +131,8 @@ struct sframe_attr_v3 {
 #define SFRAME_EXT_CFA_INDEX	2	/* register << 2 | log2(scale), added to the base */
 #define SFRAME_EXT_ANCHOR	3	/* the caller's anchor is at CFA + value; 0: unchanged */
 #define SFRAME_EXT_AFTER_CLONE	4	/* outermost if the system call gave 0; the value is 0 */
+#define SFRAME_EXT_CFA_HOP	5	/* CFA = [CFA + value], before the addend; at most twice */
+#define SFRAME_EXT_CFA_DEPTH	6	/* after the hops, [SP + value] is subtracted */
 
 /* The anchor is a callee-saved register, besides FP, that can hold a CFA across calls. */
 #define SFRAME_EXT_BX		SFRAME_EXT_ANCHOR	/* on x86-64 it is rbx */

@@ -39,7 +39,8 @@ struct sframe_status {
 	__u64 max_file_bytes;
 	__u64 max_user_bytes;
 	__u64 max_total_bytes;
-	__u64 reserved[15];
+	__u64 exact_samples;	/* of ends[SFRAME_END_OUTERMOST]; the others are guessed */
+	__u64 reserved[14];
 };
 
 #define SFRAME_SOURCE_NONE	0
@@ -63,7 +64,15 @@ struct sframe_file_info {
 	__u32 version;
 	__u32 uid;		/* whose limit it counts against */
 	__u64 incomplete_before;	/* of @incomplete, those before the table in force */
-	__u64 reserved[3];
+	__extension__ union {
+		__u64 reserved[3];	/* the name that older programs know */
+		struct {
+			__u64 guessed;	/* walks that it made guess, since the table in force */
+			/* For a program: the same two counts for its JIT code, from insmod. */
+			__u64 jit_guessed;
+			__u64 jit_incomplete;
+		};
+	};
 	char path[SFRAME_PATH_BYTES];	/* as first mapped; untrusted text, maybe cut */
 };
 

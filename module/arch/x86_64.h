@@ -57,6 +57,22 @@ static inline bool sfu_arch_probe_is_at_function_entry(void)
 	       (*instruction == push_rbp || !memcmp(instruction, endbr64, sizeof(endbr64)));
 }
 
+/* For the last entry of a page-table walk. Swap and NUMA hinting hide a page and its rights. */
+static inline bool sfu_arch_entry_is_hidden(u64 entry)
+{
+	return !(entry & _PAGE_PRESENT);
+}
+
+static inline bool sfu_arch_entry_is_executable(u64 entry)
+{
+	return !(entry & _PAGE_NX);
+}
+
+/* A breakpoint leaves the PC so far past itself. */
+#define SFU_ARCH_BREAKPOINT_ADVANCE	UPROBE_SWBP_INSN_SIZE
+/* The most that the trampoline for return probes pushes. */
+#define SFU_ARCH_TRAMPOLINE_FRAME	(3 * sizeof(u64))
+
 /* If @vma is the vDSO, the kernel's own copy of it. */
 static inline const void *sfu_arch_vdso(const struct vm_area_struct *vma, size_t *size)
 {

@@ -80,6 +80,7 @@ static enum sframe_error read_place(struct words *words, struct sframe_place *pl
 static enum sframe_error read_extension(const struct sframe_abi *abi, struct words *words,
 					struct sframe_rule *rule)
 {
+	struct sframe_switch *stack_switch = &rule->stack_switch;
 	u32 tag = take_unsigned(words);
 	s32 value = take_signed(words);
 
@@ -103,6 +104,15 @@ static enum sframe_error read_extension(const struct sframe_abi *abi, struct wor
 	case SFRAME_EXT_AFTER_CLONE:
 		rule->flags |= SFRAME_RULE_AFTER_CLONE;
 		return value ? SFRAME_ERR_ROW_RULE : SFRAME_ERR_OK;
+	case SFRAME_EXT_CFA_HOP:
+		if (stack_switch->num_hops == SFRAME_MAX_HOPS)
+			return SFRAME_ERR_ROW_RULE;
+		stack_switch->hops[stack_switch->num_hops++] = (s16)value;
+		return SFRAME_ERR_OK;
+	case SFRAME_EXT_CFA_DEPTH:
+		stack_switch->has_depth = true;
+		stack_switch->depth_offset = (s16)value;
+		return SFRAME_ERR_OK;
 	default:
 		return SFRAME_ERR_ROW_RULE;
 	}

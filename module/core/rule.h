@@ -36,6 +36,20 @@ enum sframe_rule_kind {
 #define SFRAME_RULE_TRACKS_ANCHOR 0x8	/* anchor_offset is valid */
 #define SFRAME_RULE_AFTER_CLONE	0x10	/* a new thread runs this too, and has no caller */
 
+#define SFRAME_MAX_HOPS		2
+
+/*
+ * A runtime that switches stacks keeps the way back in its own records. Each hop
+ * follows a pointer. The CFA's base can then be a register that the runtime
+ * reserves, and so has in every frame the value that it had when interrupted.
+ */
+struct sframe_switch {
+	s16 hops[SFRAME_MAX_HOPS];
+	s16 depth_offset;	/* [SP + this] is the distance below the address that they lead to */
+	u8 num_hops;
+	u8 has_depth;
+};
+
 /* Unused fields are zero and there is no padding, so equal rules have equal bytes. */
 struct sframe_rule {
 	struct sframe_place cfa;
@@ -47,8 +61,14 @@ struct sframe_rule {
 	u8 flags;
 	u8 index_reg;
 	u8 index_shift;
+	struct sframe_switch stack_switch;
 };
 
-static_assert(sizeof(struct sframe_rule) == 32, "a rule has no padding");
+static_assert(sizeof(struct sframe_rule) == 40, "a rule has no padding");
+
+static inline bool sframe_rule_switches_stack(const struct sframe_rule *rule)
+{
+	return rule->stack_switch.num_hops | rule->stack_switch.has_depth;
+}
 
 #endif /* SFRAME_CORE_RULE_H */

@@ -10,6 +10,19 @@
 
 static const struct sframe_rule function_entry_rule = SFRAME_ARCH_ENTRY_RULE;
 
+/* A thunk is a few fixed instructions in memory that no file backs, and is known by its bytes. */
+struct thunk_step {
+	char code[2 * sizeof(u64)];
+	u8 size;		/* at least one word */
+	u8 position;
+	struct sframe_rule rule;
+};
+
+#define THUNK_STEP(code, position, cfa_offset) \
+	{ code, sizeof(code) - 1, position, SFRAME_ARCH_SP_RULE(cfa_offset) },
+
+static const struct thunk_step thunk_steps[] = { SFRAME_ARCH_THUNK_STEPS(THUNK_STEP) };
+
 static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 {
 	bool ok;
@@ -19,6 +32,17 @@ static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 	ok = sframe_host_read(walk->host, address, word);
 	sframe_host_end(walk->host);
 	return ok;
+}
+
+/* The value that a register had in the last frame that was interrupted. */
+static bool interrupted_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
+{
+	if (reg >= SFRAME_ARCH_GENERAL_REGS)
+		return false;
+	if (walk->sigframe)
+		return read_word(walk, walk->sigframe + sframe_arch_sigframe_offset(reg), value);
+	*value = sframe_host_register(walk->host, reg);
+	return true;
 }
 
 static noinline bool other_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
@@ -31,13 +55,9 @@ static noinline bool other_register(struct sframe_walk *walk, unsigned int reg, 
 	 * All registers are known in an interrupted frame. If that frame has
 	 * pushed nothing, it has kept whichever its caller's rule relies on.
 	 */
-	if (reg >= SFRAME_ARCH_GENERAL_REGS ||
-	    (walk->sp != walk->exact_sp && walk->sp != walk->exact_sp + SFRAME_ARCH_CALL_BYTES))
+	if (walk->sp != walk->exact_sp && walk->sp != walk->exact_sp + SFRAME_ARCH_CALL_BYTES)
 		return false;
-	if (walk->sigframe)
-		return read_word(walk, walk->sigframe + sframe_arch_sigframe_offset(reg), value);
-	*value = sframe_host_register(walk->host, reg);
-	return true;
+	return interrupted_register(walk, reg, value);
 }
 
 static __always_inline bool get_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
@@ -65,11 +85,37 @@ static enum sframe_end evaluate(struct sframe_walk *walk, const struct sframe_pl
 	return STEPPED;
 }
 
+static noinline enum sframe_end find_switched_cfa(struct sframe_walk *walk,
+						  const struct sframe_rule *rule, u64 *cfa)
+{
+	const struct sframe_switch *stack_switch = &rule->stack_switch;
+	u64 value, depth = 0;
+	unsigned int i;
+
+	if (!get_register(walk, rule->cfa.base, &value) &&
+	    !interrupted_register(walk, rule->cfa.base, &value))
+		return SFRAME_END_REGISTER;
+	value += rule->cfa.offset;
+	if (rule->cfa.how == SFRAME_DEREF && !read_word(walk, value, &value))
+		return SFRAME_END_FAULT;
+	for (i = 0; i < stack_switch->num_hops; i++) {
+		if (!read_word(walk, value + stack_switch->hops[i], &value))
+			return SFRAME_END_FAULT;
+	}
+	if (stack_switch->has_depth &&
+	    !read_word(walk, walk->sp + stack_switch->depth_offset, &depth))
+		return SFRAME_END_FAULT;
+	*cfa = value - depth + rule->cfa_addend;
+	return STEPPED;
+}
+
 static enum sframe_end find_cfa(struct sframe_walk *walk, const struct sframe_rule *rule, u64 *cfa)
 {
 	enum sframe_end end;
 	u64 index = 0;
 
+	if (unlikely(sframe_rule_switches_stack(rule)))
+		return find_switched_cfa(walk, rule, cfa);
 	if ((rule->flags & SFRAME_RULE_INDEXED) && !get_register(walk, rule->index_reg, &index))
 		return SFRAME_END_REGISTER;
 	end = evaluate(walk, &rule->cfa, 0, index << rule->index_shift, cfa);
@@ -159,7 +205,8 @@ static enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
 
 	/* Zero and small integers are common here, and a fault is costly. */
 	if (walk->fp <= U16_MAX || !read_word(walk, walk->fp, &fp) ||
-	    !read_word(walk, walk->fp + SFRAME_ARCH_FP_TO_RA, &pc))
+	    !read_word(walk, walk->fp + SFRAME_ARCH_FP_TO_RA, &pc) ||
+	    (pc && sframe_host_memory(walk->host, pc) == SFRAME_NOT_CODE))
 		return SFRAME_END_NO_RULE;
 	end = enter_frame(walk, pc, walk->fp + SFRAME_ARCH_FP_TO_CFA, fp);
 	if (end == STEPPED)
@@ -252,6 +299,28 @@ static const struct sframe_rule *find_rule(struct sframe_walk *walk)
 	return rule && (rule->flags & SFRAME_RULE_SIGNAL) ? rule : NULL;
 }
 
+static bool code_has_word(struct sframe_walk *walk, const struct thunk_step *step,
+			  unsigned int offset)
+{
+	u64 word;
+
+	return read_word(walk, walk->pc - step->position + offset, &word) &&
+	       !memcmp(&word, step->code + offset, sizeof(word));
+}
+
+static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *walk)
+{
+	unsigned int count = walk->interrupted ? ARRAY_SIZE(thunk_steps) : SFRAME_ARCH_THUNK_RETURNS;
+	const struct thunk_step *step;
+
+	for (step = thunk_steps; step < thunk_steps + count; step++) {
+		if (code_has_word(walk, step, 0) &&
+		    code_has_word(walk, step, step->size - sizeof(u64)))
+			return &step->rule;
+	}
+	return NULL;
+}
+
 /* Both threads return from clone to one address. The new one gets 0, and an empty stack. */
 static noinline bool is_new_thread(struct sframe_walk *walk)
 {
@@ -263,14 +332,27 @@ static noinline bool is_new_thread(struct sframe_walk *walk)
 static enum sframe_end step(struct sframe_walk *walk, bool innermost)
 {
 	const struct sframe_rule *rule = find_rule(walk);
+	enum sframe_memory memory;
 
+	/* An address that has a rule is code, so only the others need this costly look. */
+	if (!rule) {
+		memory = sframe_host_memory(walk->host, walk->pc);
+		if (memory == SFRAME_NOT_CODE && !innermost) {
+			walk->next--;
+			return SFRAME_END_NOT_CODE;
+		}
+		if (memory == SFRAME_JIT_CODE)
+			rule = find_thunk_rule(walk);
+	}
 	if (rule && (rule->kind == SFRAME_RULE_OUTERMOST ||
 		     (unlikely(rule->flags & SFRAME_RULE_AFTER_CLONE) && is_new_thread(walk))))
 		return SFRAME_END_OUTERMOST;
 	if (walk->next == walk->limit)
 		return SFRAME_END_DEPTH;
-	if (!rule && !walk->first_gap)
-		walk->first_gap = walk->pc;
+	if (!rule) {
+		walk->last_gap = walk->next - 1;
+		walk->first_gap = walk->first_gap ?: walk->last_gap;
+	}
 	if (!rule && innermost && walk->at_function_entry)
 		rule = &function_entry_rule;
 
@@ -289,7 +371,7 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	walk->interrupted = true;
 	walk->exact_sp = walk->sp;
 	walk->fp_frames = 0;
-	walk->first_gap = 0;
+	walk->first_gap = NULL;
 	walk->sigframe = 0;
 	walk->anchor = 0;
 	walk->anchor_sp = 0;

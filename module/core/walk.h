@@ -12,16 +12,18 @@
  *	reads from any address, or fails.
  *   sframe_host_rule(host, address)
  *	the rule at a run-time address, or NULL.
+ *   sframe_host_memory(host, address)
+ *	what is there, as an enum sframe_memory.
  *   sframe_host_register(host, dwarf_number)
  *	a sampled register, for a general register or SFRAME_ARCH_PC.
  *   sframe_host_real_return(host, slot, &address)
- *	if that address is a return probe's trampoline, found in that stack slot,
- *	replaces it with the original.
+ *	if a probe put that address in that stack slot, replaces it with the original.
  */
 #ifndef SFRAME_CORE_WALK_H
 #define SFRAME_CORE_WALK_H
 
 #include "arch/all.h"
+#include "memory.h"
 
 #ifndef SFRAME_ARCH_SP
 #error "the walker does not support this architecture"
@@ -55,7 +57,8 @@ struct sframe_walk {
 
 	/* Results */
 	u32 fp_frames;			/* frames that came from the frame pointer */
-	u64 first_gap;			/* the first address with no rule, or 0 */
+	const u64 *first_gap;		/* the first stored address with no rule, or NULL */
+	const u64 *last_gap;
 
 	/* The frame that is reached so far. */
 	u64 pc;
@@ -70,7 +73,10 @@ struct sframe_walk {
 	u32 descents;
 };
 
-/* Stores the sampled PC and then each return address, innermost first. */
+/*
+ * Stores the sampled PC and then each return address, innermost first. The stack
+ * is exact if the walk reaches the outermost frame with no gap.
+ */
 enum sframe_end sframe_walk(struct sframe_walk *walk);
 
 #endif /* SFRAME_CORE_WALK_H */

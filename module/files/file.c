@@ -44,14 +44,14 @@ static struct sframe_table *locked_table(const struct sfu_file *file)
 static size_t file_bytes(const char *path)
 {
 	return kmalloc_size_roundup(sizeof(struct sfu_file) + strlen(path) + 1) +
-	       num_possible_cpus() * sizeof(u64);
+	       num_possible_cpus() * sizeof(struct sfu_blames);
 }
 
 static void free_file(struct rcu_head *rcu)
 {
 	struct sfu_file *file = container_of(rcu, struct sfu_file, rcu);
 
-	free_percpu(file->incomplete);
+	free_percpu(file->blames);
 	kfree(file);
 }
 
@@ -151,8 +151,8 @@ struct sfu_file *sfu_file_create(const struct sfu_identity *identity, bool fresh
 	file->refusal.error = SFRAME_ERR_READ;
 	memcpy(file->path, path, path_size);
 
-	file->incomplete = alloc_percpu_gfp(u64, GFP_KERNEL | __GFP_NOWARN);
-	if (file->incomplete) {
+	file->blames = alloc_percpu_gfp(struct sfu_blames, GFP_KERNEL | __GFP_NOWARN);
+	if (file->blames) {
 		mutex_lock(&files_lock);
 		result = insert(file);
 		mutex_unlock(&files_lock);
@@ -165,13 +165,13 @@ uncharge:
 	return result;
 }
 
-static u64 sum_incomplete(const struct sfu_file *file)
+static u64 sum_blame(const struct sfu_file *file, enum sfu_blame blame)
 {
 	unsigned int cpu;
 	u64 sum = 0;
 
 	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(*per_cpu_ptr(file->incomplete, cpu));
+		sum += READ_ONCE(per_cpu_ptr(file->blames, cpu)->walks[blame]);
 	return sum;
 }
 
@@ -185,7 +185,8 @@ static void install(struct sfu_file *file, struct sframe_table *table, kuid_t ui
 	else
 		num_tables++;
 	sfu_free_evicted(old);
-	file->incomplete_before = sum_incomplete(file);
+	file->incomplete_before = sum_blame(file, SFU_INCOMPLETE);
+	file->guessed_before = sum_blame(file, SFU_GUESSED);
 	sfu_usage_set_owner(&file->usage, uid);
 }
 
@@ -286,8 +287,11 @@ static void describe(const struct sfu_file *file, struct sframe_file_info *info)
 	info->supply_error = file->supply_error;
 	info->uid = from_kuid(&init_user_ns, file->usage.owner);
 	strscpy(info->path, file->path, sizeof(info->path));
-	info->incomplete = sum_incomplete(file);
+	info->incomplete = sum_blame(file, SFU_INCOMPLETE);
 	info->incomplete_before = file->incomplete_before;
+	info->guessed = sum_blame(file, SFU_GUESSED) - file->guessed_before;
+	info->jit_guessed = sum_blame(file, SFU_JIT_GUESSED);
+	info->jit_incomplete = sum_blame(file, SFU_JIT_INCOMPLETE);
 	if (!table)
 		return;
 	info->source = file->supplied ? SFRAME_SOURCE_SUPPLIED : SFRAME_SOURCE_FILE;

@@ -17,11 +17,24 @@
 #include "files/origin.h"
 #include "files/usage.h"
 
+/* What a file can be blamed for. See struct sframe_file_info. */
+enum sfu_blame {
+	SFU_INCOMPLETE,
+	SFU_GUESSED,
+	SFU_JIT_INCOMPLETE,
+	SFU_JIT_GUESSED,
+	SFU_NR_BLAMES
+};
+
+struct sfu_blames {
+	u64 walks[SFU_NR_BLAMES];
+};
+
 /* Only file.c writes to it. Others can read the constant fields. */
 struct sfu_file {
 	/* All that a sample reads. Each exec writes @usage, so that is aligned away from these. */
 	struct sframe_table __rcu *table;
-	u64 __percpu *incomplete;
+	struct sfu_blames __percpu *blames;
 
 	struct sfu_usage usage ____cacheline_aligned;
 
@@ -38,7 +51,8 @@ struct sfu_file {
 	struct sframe_refusal refusal;
 	enum sframe_error supply_error;
 	u32 own_bad_functions;
-	u64 incomplete_before;		/* the sum of @incomplete when @table was set */
+	u64 incomplete_before;		/* sums of @blames when @table was set */
+	u64 guessed_before;
 	struct sframe_code code;	/* constant once its abi is set */
 
 	struct sfu_ask ask;		/* changed under request_lock */
@@ -76,10 +90,10 @@ static inline bool sfu_file_has_table(const struct sfu_file *file)
 	return rcu_access_pointer(file->table);
 }
 
-/* Counts a walk that @file kept from completing. Any context. */
-static inline void sfu_file_blame(const struct sfu_file *file)
+/* Counts one walk. Any context. */
+static inline void sfu_file_blame(const struct sfu_file *file, enum sfu_blame blame)
 {
-	this_cpu_inc(*file->incomplete);
+	this_cpu_inc(file->blames->walks[blame]);
 }
 
 /* Whether loading its own table again would give the same result. */

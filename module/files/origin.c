@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/backing-dev-defs.h>
 #include <linux/cred.h>
+#include <linux/file.h>
 #include <linux/uio.h>
 
 #include "arch.h"
@@ -8,13 +9,13 @@
 #include "files/origin.h"
 
 /* Reading a device can have effects, and sysfs shows some as regular files. */
-static bool is_plain_file(const struct vm_area_struct *vma)
+bool sfu_origin_is_file(const struct vm_area_struct *vma)
 {
 	const struct file *open_file = vma->vm_file;
-	const struct inode *inode = file_inode(open_file);
 
 	/* A private inode is shared anonymous memory, as from /dev/zero. */
-	return S_ISREG(inode->i_mode) && !IS_PRIVATE(inode) && open_file->f_op->read_iter &&
+	return open_file && S_ISREG(file_inode(open_file)->i_mode) &&
+	       !IS_PRIVATE(file_inode(open_file)) && open_file->f_op->read_iter &&
 	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
 }
 
@@ -25,9 +26,20 @@ bool sfu_origin_of(const struct vm_area_struct *vma, struct sfu_origin *origin)
 		return false;
 	*origin = (struct sfu_origin){ .open_file = vma->vm_file };
 	if (origin->open_file)
-		return is_plain_file(vma);
+		return sfu_origin_is_file(vma);
 	origin->image = sfu_arch_vdso(vma, &origin->image_size);
 	return origin->image;
+}
+
+/* A kernel thread's fput() goes to one queue for the whole system, which FUSE could then block. */
+void sfu_origin_put(const struct sfu_origin *origin)
+{
+	if (!origin->open_file)
+		return;
+	if (current->flags & PF_KTHREAD)
+		__fput_sync(origin->open_file);
+	else
+		fput(origin->open_file);
 }
 
 /* Unlike kernel_read(), this can leave out O_DIRECT, and it adds nothing to the task's rchar. */

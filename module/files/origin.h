@@ -28,8 +28,12 @@ struct sfu_identity {
 	u64 head_hash;		/* for file systems whose times say little */
 };
 
-/* Under the mmap lock. Takes no reference. False if @vma must not be read. */
+/* Under the mmap lock. Takes no reference. False if @vma is not code, or must not be read. */
 bool sfu_origin_of(const struct vm_area_struct *vma, struct sfu_origin *origin);
+/* Whether @vma, code or not, maps a file that may be read. */
+bool sfu_origin_is_file(const struct vm_area_struct *vma);
+/* Drops a reference to the open file, if there is one. */
+void sfu_origin_put(const struct sfu_origin *origin);
 
 /* Can block for ever, so the caller holds no lock. */
 bool sfu_origin_read(const struct sfu_origin *origin, u64 offset, void *buffer, size_t length);

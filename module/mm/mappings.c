@@ -41,12 +41,14 @@ static bool append(struct sfu_mapping_list *list, const struct sfu_mapping *mapp
 		.start = max(start, mapping->start),
 		.end = min(end, mapping->end),
 		.file = mapping->file,
+		.displaced = mapping->displaced,
 	};
 
 	if (part.start >= part.end)
 		return true;
 	part.offset = mapping->offset + (part.start - mapping->start);
 	if (last && last->file == part.file && last->end == part.start &&
+	    last->displaced == part.displaced &&
 	    last->offset + (last->end - last->start) == part.offset) {
 		last->end = part.end;
 		return true;

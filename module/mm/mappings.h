@@ -23,6 +23,7 @@ struct sfu_mapping {
 	unsigned long end;
 	u64 offset;
 	struct sfu_file *file;		/* referenced, once it is in a list */
+	bool displaced;			/* anonymous code that is not the file's is there now */
 };
 
 struct sfu_mapping_list {
@@ -109,6 +110,15 @@ static inline const struct sfu_mapping *sfu_mappings_find(const struct sfu_mappi
 	if (!list->base || (own && own->start <= start))
 		return own;
 	return sfu_mappings_find_own(list->base, start, own ? own->start : end) ?: own;
+}
+
+/* The mapping whose file's code is at @address, or NULL. */
+static inline const struct sfu_mapping *sfu_mappings_at(const struct sfu_mapping_list *list,
+							unsigned long address)
+{
+	const struct sfu_mapping *mapping = sfu_mappings_find(list, address, address + 1);
+
+	return mapping && !mapping->displaced ? mapping : NULL;
 }
 
 #endif /* SFU_MAPPINGS_H */

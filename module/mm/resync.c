@@ -5,7 +5,6 @@
  * the lock again and publish what is mapped by then.
  */
 #include <linux/file.h>
-#include <linux/oom.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -13,7 +12,9 @@
 #include "compat.h"
 #include "control/request.h"
 #include "files/loader.h"
+#include "mm/moved.h"
 #include "mm/resync.h"
+#include "mm/vmas.h"
 
 #define BATCH_SIZE	16
 #define MAX_REPEATS	3	/* of a batch that other updates keep overtaking */
@@ -39,54 +40,12 @@ struct batch {
 	u32 list_tag;		/* of the list in force when it was collected, or 0 */
 	bool overtaken;		/* another update has since published one of its mappings */
 	bool complete;		/* nothing has failed that another attempt might mend */
+	bool met_copy;		/* some VMA may hold moved text */
+	struct sfu_mapping_list *before;	/* referenced or NULL: the list at that time */
 	unsigned int count;
 	struct sfu_edit edit;
 	struct item items[BATCH_SIZE];
 };
-
-/* It fails if the process is gone, or if a fork has not filled it yet or has failed. */
-static bool lock_mm(struct batch *batch)
-{
-	struct mm_struct *mm = batch->space->mm;
-
-	if (!mmget_not_zero(mm))
-		return false;
-	mmap_read_lock(mm);
-	if (mm->map_count && !check_stable_address_space(mm))
-		return true;
-	mmap_read_unlock(mm);
-	mmput(mm);
-	batch->complete = false;
-	return false;
-}
-
-static void unlock_mm(struct mm_struct *mm)
-{
-	mmap_read_unlock(mm);
-	mmput(mm);
-}
-
-/* vma_find() takes its end differently in different kernels, and the loop's macro does not. */
-static struct vm_area_struct *next_vma(struct vma_iterator *vmas, unsigned long end)
-{
-	struct vm_area_struct *vma;
-
-	/* Some kernels end a failed fork's tree with a zero entry, and leave it "stable". */
-	for_each_vma_range(*vmas, vma, end)
-		return xa_is_zero(vma) ? NULL : vma;
-	return NULL;
-}
-
-static struct vm_area_struct *next_code(struct vma_iterator *vmas, unsigned long end,
-					struct sfu_origin *origin)
-{
-	struct vm_area_struct *vma;
-
-	do {
-		vma = next_vma(vmas, end);
-	} while (vma && !sfu_origin_of(vma, origin));
-	return vma;
-}
 
 static struct sfu_file *listed_file(const struct sfu_mapping_list *list,
 				    const struct vm_area_struct *vma)
@@ -125,6 +84,15 @@ static void note_listed(struct sfu_space *space, struct item *item,
 	sfu_space_unlock(space);
 }
 
+/* Publishing drops what the list says of anonymous memory, and sfu_moved_restore() needs that. */
+static void note_copy(struct batch *batch)
+{
+	if (batch->met_copy)
+		return;
+	batch->met_copy = true;
+	batch->before = sfu_space_get_list(batch->space);
+}
+
 /* Lowers the batch's end if the range holds more than fits. */
 static noinline void collect(struct batch *batch)
 {
@@ -138,7 +106,9 @@ static noinline void collect(struct batch *batch)
 	batch->list_tag = tag_of(sfu_space_peek(batch->space));
 	rcu_read_unlock();
 
-	while ((vma = next_vma(&vmas, batch->end))) {
+	while ((vma = sfu_vmas_next_code(&vmas, batch->end))) {
+		if (sfu_moved_can_be_in(vma))
+			note_copy(batch);
 		if (!sfu_origin_of(vma, &origin)) {
 			if (sfu_is_uprobe_page(vma))
 				sfu_space_set_trampoline(batch->space, vma->vm_start);
@@ -205,15 +175,6 @@ static bool load(struct batch *batch)
 	return true;
 }
 
-/* A kernel thread's fput() goes to one queue for the whole system, which FUSE could then block. */
-static void put_open_file(struct file *open_file)
-{
-	if (current->flags & PF_KTHREAD)
-		__fput_sync(open_file);
-	else
-		fput(open_file);
-}
-
 static void release(struct batch *batch)
 {
 	while (batch->count) {
@@ -221,8 +182,7 @@ static void release(struct batch *batch)
 
 		if (item->file)
 			sfu_file_put(item->file);
-		if (item->origin.open_file)
-			put_open_file(item->origin.open_file);
+		sfu_origin_put(&item->origin);
 	}
 }
 
@@ -269,40 +229,32 @@ static struct sfu_file *file_for(struct batch *batch, const struct sfu_mapping_l
 static noinline u32 count_mapped(const struct batch *batch)
 {
 	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	struct vm_area_struct *vma;
 	struct sfu_origin origin;
 	u32 count = 0;
 
-	while (next_code(&vmas, batch->end, &origin))
-		count++;
+	while ((vma = sfu_vmas_next_code(&vmas, batch->end)))
+		count += sfu_origin_of(vma, &origin);
 	return count;
 }
 
 static noinline void add_mapped(struct batch *batch, const struct sfu_mapping_list *old)
 {
 	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
-	struct sfu_mapping mapping;
+	struct sfu_mapping mapping = {};
 	struct vm_area_struct *vma;
 	struct sfu_origin origin;
 
-	while ((vma = next_code(&vmas, batch->end, &origin))) {
+	while ((vma = sfu_vmas_next_code(&vmas, batch->end))) {
 		mapping.start = vma->vm_start;
 		mapping.end = vma->vm_end;
 		mapping.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-		mapping.file = file_for(batch, old, vma, &origin);
+		mapping.file = sfu_origin_of(vma, &origin) ? file_for(batch, old, vma, &origin) : NULL;
 		if (mapping.file)
 			sfu_edit_add(&batch->edit, &mapping);
+		else
+			sfu_space_add_jit(batch->space, vma);
 	}
-}
-
-/* Past its end mark, a failed fork's tree has the parent's VMAs. A walk from 0 stops at the mark. */
-static noinline void sweep(struct batch *batch)
-{
-	VMA_ITERATOR(vmas, batch->space->mm, 0);
-	struct vm_area_struct *vma;
-	struct sfu_origin origin;
-
-	while (sfu_edit_is_sweeping(&batch->edit) && (vma = next_code(&vmas, ULONG_MAX, &origin)))
-		sfu_edit_keep(&batch->edit, vma->vm_start, vma->vm_end);
 }
 
 static void publish(struct batch *batch)
@@ -312,7 +264,7 @@ static void publish(struct batch *batch)
 
 	if (sfu_edit_begin(edit, old, batch->start, batch->end, count_mapped(batch), batch->uid)) {
 		if (sfu_edit_is_sweeping(edit))
-			sweep(batch);
+			sfu_vmas_sweep(batch->space->mm, edit);
 		add_mapped(batch, old);
 		sfu_space_publish(batch->space, sfu_edit_end(edit, &batch->complete));
 	} else {
@@ -326,17 +278,17 @@ static bool try_batch(struct batch *batch)
 	struct mm_struct *mm = batch->space->mm;
 	bool alive;
 
-	if (!lock_mm(batch))
+	if (!sfu_vmas_lock(mm, &batch->complete))
 		return false;
 	collect(batch);
 	/* The process can become another user and map more while earlier batches load. */
 	batch->uid = READ_ONCE(*batch->payer);
-	unlock_mm(mm);
+	sfu_vmas_unlock(mm);
 
-	alive = load(batch) && lock_mm(batch);
+	alive = load(batch) && sfu_vmas_lock(mm, &batch->complete);
 	if (alive) {
 		publish(batch);
-		unlock_mm(mm);
+		sfu_vmas_unlock(mm);
 	}
 	release(batch);
 	return alive;
@@ -369,6 +321,7 @@ enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_chan
 				  const kuid_t *payer, int *missed_requests)
 {
 	struct batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL | __GFP_NOWARN);
+	unsigned long start = change->everything ? 0 : change->start;
 	unsigned long end = change->everything ? ULONG_MAX : change->end;
 	unsigned int batches = SFU_MAX_MAPPINGS / BATCH_SIZE;
 	enum sfu_resync_result result;
@@ -379,14 +332,20 @@ enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_chan
 	batch->change = *change;
 	batch->payer = payer;
 	batch->missed_requests = missed_requests;
-	batch->start = change->everything ? 0 : change->start;
+	batch->start = start;
 	batch->complete = true;
+	batch->met_copy = false;
 	batch->count = 0;
 	for (; batch->start < end && batches--; batch->start = batch->end) {
 		batch->end = end;
 		if (!run_batch(batch))
 			break;
 		cond_resched();
+	}
+	if (unlikely(batch->met_copy)) {
+		batch->complete &= sfu_moved_restore(space, batch->before, start, end, batch->uid,
+						     missed_requests);
+		sfu_mappings_put(batch->before);
 	}
 	result = batch->start < end ? SFU_RESYNC_STOPPED : SFU_RESYNC_LACKING;
 	if (batch->complete)

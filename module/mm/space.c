@@ -2,6 +2,7 @@
 #include <linux/hashtable.h>
 #include <linux/mmap_lock.h>
 #include <linux/sched/mm.h>
+#include <linux/uprobes.h>
 
 #include "mm/space.h"
 
@@ -38,11 +39,26 @@ const struct sfu_mapping_list *sfu_space_list(const struct mm_struct *mm)
 	return space ? sfu_space_peek(space) : NULL;
 }
 
-unsigned long sfu_space_trampoline(const struct mm_struct *mm)
+bool sfu_space_is_trampoline(const struct mm_struct *mm, unsigned long address)
+{
+	struct sfu_space *space = find_rcu(mm);
+	unsigned long trampoline = space ? READ_ONCE(space->trampoline) : 0;
+
+	return trampoline && address - trampoline < UPROBE_XOL_SLOT_BYTES;
+}
+
+static bool extent_has(const struct sfu_extent *extent, unsigned long address)
+{
+	/* Pairs with the release in sfu_space_add_jit(). */
+	return address < smp_load_acquire(&extent->end) && address >= READ_ONCE(extent->start);
+}
+
+bool sfu_space_may_be_jit(const struct mm_struct *mm, unsigned long address, bool may_be_anonymous)
 {
 	struct sfu_space *space = find_rcu(mm);
 
-	return space ? READ_ONCE(space->trampoline) : 0;
+	return space && (extent_has(&space->file_jit, address) ||
+			 (may_be_anonymous && extent_has(&space->anonymous_jit, address)));
 }
 
 struct sfu_space *sfu_space_add(struct sfu_space *space, struct mm_struct *mm)
@@ -102,6 +118,8 @@ bool sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent)
 	if (!list)
 		return false;
 	WRITE_ONCE(child->trampoline, parent->trampoline);
+	child->anonymous_jit = parent->anonymous_jit;
+	child->file_jit = parent->file_jit;
 	sfu_mappings_get(list);
 	rcu_assign_pointer(child->list, list);
 	return true;
@@ -133,8 +151,32 @@ void sfu_space_unlock(struct sfu_space *space)
 	mutex_unlock(&space->publish_lock);
 }
 
+struct sfu_mapping_list *sfu_space_get_list(struct sfu_space *space)
+{
+	struct sfu_mapping_list *list;
+
+	mutex_lock(&space->publish_lock);
+	list = locked_list(space);
+	if (list)
+		sfu_mappings_get(list);
+	mutex_unlock(&space->publish_lock);
+	return list;
+}
+
 void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address)
 {
 	lockdep_assert_held(&space->mm->mmap_lock);
 	WRITE_ONCE(space->trampoline, address);
+}
+
+void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma)
+{
+	struct sfu_extent *extent = vma->vm_file ? &space->file_jit : &space->anonymous_jit;
+
+	lockdep_assert(lockdep_is_held(&space->publish_lock) ||
+		       lockdep_is_held_type(&space->mm->mmap_lock, 0));
+	if (!extent->end || vma->vm_start < extent->start)
+		WRITE_ONCE(extent->start, vma->vm_start);
+	/* A sample that sees the first end must also see the first start. */
+	smp_store_release(&extent->end, max(extent->end, vma->vm_end));
 }

@@ -8,6 +8,12 @@
 
 #include "mm/mappings.h"
 
+/* The least range that holds some VMAs, past ones included. It only grows. */
+struct sfu_extent {
+	unsigned long start;
+	unsigned long end;		/* 0: there is none */
+};
+
 /* Its creator embeds it, and frees it by RCU. Only space.c writes to it. */
 struct sfu_space {
 	struct hlist_node node;
@@ -15,6 +21,9 @@ struct sfu_space {
 	struct sfu_mapping_list __rcu *list;	/* replaced under the mmap lock and publish_lock */
 	struct mutex publish_lock;	/* orders writers that share the mmap lock */
 	unsigned long trampoline;	/* where return probes return to, or 0 */
+	/* Executable VMAs that are not in the list. They change under the same locks as it. */
+	struct sfu_extent anonymous_jit;
+	struct sfu_extent file_jit;
 };
 
 /* Enters a zeroed @space in the table. Returns it, or the one that @mm has already. */
@@ -29,9 +38,10 @@ void sfu_space_release(struct sfu_space *space);
 /* Only exit_mmap() removes a space, so the result lasts while the caller uses @mm. */
 struct sfu_space *sfu_space_find(const struct mm_struct *mm);
 
-/* Under rcu_read_lock(), in any context. They give NULL or 0 if @mm has no space. */
+/* Under rcu_read_lock(), in any context. They give NULL or false if @mm has no space. */
 const struct sfu_mapping_list *sfu_space_list(const struct mm_struct *mm);
-unsigned long sfu_space_trampoline(const struct mm_struct *mm);
+bool sfu_space_is_trampoline(const struct mm_struct *mm, unsigned long address);
+bool sfu_space_may_be_jit(const struct mm_struct *mm, unsigned long address, bool may_be_anonymous);
 
 /* For a fork. False if @parent has no list to share. */
 bool sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent);
@@ -41,8 +51,12 @@ const struct sfu_mapping_list *sfu_space_lock(struct sfu_space *space);
 /* Takes over the reference to @list. */
 void sfu_space_publish(struct sfu_space *space, struct sfu_mapping_list *list);
 void sfu_space_unlock(struct sfu_space *space);
+/* A reference to the list in force, or NULL. */
+struct sfu_mapping_list *sfu_space_get_list(struct sfu_space *space);
 
 void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address);
+/* Between sfu_space_lock() and the unlock, or with the mmap lock held for writing. */
+void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma);
 
 /* Under rcu_read_lock(). */
 static inline const struct sfu_mapping_list *sfu_space_peek(const struct sfu_space *space)

@@ -235,31 +235,39 @@ static void update_current(struct mm_struct *mm, const struct sfu_change *change
 		update_in_task(tracker, change);
 }
 
-static bool overlaps_mapping(const struct vm_area_struct *vma)
+static bool overlaps_mapping(const struct sfu_space *space, const struct vm_area_struct *vma)
 {
 	const struct sfu_mapping_list *list;
 	bool overlaps;
 
 	rcu_read_lock();
-	list = sfu_space_list(vma->vm_mm);
+	list = sfu_space_peek(space);
 	overlaps = list && sfu_mappings_find(list, vma->vm_start, vma->vm_end);
 	rcu_read_unlock();
 	return overlaps;
 }
 
-/* Anonymous code has no table, so it matters only if it takes the place of a listed mapping. */
 void sfu_update_mapped(struct vm_area_struct *vma)
 {
 	struct sfu_change change = { .start = vma->vm_start, .end = vma->vm_end };
+	bool is_jit = vma_is_anonymous(vma) || (vma->vm_file && !sfu_origin_is_file(vma));
+	struct sfu_space *space;
 
-	if (!vma_is_anonymous(vma) || overlaps_mapping(vma))
+	if (!is_jit)
 		update_current(vma->vm_mm, &change);
-	/* Other threads can return through this page before the update has run. */
-	if (unlikely(sfu_is_uprobe_page(vma))) {
-		struct sfu_space *space = sfu_space_find(vma->vm_mm);
-
-		if (space)
-			sfu_space_set_trampoline(space, vma->vm_start);
+	if (likely(!is_jit && !sfu_is_uprobe_page(vma)))
+		return;
+	space = sfu_space_find(vma->vm_mm);
+	if (!space)
+		return;
+	if (!is_jit) {
+		/* Other threads can return through this page before the update has run. */
+		sfu_space_set_trampoline(space, vma->vm_start);
+	} else if (overlaps_mapping(space, vma)) {
+		update_current(vma->vm_mm, &change);
+	} else if (!(vma->vm_flags & VM_GROWSDOWN)) {
+		/* A stack can grow under a mere read lock. */
+		sfu_space_add_jit(space, vma);
 	}
 }
 

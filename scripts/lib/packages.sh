@@ -14,7 +14,8 @@ packages_for()
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
 		;;
 	test)
-		echo jq libxml2-utils golang-go nodejs
+		echo jq libxml2-utils golang-go nodejs default-jdk-headless luajit rustc
+		echo libboost-context-dev libjpeg-turbo-progs
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools

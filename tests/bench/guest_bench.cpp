@@ -11,6 +11,7 @@
 #include <csignal>
 #include <list>
 #include <thread>
+#include <utility>
 
 #include "bench/chain.hpp"
 #include "bench/report.hpp"
@@ -145,6 +146,23 @@ double mmap_cost() {
     return quietest(50, 50, map_page);
 }
 
+// A JIT fills a page and makes it code, each time a new one.
+double jit_cost() {
+    constexpr int batches = 10;
+    constexpr int pages_per_batch = 1000;
+    const std::size_t page = getpagesize();
+    const std::size_t size = page * batches * pages_per_batch;
+    auto* const start = static_cast<char*>(mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+    char* next = start;
+    const double cost = quietest(batches, pages_per_batch, [&] {
+        require(mprotect(std::exchange(next, next + page), page, PROT_READ | PROT_EXEC) == 0,
+                "mprotect");
+    });
+    munmap(start, size);
+    return cost;
+}
+
 struct Growth {
     double time;
     double bytes;
@@ -234,9 +252,11 @@ void run_all() {
     const double frame = table_frame_cost();
     const double sample = sample_cost("chain-sframe.so", shallow);
     const double map = mmap_cost();
+    const double jit = jit_cost();
     // These come last, when the work that follows booting is over.
     unload_module();
     const double stock_mmap = mmap_cost();
+    const double stock_jit = jit_cost();
     const Costs exec = median_round(7, add_tables, exec_cost);
 
     const std::string stock = "stock walker, frame pointers";
@@ -248,6 +268,8 @@ void run_all() {
            more(exec.with_module, exec.without), "at most +2%");
     report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
            "at most +3%");
+    report("One of a JIT's 10,000 mprotect calls", "no module", jit, stock_jit, unit,
+           times(jit, stock_jit), "at most 1.5x");
 
     report_growth("libraries", usual_libraries, with_libraries);
     report_growth("processes", usual_processes, with_processes);

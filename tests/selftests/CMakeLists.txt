@@ -13,7 +13,8 @@ add_library(selftest_oracle STATIC harness/sampler.cpp harness/oracle.cpp)
 target_include_directories(selftest_oracle PUBLIC . "${SFRAME_ROOT}/userspace/lib")
 
 add_library(selftest_harness STATIC
-  harness/ktap.cpp harness/library.cpp harness/module.cpp harness/process.cpp harness/stalling_fs.cpp)
+  harness/ktap.cpp harness/library.cpp harness/module.cpp harness/perf.cpp harness/process.cpp
+  harness/stalling_fs.cpp)
 target_include_directories(selftest_harness PUBLIC "${SFRAME_ROOT}/tests")
 target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_core fmt::fmt GTest::gmock)
 target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
@@ -74,7 +75,7 @@ function(sframe_selftest name)
 endfunction()
 
 sframe_selftest(stacks_test STOCK_CPUS 1 SOURCES stacks_test.cpp)
-sframe_selftest(mappings_test SOURCES mappings_test.cpp)
+sframe_selftest(mappings_test SOURCES mappings_test.cpp jit_test.cpp)
 sframe_selftest(contexts_test SOURCES contexts_test.cpp)
 sframe_selftest(harm_test SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
 sframe_selftest(limits_test STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp)
@@ -87,8 +88,9 @@ sframe_selftest(soak_test SOURCES soak_test.cpp)
 if(SFRAME_CTL)
   sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp KERNELS 6.1 6.12)
   sframe_selftest(serve_test SOURCES serve_test.cpp LIBRARIES sframe_elf KERNELS 6.1 6.12)
-  sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp LIBRARIES selftest_stepping
-    KERNELS 6.12 GUEST --avx2 --timeout 2700)
+  set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
+  sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
+    LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes})
   sframe_selftest(gaps_test STOCK_CPUS 1 SOURCES gaps_test.cpp
     KERNELS 6.1 6.12 GUEST --program perf)
   # Debian's node reads these parts of itself at start-up.
@@ -98,7 +100,11 @@ if(SFRAME_CTL)
     endif()
   endforeach()
   sframe_selftest(runtimes_test STOCK_CPUS 1 SOURCES runtimes_test.cpp
-    KERNELS 6.1 6.12 GUEST --program node ${node_parts})
+    KERNELS 6.1 6.12 GUEST --program node ${node_parts} ${runtimes})
+  sframe_selftest(languages_test STOCK_CPUS 1 SOURCES languages_test.cpp
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.12
+    GUEST --program perf --program grep --program luajit --program djpeg --program node
+      ${node_parts} ${runtimes} --timeout 2700)
   sframe_selftest(profile_test SOURCES profile_test.cpp KERNELS 6.1 6.12)
   add_dependencies(profile_test sframectl)
 endif()

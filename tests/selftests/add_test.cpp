@@ -53,7 +53,7 @@ TEST_F(Add, StatusNamesTheFileThatCutsStacksShort) {
     reload_module();
     run({subject("stock"), "qsort"});
     EXPECT_THAT(run({"sframectl", "status"}).output,
-                ContainsRegex("Complete +0.0%.*100.0% +[^ ]*/stock .no table"));
+                ContainsRegex("^Stacks +0.0% exact.*100.0% +[^ ]*/stock .no table"));
     EXPECT_THAT(run({"sframectl", "status", "--json"}).output,
                 ContainsRegex("\"incomplete_stacks\": [1-9]"));
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Samples from awkward places, and samples that are not the module's to walk.
+#include <asm/perf_regs.h>
 #include <gmock/gmock.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -153,6 +154,43 @@ TEST_F(Contexts, ThroughUretprobeTrampolines) {
 
 // The kernel keeps its record of a probed call that longjmp has left. The next call from this
 // frame uses the same stack slot, for a return address that has no rule and is no trampoline.
+// The probed instruction runs in a slot, and the return goes through a trampoline.
+TEST_F(Contexts, TimerSampleWithinAProbeHasItsCallers) {
+    // The first is a push, which the kernel emulates.
+    constexpr int second_instruction = 1;
+    in_child([&] {
+        const Sampler entry(
+            uprobe(path, library.offset_of("hop_inner") + second_instruction, false));
+        const Sampler exit(uprobe(path, library.offset_of("hop_inner"), true));
+        perf_event_attr event = cpu_clock(300'000);
+        event.sample_type |= PERF_SAMPLE_REGS_USER;
+        event.sample_regs_user = 1 << PERF_REG_X86_IP;
+        Sampler sampler(event);
+        library.hop()([](void*) {}, nullptr);
+        const std::string maps = read_file("/proc/self/maps");
+        const std::uint64_t probe_page =
+            std::stoull(maps.substr(maps.rfind('\n', maps.find("[uprobes]")) + 1), nullptr, 16);
+        const std::uint64_t in_hop = library.base() + library.offset_of("hop");
+        int in_probe = 0;
+        int right = 0;
+        for (int round = 0; round < 2000 && in_probe < 200; round++) {
+            for (int call = 0; call < 20; call++) {
+                library.hop()([](void*) {}, nullptr);
+            }
+            for (const Sample& sample : sampler.take_samples()) {
+                const auto is_in_hop = [&](std::uint64_t address) { return address - in_hop < 64; };
+                if (sample.rest.back() - probe_page < 4096) {
+                    in_probe++;
+                    right += std::ranges::any_of(slice(sample.chain, 1, 2), is_in_hop) ? 1 : 0;
+                }
+            }
+        }
+        std::printf("# %d of %d samples in the probes' page have their callers\n", right, in_probe);
+        EXPECT_GE(in_probe, 20);
+        EXPECT_GE(right, in_probe * 95 / 100);
+    });
+}
+
 TEST_F(Contexts, UretprobeLeftByLongjmpChangesNoLaterFrame) {
     in_child([&] {
         static std::jmp_buf back;

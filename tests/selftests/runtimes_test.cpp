@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Code that has frame pointers and no CFI loses nothing by the module and its daemon.
+// Runtimes that make or move their code lose no frame by the module and its daemon.
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
 #include "harness/daemon.hpp"
-#include "harness/sampler.hpp"
+#include "harness/library.hpp"
 
 namespace selftest {
 namespace {
@@ -46,10 +47,10 @@ bool is_subsequence(const Chain& part, const Chain& whole) {
 using Runtimes = SframectlTest;
 
 TEST_F(Runtimes, Go) {
-    if (!exists(subject("recurse-go"))) {
+    if (!exists(runtime("recurse-go"))) {
         GTEST_SKIP() << "go was not installed when the tests were built";
     }
-    const Chains chains = sample_twice({subject("recurse-go")});
+    const Chains chains = sample_twice({runtime("recurse-go")});
     EXPECT_GT(chains.without_module.size(), subject_depth);
     // The system call is made in a function with no frame, whose caller frame pointers skip.
     Chain with_module = chains.with_module;
@@ -58,11 +59,28 @@ TEST_F(Runtimes, Go) {
     EXPECT_EQ(with_module, chains.without_module);
 }
 
+TEST_F(Runtimes, TextOnAHugePageKeepsItsTable) {
+    constexpr std::size_t huge_page = 2 << 20;
+    ASSERT_EQ(shell("echo 1 >/proc/sys/vm/nr_hugepages").status, 0);
+    in_child([] {
+        const Library library(runtime("hop-huge.so"));
+        auto* text = reinterpret_cast<char*>(library.base() + huge_page);
+        const std::string code(text, getpagesize());
+        ASSERT_EQ(mmap(text, huge_page, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | MAP_FIXED, -1, 0),
+                  text);
+        code.copy(text, code.size());
+        check(mprotect(text, huge_page, PROT_READ | PROT_EXEC), "mprotect");
+        EXPECT_EQ(library.difference(), "");
+    });
+    shell("echo 0 >/proc/sys/vm/nr_hugepages");
+}
+
 TEST_F(Runtimes, NodeJit) {
     if (!has_program("node")) {
         GTEST_SKIP() << "node is not installed";
     }
-    Chains chains = sample_twice({"node", "--always-sparkplug", "--no-opt", subject("recurse.js")});
+    Chains chains = sample_twice({"node", "--always-sparkplug", "--no-opt", runtime("recurse.js")});
     EXPECT_GT(chains.without_module.size(), subject_depth);
     EXPECT_GT(module_status().fp_frames, subject_depth - 1);
     // Frame pointers end in libc, where rbp holds anything.

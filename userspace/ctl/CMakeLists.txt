@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 # Apart from main(), so that tests can link it.
-add_library(sframe_status STATIC status.cpp status_json.cpp status_text.cpp)
+add_library(sframe_status STATIC
+  blame.cpp status.cpp status_json.cpp status_prometheus.cpp status_text.cpp)
 target_include_directories(sframe_status PUBLIC ..)
 target_link_libraries(sframe_status
   PUBLIC sframe_supply
   PRIVATE nlohmann_json::nlohmann_json)
 
-add_executable(sframectl main.cpp commands.cpp gen_command.cpp profile_command.cpp)
+add_executable(sframectl
+  main.cpp commands.cpp gen_command.cpp profile_command.cpp status_command.cpp)
 target_link_libraries(sframectl
   PRIVATE sframe_gen sframe_profile sframe_status sframe_supply CLI11::CLI11)
 

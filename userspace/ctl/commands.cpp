@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include "base/escape.hpp"
-#include "ctl/status.hpp"
 #include "supply/supply.hpp"
 
 namespace sframe::ctl {
@@ -39,13 +38,6 @@ std::stop_token stop_on_signal() {
 
 void complain(std::string_view message) {
     std::fputs(fmt::format("sframectl: {}\n", printable(message)).c_str(), stderr);
-}
-
-int run_status(bool json) {
-    const Device device = Device::open();
-    const Status status{device.status(), device.files()};
-    fmt::print("{}", json ? status_json(status) : status_text(status));
-    return exit_ok;
 }
 
 int run_add(const std::vector<std::string>& paths) {

@@ -22,7 +22,16 @@ struct GenOptions {
     bool verbose = false;
 };
 
-int run_status(bool json);
+struct StatusOptions {
+    std::string format = "text";
+    std::string output;
+    bool wait = false;
+    double timeout = 60;
+    double seconds = 0;  // 0: all since insmod
+    std::vector<std::string> command;
+};
+
+int run_status(const StatusOptions& options);
 int run_gen(const GenOptions& options);
 int run_add(const std::vector<std::string>& paths);
 int run_serve(bool verbose);

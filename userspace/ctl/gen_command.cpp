@@ -18,8 +18,8 @@ constexpr std::size_t max_listed = 10;
 
 std::string summary(const ElfFile& elf, const gen::Table& table) {
     const gen::Sources& sources = table.sources;
-    const std::uint64_t covered =
-        sources.eh_frame + sources.debug_frame + sources.own_table + sources.instructions;
+    const std::uint64_t covered = sources.eh_frame + sources.go_table + sources.debug_frame +
+                                  sources.own_table + sources.instructions;
     const std::uint64_t total = std::max(table.code_bytes, covered);
     const auto share = [&](std::uint64_t bytes) { return 100.0 * bytes / std::max<u64>(total, 1); };
     std::string text =
@@ -27,6 +27,7 @@ std::string summary(const ElfFile& elf, const gen::Table& table) {
                     counted(table.functions.size(), "function"), counted(table.rows, "row"),
                     human_bytes(table.section.size()), share(covered), human_bytes(total));
     for (const auto& [bytes, source] : {std::pair{sources.eh_frame, "from .eh_frame"},
+                                        {sources.go_table, "from .gopclntab"},
                                         {sources.debug_frame, "from .debug_frame"},
                                         {sources.own_table, "from its own .sframe"},
                                         {sources.instructions, "from the instructions"},

@@ -18,17 +18,38 @@
 namespace sframe::ctl {
 namespace {
 
+constexpr double min_seconds = 0.001;
+constexpr double max_seconds = 1e9;
+
 // A subcommand's options, and what to do once they are parsed.
 struct Command {
     CLI::App* parser;
     std::function<int()> action;
 };
 
-Command define_status(CLI::App& app) {
-    auto json = std::make_shared<bool>();
-    auto* parser = app.add_subcommand("status", "Show tables, counters and what cuts stacks short");
-    parser->add_flag("--json", *json, "Print a JSON object that lists every file");
-    return {parser, [=] { return run_status(*json); }};
+Command define_status(CLI::App& app, std::vector<std::string> command) {
+    auto options = std::make_shared<StatusOptions>();
+    options->command = std::move(command);
+    auto* parser = app.add_subcommand("status", "Show how exact stacks are, and what spoils them");
+    parser->footer("To count only while a command runs, end with: -- COMMAND [ARGUMENT...]");
+    auto* format = parser->add_option("--format", options->format, "The kind of report")
+                       ->option_text("text|json|prometheus [text]")
+                       ->check(CLI::IsMember({"text", "json", "prometheus"}));
+    parser
+        ->add_flag_callback(
+            "--json", [=] { options->format = "json"; }, "The same as --format json")
+        ->excludes(format);
+    parser->add_option("-o,--output", options->output, "Write the report here, whole or not at all")
+        ->option_text("FILE");
+    parser->add_option("-d,--duration", options->seconds, "Count only over this long")
+        ->option_text("SECONDS")
+        ->check(CLI::Range(min_seconds, max_seconds));
+    auto* wait = parser->add_flag("--wait", options->wait, "First wait until nothing is pending");
+    parser->add_option("--timeout", options->timeout, "Exit 1 if --wait takes longer")
+        ->option_text(fmt::format("SECONDS [{}]", options->timeout))
+        ->check(CLI::Range(min_seconds, max_seconds))
+        ->needs(wait);
+    return {parser, [=] { return run_status(*options); }};
 }
 
 Command define_gen(CLI::App& app) {
@@ -57,8 +78,6 @@ Command define_serve(CLI::App& app) {
 Command define_profile(CLI::App& app, std::vector<std::string> command) {
     constexpr unsigned max_frequency = 100'000;  // the CPU clock fires no faster
     constexpr unsigned max_stacks = 1 << 24;
-    constexpr double min_seconds = 0.001;
-    constexpr double max_seconds = 1e9;
     auto options = std::make_shared<ProfileOptions>();
     record::Options& record = options->record;
     record.command = std::move(command);
@@ -86,10 +105,10 @@ Command define_profile(CLI::App& app, std::vector<std::string> command) {
 }
 
 // CLI11 never sees these words, since it would read one such as "[a,b]" as a list.
-std::vector<std::string> take_profiled_command(int& argc, char** argv) {
+std::vector<std::string> take_command(std::string_view subcommand, int& argc, char** argv) {
     char** const end = argv + argc;
     char** const separator = std::find(argv, end, std::string_view("--"));
-    if (separator == end || std::string_view(argv[1]) != "profile") {
+    if (separator == end || argv[1] != subcommand) {
         return {};
     }
     argc = separator - argv;
@@ -101,11 +120,11 @@ int run(int argc, char** argv) {
     app.set_version_flag("--version", "sframectl " SFRAME_UNWIND_VERSION);
     app.require_subcommand(0, 1);
     const std::vector<Command> commands = {
-        define_status(app),
+        define_status(app, take_command("status", argc, argv)),
         define_gen(app),
         define_add(app),
         define_serve(app),
-        define_profile(app, take_profiled_command(argc, argv)),
+        define_profile(app, take_command("profile", argc, argv)),
     };
 
     try {

@@ -3,33 +3,21 @@
 
 #include <fmt/format.h>
 
+#include "base/escape.hpp"
 #include "base/human.hpp"
 #include "base/output.hpp"
+#include "ctl/blame.hpp"
 #include "ctl/commands.hpp"
 #include "profile/report.hpp"
 
 namespace sframe::ctl {
 namespace {
 
-// Below this share of complete stacks, a table is likely to be missing.
-constexpr double usual_complete_percent = 90;
+constexpr std::size_t max_culprits = 3;
 
 void require_one_target(const record::Options& options) {
     if (!options.command.empty() + (options.pid != 0) + options.sampler.all_processes != 1) {
         throw std::runtime_error("say what to profile with one of: -- COMMAND, -p PID, -a");
-    }
-}
-
-// To learn this after the recording would be to lose the recording.
-void require_writable(const std::string& path) {
-    struct stat status {};
-    const bool exists = stat(path.c_str(), &status) == 0;
-    if (exists && S_ISDIR(status.st_mode)) {
-        throw FileError(path, "is a directory");
-    }
-    const std::string directory = path.substr(0, path.rfind('/') + 1) + '.';
-    if (access((exists ? path : directory).c_str(), W_OK) != 0) {
-        throw FileError::from_errno(path, "cannot create");
     }
 }
 
@@ -50,11 +38,31 @@ std::string render(const profile::CallTree& tree, const ProfileOptions& options)
     return profile::tree_report(tree, options.record.sampler.frequency);
 }
 
-void summarise(const profile::Profile& profile, const record::Samples& samples) {
-    const double complete = profile::percent(profile.complete_samples, profile.user_samples);
-    if (profile.user_samples != 0 && complete < usual_complete_percent) {
-        complain("'sframectl status' shows what cuts stacks short");
+void give_verdict(const profile::Profile& profile) {
+    const std::uint64_t total = profile.stacks.total();
+    if (total == 0) {
+        return;
     }
+    complain("stacks: " + describe(profile.stacks));
+    std::vector<Blame> blames{blame_depth_limit(profile.at_depth_limit)};
+    for (const auto& [culprit, stacks] : profile.blame) {
+        blames.push_back(culprit.is_jit
+                             ? blame_jit(culprit.path, stacks)
+                             : Blame{printable(culprit.path),
+                                     "it lacked a rule; see 'sframectl status'", stacks});
+    }
+    blames = worst_first(std::move(blames));
+    blames.resize(std::min(blames.size(), max_culprits));
+    for (const Blame& blame : blames) {
+        complain(fmt::format("{} guessed and {} cut by {} ({})",
+                             percent(blame.stacks.guessed, total), percent(blame.stacks.cut, total),
+                             blame.culprit, blame.cure));
+    }
+}
+
+void summarise(const profile::Profile& profile, const record::Samples& samples) {
+    const StackCounts& stacks = profile.stacks;
+    const double complete = profile::percent(stacks.exact + stacks.guessed, stacks.total());
     if (samples.lost_to_full_map != 0) {
         complain("the map of stacks filled up; raise --max-stacks");
     }
@@ -83,6 +91,7 @@ int run_profile(const ProfileOptions& options) {
         const profile::Profile profile =
             profile::name_stacks(std::move(recording.samples.stacks), recording.tracker);
         const std::string report = render(profile.tree, options);
+        give_verdict(profile);
         if (options.output.empty()) {
             write_all(STDOUT_FILENO, as_bytes(report), "standard output");
         } else {

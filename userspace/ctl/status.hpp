@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/stack_counts.hpp"
 #include "supply/device.hpp"
 
 namespace sframe::ctl {
@@ -12,18 +13,25 @@ namespace sframe::ctl {
 struct Status {
     sframe_status module{};
     std::vector<sframe_file_info> files;
+    std::optional<double> seconds;  // what the counters cover, if not all since insmod
 };
+
+// `after`, with only what its counters have gained since `before`.
+Status since(const Status& before, Status after, double seconds);
+
+StackCounts stack_counts(const sframe_status& module);
+// Those that the file spoilt since it last got a table, or all if it has none.
+StackCounts spoilt_with_present_table(const sframe_file_info& file);
+StackCounts spoilt_by_jit(const sframe_file_info& program);
 
 // Whether the file has a table of its own that the module would not or could not load.
 bool own_table_refused(const sframe_file_info& file);
-
-// The stacks that the file cut short since it last got a table, or all if it has none.
-std::uint64_t cut_with_present_table(const sframe_file_info& file);
 
 // The walks that ended in some way that this build has no name for.
 std::uint64_t unknown_ends(const sframe_status& module);
 
 std::string status_text(const Status& status);
 std::string status_json(const Status& status);
+std::string status_prometheus(const Status& status);
 
 }  // namespace sframe::ctl

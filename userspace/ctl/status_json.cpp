@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/escape.hpp"
+#include "ctl/blame.hpp"
 #include "ctl/status.hpp"
 
 namespace sframe::ctl {
@@ -29,7 +30,7 @@ Json table(const sframe_file_info& file) {
         {"bad_functions", file.bad_functions},
         {"rows", file.rows},
         {"bytes", file.table_bytes},
-        {"incomplete_stacks", cut_with_present_table(file)},
+        {"incomplete_stacks", spoilt_with_present_table(file).cut},
     };
 }
 
@@ -40,6 +41,15 @@ Json describe(const sframe_file_info& file) {
         {"table", table(file)}, {"incomplete_stacks", file.incomplete},
         {"error", nullptr},     {"supply_error", nullptr},
     };
+    json["guessed_stacks"] = file.guessed;
+    json["jit"] = nullptr;
+    if (const StackCounts jit = spoilt_by_jit(file); jit.total() != 0) {
+        json["jit"] = {
+            {"guessed_stacks", jit.guessed},
+            {"incomplete_stacks", jit.cut},
+            {"cure", jit_cure(path_of(file))},
+        };
+    }
     if (file.error != SFRAME_ERR_OK) {
         json["error"] = refusal(file.error);
         json["error"]["offset"] = file.error_offset;
@@ -65,8 +75,11 @@ Json ends(const sframe_status& module) {
 
 std::string status_json(const Status& status) {
     const sframe_status& module = status.module;
+    const StackCounts stacks = stack_counts(module);
     Json json = {
         {"schema", schema},
+        {"seconds", status.seconds ? Json(*status.seconds) : Json()},
+        {"stacks", {{"exact", stacks.exact}, {"guessed", stacks.guessed}, {"cut", stacks.cut}}},
         {"daemon", (module.flags & SFRAME_STATUS_DAEMON) != 0},
         {"task_work", (module.flags & SFRAME_STATUS_TASK_WORK) != 0},
         {"samples", module.samples},

@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Totals first, then only the files that need attention, each with what to do about it.
+// The verdict first, then only the files that need attention, each with what to do about it.
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "base/escape.hpp"
 #include "base/human.hpp"
+#include "ctl/blame.hpp"
 #include "ctl/status.hpp"
 
 namespace sframe::ctl {
 namespace {
 
 constexpr std::size_t max_culprits = 10;
-
-// Rounded down, so that 100.0% means all.
-std::string percent(std::uint64_t part, std::uint64_t whole) {
-    const auto tenths = static_cast<std::uint64_t>(1000.0L * part / std::max<u64>(whole, 1));
-    return fmt::format("{}.{}%", tenths / 10, tenths % 10);
-}
 
 std::string line(std::string_view label, std::string_view text) {
     return fmt::format("{:<10}{}\n", label, text);
@@ -53,18 +48,28 @@ std::string tables(const Status& status) {
     return text;
 }
 
-std::string samples(const sframe_status& module) {
-    std::string text = line("Samples", fmt::format("{} walked, {} left to the kernel's walker",
-                                                   module.samples, module.stock_samples));
-    if (module.samples == 0) {
-        return text;
+std::string samples(const Status& status) {
+    const sframe_status& module = status.module;
+    std::string counts = fmt::format("{} walked, {} left to the kernel's walker", module.samples,
+                                     module.stock_samples);
+    if (status.seconds) {
+        counts += fmt::format(", in {:.1f} s", *status.seconds);
     }
-    text += line("Complete", percent(module.ends[SFRAME_END_OUTERMOST], module.samples));
-    text += line("Frames", fmt::format("{} by table, {} by frame pointer", module.table_frames,
-                                       module.fp_frames));
-    text += "\nWhy walks ended:\n";
+    if (module.samples == 0) {
+        return line("Samples", counts);
+    }
+    return line("Stacks", describe(stack_counts(module))) + line("Samples", counts) +
+           line("Frames", fmt::format("{} by table, {} by frame pointer", module.table_frames,
+                                      module.fp_frames));
+}
+
+std::string ends(const sframe_status& module) {
+    if (stack_counts(module).cut == 0) {
+        return {};
+    }
+    std::string text = "\nWhy stacks were cut:\n";
     for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
-        if (module.ends[end] != 0) {
+        if (end != SFRAME_END_OUTERMOST && module.ends[end] != 0) {
             text += share_line(module.ends[end], module.samples, end_name(end).text);
         }
     }
@@ -91,38 +96,42 @@ std::string_view advice(const sframe_file_info& file, bool daemon) {
     return daemon ? "no table; see 'sframectl gen'" : "no table; run 'sframectl serve'";
 }
 
-std::string culprits(const Status& status) {
-    std::vector<const sframe_file_info*> files;
-    std::uint64_t mended = 0;
-    for (const sframe_file_info& file : status.files) {
-        mended += file.incomplete_before;
-        if (cut_with_present_table(file) != 0) {
-            files.push_back(&file);
-        }
-    }
-    if (files.empty() && mended == 0) {
-        return {};
-    }
-    std::stable_sort(files.begin(), files.end(), [](const auto* left, const auto* right) {
-        return cut_with_present_table(*left) > cut_with_present_table(*right);
-    });
+std::string blame_line(const StackCounts& stacks, std::uint64_t total, std::string_view text) {
+    return fmt::format("{:>12} {:>9} {:>7}  {}\n", stacks.guessed, stacks.cut,
+                       percent(stacks.total(), total), text);
+}
 
-    const bool daemon = (status.module.flags & SFRAME_STATUS_DAEMON) != 0;
-    std::string text = "\nFiles that cut stacks short:\n";
-    for (const sframe_file_info* file :
-         std::span(files).first(std::min(files.size(), max_culprits))) {
-        text +=
-            share_line(cut_with_present_table(*file), status.module.samples,
-                       fmt::format("{} ({})", printable(path_of(*file)), advice(*file, daemon)));
+std::string culprits(const Status& status) {
+    const sframe_status& module = status.module;
+    const bool daemon = (module.flags & SFRAME_STATUS_DAEMON) != 0;
+    std::vector<Blame> blames{blame_depth_limit(module.ends[SFRAME_END_DEPTH])};
+    for (const sframe_file_info& file : status.files) {
+        blames.push_back({printable(path_of(file)), std::string(advice(file, daemon)),
+                          spoilt_with_present_table(file)});
+        blames.push_back(blame_jit(path_of(file), spoilt_by_jit(file)));
     }
-    if (files.size() > max_culprits) {
-        text += fmt::format("  and {} more; --json lists all\n", files.size() - max_culprits);
+    blames = worst_first(std::move(blames));
+
+    std::string text;
+    for (const Blame& blame : std::span(blames).first(std::min(blames.size(), max_culprits))) {
+        text += blame_line(blame.stacks, module.samples,
+                           fmt::format("{} ({})", blame.culprit, blame.cure));
     }
-    if (mended != 0) {
-        text +=
-            share_line(mended, status.module.samples, "files that have been given a table since");
+    if (blames.size() > max_culprits) {
+        text += fmt::format("  and {} more; --json lists all\n", blames.size() - max_culprits);
     }
-    return text;
+    // The files are read after the totals, and so can have counted more.
+    StackCounts rest = stack_counts(module);
+    rest.exact = 0;
+    for (const Blame& blame : blames) {
+        rest.guessed -= std::min(rest.guessed, blame.stacks.guessed);
+        rest.cut -= std::min(rest.cut, blame.stacks.cut);
+    }
+    if (rest.total() != 0) {
+        text += blame_line(rest, module.samples,
+                           "files that have been given a table since, or are no longer known");
+    }
+    return text.empty() ? text : "\n     GUESSED       CUT   SHARE  BECAUSE OF\n" + text;
 }
 
 std::string refusals(const Status& status) {
@@ -150,7 +159,8 @@ std::string refusals(const Status& status) {
 }  // namespace
 
 std::string status_text(const Status& status) {
-    return tables(status) + samples(status.module) + culprits(status) + refusals(status);
+    return samples(status) + tables(status) + culprits(status) + ends(status.module) +
+           refusals(status);
 }
 
 }  // namespace sframe::ctl

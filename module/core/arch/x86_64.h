@@ -46,12 +46,33 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 
 #define sframe_arch_sigframe_offset	sframe_x86_64_sigframe_offset
 
-/* The rule at the first instruction of any function. */
-#define SFRAME_ARCH_ENTRY_RULE {							\
+#define SFRAME_ARCH_SP_RULE(cfa_offset) {						\
 	.kind = SFRAME_RULE_STEP,							\
-	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AMD64_SP, .offset = 8 },		\
+	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AMD64_SP, .offset = (cfa_offset) }, \
 	.ra = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = SFRAME_AMD64_FIXED_RA }, \
 }
+
+/* The rule at the first instruction of any function. */
+#define SFRAME_ARCH_ENTRY_RULE		SFRAME_ARCH_SP_RULE(8)
+
+/* endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret. An interpreter calls through it. */
+#define SFRAME_X86_64_CALL_THUNK	"\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"
+#define SFRAME_X86_64_ENDBR		"\xf3\x0f\x1e\xfa"
+/* syscall; pop %r11; pop %rcx; ret. The kernel's trampoline for return probes ends so. */
+#define SFRAME_X86_64_PROBE_THUNK	"\0\0\x0f\x05\x41\x5b\x59\xc3"
+
+/* Each instruction of those: its thunk, its offset there, and its CFA's offset from SP. */
+#define SFRAME_ARCH_THUNK_STEPS(STEP)					\
+	STEP(SFRAME_X86_64_CALL_THUNK, 6, 16)				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 0, 8)				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 4, 16)				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 10, 8)				\
+	STEP(SFRAME_X86_64_ENDBR SFRAME_X86_64_CALL_THUNK, 0, 8)	\
+	STEP(SFRAME_X86_64_PROBE_THUNK, 4, 24)				\
+	STEP(SFRAME_X86_64_PROBE_THUNK, 6, 16)				\
+	STEP(SFRAME_X86_64_PROBE_THUNK, 7, 8)
+/* So many of them, from the first, follow a call. */
+#define SFRAME_ARCH_THUNK_RETURNS	1
 
 /* The common rules, small enough for the cache. */
 struct sframe_compact_rule {
@@ -66,7 +87,8 @@ static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
 
 	if (rule->kind == SFRAME_RULE_OUTERMOST)
 		return true;
-	if (rule->flags || rule->cfa_addend || cfa->how != SFRAME_VALUE ||
+	if (rule->flags || rule->cfa_addend || sframe_rule_switches_stack(rule) ||
+	    cfa->how != SFRAME_VALUE ||
 	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
 	    cfa->offset <= 0 || cfa->offset > U16_MAX)
 		return false;

@@ -53,6 +53,10 @@ bool eventually(const std::function<bool()>& condition);
 
 // The path of a file in the subjects directory, which lies beside the test program.
 std::string subject(const std::string& name);
+// The same for the larger ones, which lie in the runtimes directory.
+inline std::string runtime(const std::string& name) {
+    return subject("../runtimes/" + name);
+}
 bool exists(const std::string& path);
 std::string read_file(const std::string& path);
 // Overwrites in place, and creates with mode 0755.

@@ -40,12 +40,14 @@ Machine machine_of(const Sample& sample) {
 
 }  // namespace
 
-Workload::Workload(const std::string& program)
+Workload::Workload(const std::string& program, const char* argument)
     : child_([&] {
           check(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr), "PTRACE_TRACEME");
           // Otherwise OpenBLAS starts a thread for each CPU as it is loaded.
           setenv("OPENBLAS_NUM_THREADS", "1", 1);
-          check(execl(program.c_str(), program.c_str(), nullptr), program);
+          // And Go sends signals, whose handlers would not be stepped.
+          setenv("GODEBUG", "asyncpreemptoff=1", 1);
+          check(execl(program.c_str(), program.c_str(), argument, nullptr), program);
       }) {
     require(stops_with(SIGTRAP), "the workload did not start");
     while (next_system_call_stop().number() != SYS_getppid) {

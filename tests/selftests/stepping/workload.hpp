@@ -17,7 +17,7 @@ public:
     using Visitor = std::function<void(const Machine& state, const Chain& kernel)>;
 
     // Runs it at full speed to the first marker.
-    explicit Workload(const std::string& program);
+    explicit Workload(const std::string& program, const char* argument = nullptr);
 
     pid_t pid() const { return child_.pid(); }
     std::uint64_t entry_point() const;

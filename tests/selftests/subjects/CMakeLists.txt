@@ -72,6 +72,7 @@ sframe_subject(spin spin.cpp COMPILE -Wa,--gsframe)
 set(hop hop.cpp COMPILE -Wa,--gsframe -DFRAME_BYTES=72)
 sframe_subject(hop-large.so ${hop} LINK ${same_head})
 sframe_subject(hop-paged.so ${hop} -falign-functions=4096)
+sframe_subject(../runtimes/hop-huge.so ${hop} LINK -Wl,-z,max-page-size=0x200000)
 sframe_subject(hop-packed.so ${hop} LINK -Wl,-z,noseparate-code)
 sframe_subject(hop-far.so ${hop} [[-DMIDDLE_SECTION=".far"]] LINK -Wl,--section-start=.far=0x200000)
 
@@ -101,17 +102,6 @@ sframe_subject(needs-hop throws.cpp
 set_target_properties(subject_needs_hop PROPERTIES BUILD_RPATH "$ORIGIN")
 add_dependencies(subject_needs_hop subject_hop_small_so)
 
-configure_file(recurse.js "${SELFTESTS}/subjects/recurse.js" COPYONLY)
-find_program(GO go)
-if(GO)
-  add_custom_command(OUTPUT "${SELFTESTS}/subjects/recurse-go"
-    COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=0 "GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache"
-      "${GO}" build -o "${SELFTESTS}/subjects/recurse-go" "${CMAKE_CURRENT_SOURCE_DIR}/recurse.go"
-    DEPENDS recurse.go)
-  add_custom_target(subject_recurse_go DEPENDS "${SELFTESTS}/subjects/recurse-go")
-  add_dependencies(selftest_subjects subject_recurse_go)
-endif()
-
 sframe_subject(profile/split split.cpp COMPILE -g -fpie LINK -pie)
 sframe_subject(profile/moving moving.cpp)
 sframe_subject(profile/one.so plugin.cpp COMPILE -DNAME=plugin_one)
@@ -120,6 +110,7 @@ configure_file(split.cpp "${SELFTESTS}/subjects/profile/split.cpp" COPYONLY)
 
 # Stacks that .eh_frame alone does not give.
 sframe_subject(gaps/cases gaps.cpp)
+sframe_subject(gaps/cases-sframe gaps.cpp COMPILE -Wa,--gsframe)
 sframe_subject(gaps/debug-frame gaps.cpp COMPILE -g -fno-exceptions -fno-asynchronous-unwind-tables)
 sframe_musl_subject(gaps/musl-sort musl_sort.c)
 pkg_check_modules(gmp QUIET IMPORTED_TARGET gmp)
@@ -127,4 +118,11 @@ if(gmp_FOUND)
   sframe_subject(gaps/gmp-shift gmp_shift.cpp LIBRARIES PkgConfig::gmp)
 endif()
 
+find_library(BOOST_CONTEXT boost_context)
+if(BOOST_CONTEXT)
+  set(boost COMPILE -DWITH_BOOST LIBRARIES "${BOOST_CONTEXT}")
+endif()
+sframe_subject(gaps/coroutine coroutine.cpp ${boost})
+
 add_subdirectory(steps)
+add_subdirectory(runtimes)

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// main calls outer, outer calls middle, and middle does what the argument names.
+// main calls outer, outer calls middle, and middle does what the first argument names.
 #include <pthread.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <cstdint>
 #include <cstring>
 #include <ctime>
 
@@ -40,10 +43,19 @@ namespace {
 
 constexpr long turns = 1000000;
 constexpr int children = 20;
+constexpr std::size_t page = 4096;
 volatile long sink;
+bool stops_after_move;
 
 bool is(const char* a, const char* b) {
     return std::strcmp(a, b) == 0;
+}
+
+void* copy_of_code(const void* code, std::size_t size) {
+    void* copy = mmap(nullptr, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    std::memcpy(copy, code, size);
+    mprotect(copy, page, PROT_READ | PROT_EXEC);
+    return copy;
 }
 
 }  // namespace
@@ -74,7 +86,23 @@ void two_exits(long turns);
             posix_spawn(nullptr, "/proc/self/exe", nullptr, nullptr, arguments, environ);
             wait(nullptr);
         }
+    } else if (is(what, "thunk")) {
+        // sub $8, %rsp; call *%rcx; add $8, %rsp; ret
+        constexpr char code[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+        using Thunk = void(int, int, int, void (*)());
+        auto* thunk = reinterpret_cast<Thunk*>(copy_of_code(code, sizeof(code)));
+        while (std::clock() < CLOCKS_PER_SEC / 2) {
+            thunk(0, 0, 0, inner);
+        }
     } else {
+        if (is(what, "move")) {
+            auto* text = reinterpret_cast<char*>(inner);
+            text -= reinterpret_cast<std::uintptr_t>(text) % page;
+            mremap(copy_of_code(text, page), page, page, MREMAP_MAYMOVE | MREMAP_FIXED, text);
+            if (stops_after_move) {
+                raise(SIGSTOP);
+            }
+        }
         while (std::clock() < CLOCKS_PER_SEC / 2) {
             is(what, "two_exits") ? two_exits(turns) : inner();
         }
@@ -89,6 +117,7 @@ void two_exits(long turns);
 }
 
 int main(int argc, char** argv) {
+    stops_after_move = argc > 2;
     if (argc > 1) {
         outer(argv[1]);
     }

@@ -13,7 +13,8 @@ namespace {
 using testing::ElementsAre;
 
 constexpr std::uint64_t stack = 0x70000;
-constexpr int rax = 0, rbx = 3, rdi = 5, rbp = 6, rsp = 7, r9 = 9, r11 = 11, rip = 16;
+constexpr int jit_slot = 56;  // from here on the stack is also a JIT's memory
+constexpr int rax = 0, rbx = 3, rdi = 5, rbp = 6, rsp = 7, r9 = 9, r11 = 11, r14 = 14, rip = 16;
 
 // Functions of 16 bytes. An address plus 8 serves as a return address into one.
 enum Code : std::uint64_t {
@@ -30,6 +31,8 @@ enum Code : std::uint64_t {
     indexed = 0x10c0,
     stands_still = 0x10d0,
     after_clone = 0x10e0,
+    hops = 0x10f0,
+    keeps_depth = 0x1100,
     uncovered = 0x2000,
 };
 
@@ -65,6 +68,10 @@ protected:
                                    SFRAME_EXT_CFA_INDEX, r9 << 2 | 3}),
                 {stands_still, 16, {{0, true, {0}}}},
                 extended(after_clone, {value(rsp), 8, 0, 0, SFRAME_EXT_AFTER_CLONE, 0}),
+                extended(hops, {deref(r14), 8, 0, 0, SFRAME_EXT_CFA_HOP, 16, SFRAME_EXT_CFA_HOP, 0,
+                                SFRAME_EXT_CFA_ADDEND, 8}),
+                extended(keeps_depth, {deref(rsp), 0, 0, 0, SFRAME_EXT_CFA_HOP, 8,
+                                       SFRAME_EXT_CFA_DEPTH, 8, SFRAME_EXT_CFA_ADDEND, 8}),
             }};
         verdict = compile(table.bytes(), SFRAME_ABI_AMD64, true);
         mapping = {0, stack, 0, verdict.table.get()};
@@ -84,8 +91,9 @@ protected:
         host.stack = reinterpret_cast<const u8*>(words.data());
         host.stack_address = stack;
         host.stack_size = words.size() * sizeof(words[0]);
-        host.mappings = &mapping;
-        host.num_mappings = 1;
+        const sframe_host_mapping mappings[] = {mapping, {slot(jit_slot), slot(64), 0, nullptr}};
+        host.mappings = mappings;
+        host.num_mappings = std::size(mappings);
 
         const auto uncached = walk_once(nullptr, limit);
         EXPECT_EQ(walk_once(&cache, limit), uncached);
@@ -103,6 +111,7 @@ protected:
         walk.next = chain.data();
         walk.limit = chain.data() + limit;
         const sframe_end why = sframe_walk(&walk);
+        first_gap = walk.first_gap != nullptr ? *walk.first_gap : 0;
         chain.resize(walk.next - chain.data());
         return {chain, why};
     }
@@ -114,6 +123,7 @@ protected:
     struct sframe_walk walk {};
     std::uint32_t tag = 1;
     sframe_end end{};
+    std::uint64_t first_gap = 0;
 };
 
 TEST_F(Walk, RestoresTheFramePointerForACallerThatNeedsIt) {
@@ -134,7 +144,7 @@ TEST_F(Walk, StepsByFramePointerAndReturnsToTables) {
     EXPECT_THAT(from(leaf, {{0, uncovered}, {5, leaf + 8}, {6, start + 8}}),
                 ElementsAre(leaf, uncovered, leaf + 8, start + 8));
     EXPECT_EQ(walk.fp_frames, 1);
-    EXPECT_EQ(walk.first_gap, uncovered);
+    EXPECT_EQ(first_gap, uncovered);
 }
 
 TEST_F(Walk, ProbeAtTheEntryOfUncoveredCode) {
@@ -219,6 +229,47 @@ TEST_F(Walk, ReturnProbesTrampolineIsReplaced) {
     host.probed_slot = slot(0);
     host.probed_return = start + 8;
     EXPECT_THAT(from(leaf, {{0, uncovered}}), ElementsAre(leaf, start + 8));
+}
+
+TEST_F(Walk, DataEntersNoChain) {
+    EXPECT_THAT(from(leaf, {{0, slot(3)}}), ElementsAre(leaf));
+    EXPECT_EQ(end, SFRAME_END_NOT_CODE);
+    EXPECT_THAT(from(leaf, {{0, slot(3)}}, 2), ElementsAre(leaf));
+    host.registers[rbp] = slot(4);
+    EXPECT_THAT(from(uncovered, {{5, slot(3)}}), ElementsAre(uncovered));
+    EXPECT_EQ(end, SFRAME_END_NO_RULE);
+}
+
+TEST_F(Walk, ThunkIsKnownByItsBytesAtEachInstruction) {
+    // endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret
+    std::map<int, std::uint64_t> slots{{jit_slot, 0x08ec8348'fa1e0ff3},
+                                       {jit_slot + 1, 0xc308c4'8348d1ff},
+                                       {0, start + 1},
+                                       {1, start + 2}};
+    const std::uint64_t thunk = slot(jit_slot);
+    for (const auto& [offset, caller] : {std::pair{0, 1}, {4, 1}, {8, 2}, {10, 2}, {14, 1}}) {
+        EXPECT_THAT(from(thunk + offset, slots), ElementsAre(thunk + offset, start + caller));
+        EXPECT_EQ(first_gap, 0);
+    }
+    slots[0] = thunk + 10;
+    slots[2] = start + 3;
+    EXPECT_THAT(from(leaf, slots), ElementsAre(leaf, thunk + 10, start + 3));
+    slots[jit_slot + 1] ^= 1UL << 48;
+    EXPECT_THAT(from(leaf, slots), ElementsAre(leaf, thunk + 10));
+    EXPECT_EQ(first_gap, thunk + 10);
+}
+
+TEST_F(Walk, WayBackFromAnotherStackByAReservedRegister) {
+    host.registers[r14] = slot(10);
+    EXPECT_THAT(
+        from(pushes_fp,
+             {{2, hops + 8}, {11, slot(20)}, {22, slot(30)}, {30, slot(40)}, {40, start + 8}}),
+        ElementsAre(pushes_fp, hops + 8, start + 8));
+}
+
+TEST_F(Walk, WayBackFromAnotherStackByItsDepth) {
+    EXPECT_THAT(from(keeps_depth, {{0, slot(10)}, {1, 24}, {11, slot(40)}, {37, start + 8}}),
+                ElementsAre(keeps_depth, start + 8));
 }
 
 TEST_F(Walk, CacheIsNotSharedBetweenTags) {

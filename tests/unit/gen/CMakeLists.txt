@@ -25,9 +25,24 @@ gen_input(debug-frame.so ${bare} -fno-asynchronous-unwind-tables -g -gz)
 gen_input(no-cfi.so ${bare} -fno-asynchronous-unwind-tables)
 gen_input(no-code.so -x c /dev/null -shared -nostdlib)
 gen_input(stuck.so stuck.s -shared -nostdlib)
+
+function(go_input name go)
+  add_custom_command(OUTPUT "${inputs}/${name}"
+    COMMAND ${SFRAME_GO_ENVIRONMENT} CGO_ENABLED=1 "${go}" build -o "${inputs}/${name}" ${ARGN} hello.go
+    DEPENDS inputs/hello.go WORKING_DIRECTORY "${sources}" VERBATIM)
+  set(input_files ${input_files} "${inputs}/${name}" PARENT_SCOPE)
+endfunction()
+
+foreach(release debian current)
+  if(SFRAME_GO_${release})
+    go_input(go-${release} "${SFRAME_GO_${release}}")
+    go_input(go-${release}-lld "${SFRAME_GO_${release}}" -buildmode=pie
+      "-ldflags=-s -linkmode=external -extldflags=-fuse-ld=lld")
+  endif()
+endforeach()
 add_custom_target(gen_inputs DEPENDS ${input_files})
 
-sframe_unit_test(gen_test SOURCES encoder_test.cpp generate_test.cpp
+sframe_unit_test(gen_test SOURCES encoder_test.cpp generate_test.cpp go_test.cpp
   LIBRARIES sframe_gen libdw_oracle)
 add_dependencies(gen_test gen_inputs)
 target_compile_definitions(gen_test PRIVATE INPUTS="${inputs}/")

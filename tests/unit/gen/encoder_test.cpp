@@ -37,7 +37,8 @@ public:
     sframe_rule next() {
         sframe_rule rule = sp_rule(arch, offset());
         if (rarely()) {
-            return {{}, {}, {}, 0, 0, static_cast<u8>(below(2) * SFRAME_RULE_OUTERMOST), 0, 0, 0};
+            return {{}, {}, {}, 0, 0, static_cast<u8>(below(2) * SFRAME_RULE_OUTERMOST),
+                    0,  0,  0,  {}};
         }
         for (sframe_place* place : {&rule.cfa, &rule.ra, &rule.fp}) {
             if (rarely()) {
@@ -55,6 +56,14 @@ public:
         if (rarely()) {
             rule.flags |= SFRAME_RULE_TRACKS_ANCHOR;
             rule.anchor_offset = static_cast<s16>(offset());
+        }
+        if (rarely()) {
+            sframe_switch& stack_switch = rule.stack_switch;
+            stack_switch.num_hops = below(SFRAME_MAX_HOPS + 1);
+            std::generate_n(stack_switch.hops, stack_switch.num_hops, [&] { return offset(); });
+            stack_switch.has_depth = below(2);
+            stack_switch.depth_offset =
+                static_cast<s16>(stack_switch.has_depth != 0 ? offset() : 0);
         }
         return rule;
     }

@@ -89,7 +89,8 @@ TEST_F(SystemFile, SuppliedTablesHaveEveryRuleThatLibdwFinds) {
         const oracle::Tally tally = oracle::Libdw(file.elf).compare(oracle::rules_of(file.compiled),
                                                                     file.table.corrections);
         EXPECT_GT(tally.rows, 1000);
-        EXPECT_LE(tally.overruled_rows, 2) << name;
+        // In libc, those after clone and clone3, and the base of a coroutine.
+        EXPECT_LE(tally.overruled_rows, 3) << name;
         EXPECT_EQ(tally.wrong_rows, 0) << name << ": " << tally.first_wrong;
         EXPECT_EQ(tally.missing_rows, 0) << name << ": " << tally.first_missing;
         EXPECT_TRUE(file.table.omissions.empty());

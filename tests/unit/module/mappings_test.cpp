@@ -16,6 +16,7 @@ constexpr std::size_t num_pages = 700;
 struct Page {
     sfu_file* file = nullptr;
     std::uint64_t offset = 0;
+    bool displaced = false;
     bool unmapped = false;  // since it was listed, so a sweep may drop it
 };
 
@@ -78,9 +79,10 @@ protected:
         std::fill(&process.pages[start], &process.pages[end], Page{});
         std::vector<sfu_mapping> mapped;
         for (std::size_t at = start - below(2); at < end; at = mapped.back().end + below(2)) {
-            const sfu_mapping mapping{at, at + 1 + below(6), at + below(2), &files.at(below(3))};
+            const sfu_mapping mapping{at, at + 1 + below(6), at + below(2), &files.at(below(3)),
+                                      below(4) == 0};
             for (std::size_t i = std::max(at, start); i < std::min(mapping.end, end); i++) {
-                process.pages[i] = {mapping.file, mapping.offset + i - at};
+                process.pages[i] = {mapping.file, mapping.offset + i - at, mapping.displaced};
             }
             mapped.push_back(mapping);
         }
@@ -110,7 +112,8 @@ protected:
         for (std::size_t at = 0; at < num_pages; at++) {
             const Page& page = process.pages[at];
             const sfu_mapping* found = sfu_mappings_find(process.list, at, at + 1);
-            if (found ? found->file != page.file || found->offset + at - found->start != page.offset
+            if (found ? found->file != page.file || found->displaced != page.displaced ||
+                            found->offset + at - found->start != page.offset
                       : page.file && !page.unmapped) {
                 FAIL() << "page " << at;
             }
@@ -156,7 +159,7 @@ TEST_P(MappingList, AFullListSaysSoAndKeepsWhatFits) {
     const std::size_t count = SFU_MAX_MAPPINGS + below(2);
     std::vector<sfu_mapping> mapped;
     for (std::size_t at = 0; at < count; at++) {
-        mapped.push_back({at, at + 1, 0, files.data()});
+        mapped.push_back({at, at + 1, 0, files.data(), false});
     }
     ASSERT_TRUE(edit(process, 0, count, mapped));
     EXPECT_EQ(complete, count == SFU_MAX_MAPPINGS);

@@ -186,7 +186,7 @@ TEST_F(Naming, StrippedFunctionIsNamedByItsOffsetInTheFile) {
             .output;
     const Names names = names_in(prepare("lld", "strip program"));
     EXPECT_EQ(names.back(), "program+" + offset);
-    EXPECT_THAT(names.front(), unnamed) << "the stack is complete all the same";
+    EXPECT_THAT(names.front(), unnamed);
 }
 
 TEST_F(Naming, InterruptedFrameIsNotTakenForACaller) {
@@ -200,7 +200,23 @@ TEST_F(Naming, StackCutShortIsMarked) {
     start(specimens + "pie");
     stack_.addresses.resize(2);
     stack_.in_kernel = true;
+    stack_.end = SFRAME_END_NO_RULE;
     EXPECT_THAT(finish(), ElementsAre("[incomplete]", _, _, StartsWith("report"), "[kernel]"));
+}
+
+TEST_F(Naming, RunOfGuessesIsMarkedOnceAndBlamedOnItsFile) {
+    start(specimens + "pie");
+    stack_.first_gap = 1;
+    stack_.last_gap = 2;
+    Tracker tracker;
+    tracker.add_process(child_->pid());
+    const Names names = names_of(stack_, tracker);
+    EXPECT_THAT(Names(names.end() - 5, names.end()),
+                ElementsAre(StartsWith("main"), "[guessed]", _, _, StartsWith("report")));
+    EXPECT_EQ(std::ranges::count(names, "[guessed]"), 1);
+    const Profile profile = name_stacks({stack_}, tracker);
+    EXPECT_EQ(profile.stacks.guessed, 1);
+    EXPECT_EQ(profile.blame.at({specimens + "pie"}).guessed, 1);
 }
 
 TEST(Tracker, SampleWithinExecHasNoUserStack) {
@@ -208,7 +224,7 @@ TEST(Tracker, SampleWithinExecHasNoUserStack) {
     Stack stack = stack_at(INT_MAX, {page});
     stack.in_kernel = true;
     EXPECT_THAT(names_of(stack, tracker), ElementsAre("[kernel]"));
-    EXPECT_EQ(name_stacks({stack}, tracker).user_samples, 0U);
+    EXPECT_EQ(name_stacks({stack}, tracker).stacks.total(), 0U);
 }
 
 TEST(Tracker, Vdso) {

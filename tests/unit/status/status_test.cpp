@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/process.hpp"
+
 namespace sframe::ctl {
 namespace {
 
@@ -24,6 +26,7 @@ Status example() {
     Status status;
     status.module.samples = 10'000;
     status.module.ends[SFRAME_END_OUTERMOST] = 9'000;
+    status.module.exact_samples = 9'000;
     status.module.ends[SFRAME_END_NO_RULE] = 1'000;
     add_file(status, "/bin/good", SFRAME_ERR_OK).source = SFRAME_SOURCE_FILE;
     add_file(status, "/lib/minor.so", SFRAME_ERR_NO_SEGMENT).incomplete = 100;
@@ -34,7 +37,7 @@ Status example() {
 
 TEST(Status, TextRanksTheFilesThatCutStacksAndSaysWhatToDo) {
     const std::string text = status_text(example());
-    EXPECT_THAT(text, ContainsRegex("Complete +90.0%"));
+    EXPECT_THAT(text, testing::StartsWith("Stacks    90.0% exact, 0.0% guessed, 10.0% cut\n"));
     EXPECT_THAT(text, ContainsRegex("9.0% +/lib/major.so .*sframectl serve.*1.0% +/lib/minor.so"));
     EXPECT_THAT(text, Not(HasSubstr("/bin/good")));
 }
@@ -59,9 +62,63 @@ TEST(Status, OnlyAFileWithATableCanBeRefused) {
 
 TEST(Status, NearlyAllIsNotShownAsAll) {
     Status status = example();
-    status.module.ends[SFRAME_END_OUTERMOST] = 9'999;
-    EXPECT_THAT(status_text(status), ContainsRegex("Complete +99.9%"));
-    EXPECT_THAT(status_text({}), Not(HasSubstr("Complete")));
+    status.module.ends[SFRAME_END_OUTERMOST] = status.module.exact_samples = 9'999;
+    EXPECT_THAT(status_text(status), HasSubstr("99.9% exact"));
+    EXPECT_THAT(status_text({}), Not(HasSubstr("exact")));
+}
+
+TEST(Status, JitIsBlamedOnItsProgramWithTheRuntimesFlag) {
+    Status status = example();
+    status.module.exact_samples = 8'000;
+    add_file(status, "/opt/jdk/bin/java", SFRAME_ERR_NO_SEGMENT).jit_guessed = 700;
+    add_file(status, "/usr/bin/ruby3.3", SFRAME_ERR_NO_SEGMENT).jit_guessed = 200;
+    add_file(status, "/usr/bin/javanese", SFRAME_ERR_NO_SEGMENT).jit_guessed = 100;
+    EXPECT_THAT(
+        status_text(status),
+        ContainsRegex("700 +0 +7.0% +JIT code of /opt/jdk/bin/java [^\n]*PreserveFramePointer"
+                      ".*ruby3.3 [^\n]*--yjit-perf.*javanese .have its JIT keep frame"));
+    const auto json = nlohmann::json::parse(status_json(status));
+    EXPECT_EQ(json["stacks"],
+              nlohmann::json({{"exact", 8'000}, {"guessed", 1'000}, {"cut", 1'000}}));
+    EXPECT_EQ(json["files"][4]["jit"]["guessed_stacks"], 700);
+}
+
+TEST(Status, IntervalHasOnlyWhatWasGained) {
+    const Status before = example();
+    Status after = example();
+    after.module.samples += 30;
+    after.module.ends[SFRAME_END_NO_RULE] += 30;
+    after.module.tables = 7;
+    // It cut 4 more, got a table, and then cut 6.
+    after.files[2].incomplete += 10;
+    after.files[2].incomplete_before = 904;
+    after.files[2].source = SFRAME_SOURCE_SUPPLIED;
+    add_file(after, "/lib/new.so", SFRAME_ERR_NO_SEGMENT).incomplete = 20;
+
+    const auto json = nlohmann::json::parse(status_json(since(before, after, 2)));
+    EXPECT_EQ(json["seconds"], 2);
+    EXPECT_EQ(json["stacks"], nlohmann::json({{"exact", 0}, {"guessed", 0}, {"cut", 30}}));
+    EXPECT_EQ(json["tables"], 7);
+    EXPECT_EQ(json["files"][1]["incomplete_stacks"], 0);
+    EXPECT_EQ(json["files"][2]["incomplete_stacks"], 10);
+    EXPECT_EQ(json["files"][2]["table"]["incomplete_stacks"], 6);
+    EXPECT_EQ(json["files"][4]["incomplete_stacks"], 20);
+}
+
+TEST(Status, PromtoolAcceptsTheMetrics) {
+    Status status = example();
+    add_file(status, "/lib/major.so", SFRAME_ERR_NO_SEGMENT).incomplete = 5;
+    add_file(status, "/\"\\\n\xff", SFRAME_ERR_NO_SEGMENT).jit_guessed = 1;
+    const std::string metrics = status_prometheus(status);
+    EXPECT_THAT(metrics, HasSubstr("\nsframe_stacks_total{verdict=\"cut\"} 1000\n"));
+    EXPECT_THAT(metrics, HasSubstr(R"({path="/lib/major.so",code="file",verdict="cut"} 905)"));
+
+    const selftest::TempDir directory;
+    selftest::write_file(directory / "metrics", metrics);
+    const selftest::Outcome checked =
+        selftest::shell("\"$(" SFRAME_ROOT "/scripts/get-program promtool)\" check metrics <" +
+                        directory / "metrics");
+    EXPECT_EQ(checked.status, 0) << checked.output;
 }
 
 TEST(Status, Json) {

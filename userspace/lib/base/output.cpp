@@ -64,6 +64,18 @@ void replace(const std::string& path, Bytes content, std::optional<mode_t> mode)
 
 }  // namespace
 
+void require_writable(const std::string& path) {
+    struct stat status {};
+    const bool exists = stat(path.c_str(), &status) == 0;
+    if (exists && S_ISDIR(status.st_mode)) {
+        throw FileError(path, "is a directory");
+    }
+    const std::string directory = path.substr(0, path.rfind('/') + 1) + '.';
+    if (access((exists ? path : directory).c_str(), W_OK) != 0) {
+        throw FileError::from_errno(path, "cannot create");
+    }
+}
+
 bool is_open_as(const std::string& path, int fd) {
     struct stat named {};
     struct stat open {};

@@ -13,6 +13,9 @@ inline void write_file(const std::string& path, std::string_view content) {
     write_file(path, as_bytes(content));
 }
 
+// Throws FileError now if write_file() would fail later, when the content could be lost.
+void require_writable(const std::string& path);
+
 // Whether `path` leads to the file that `fd` has open.
 bool is_open_as(const std::string& path, int fd);
 

@@ -70,6 +70,7 @@ constexpr Code ends[] = {
     {SFRAME_END_NO_PROGRESS, {"no-progress", "the stack loops or runs backwards"}},
     {SFRAME_END_REGISTER, {"register-unknown", "a rule needs a register that is lost"}},
     {SFRAME_END_NULL_RETURN, {"null-return", "the return address is zero"}},
+    {SFRAME_END_NOT_CODE, {"not-code", "a rule led to an address that is not code"}},
 };
 static_assert(std::size(ends) == SFRAME_NR_ENDS);
 

@@ -10,7 +10,7 @@ struct sframe_host_mapping {
 	u64 start;
 	u64 end;
 	u64 offset;
-	const struct sframe_table *table;
+	const struct sframe_table *table;	/* NULL for a JIT's code */
 };
 
 struct sframe_host {
@@ -44,18 +44,35 @@ static inline bool sframe_host_read(const struct sframe_host *host, u64 address,
 	return true;
 }
 
-static inline const struct sframe_rule *sframe_host_rule(const struct sframe_host *host,
-							 u64 address)
+static inline const struct sframe_host_mapping *
+sframe_host_mapping_at(const struct sframe_host *host, u64 address)
 {
 	size_t i;
 
 	for (i = 0; i < host->num_mappings; i++) {
-		const struct sframe_host_mapping *map = &host->mappings[i];
-
-		if (address >= map->start && address < map->end)
-			return sframe_lookup_offset(map->table, address - map->start + map->offset);
+		if (address >= host->mappings[i].start && address < host->mappings[i].end)
+			return &host->mappings[i];
 	}
 	return NULL;
+}
+
+static inline const struct sframe_rule *sframe_host_rule(const struct sframe_host *host,
+							 u64 address)
+{
+	const struct sframe_host_mapping *map = sframe_host_mapping_at(host, address);
+
+	if (!map || !map->table)
+		return NULL;
+	return sframe_lookup_offset(map->table, address - map->start + map->offset);
+}
+
+static inline enum sframe_memory sframe_host_memory(const struct sframe_host *host, u64 address)
+{
+	const struct sframe_host_mapping *map = sframe_host_mapping_at(host, address);
+
+	if (!map)
+		return SFRAME_NOT_CODE;
+	return map->table ? SFRAME_FILE_CODE : SFRAME_JIT_CODE;
 }
 
 static inline u64 sframe_host_register(const struct sframe_host *host, unsigned int reg)

@@ -71,6 +71,22 @@ std::uint64_t count_symbols(const ElfFile& elf, const Entries& entries) {
 
 }  // namespace
 
+std::vector<RelativePointer> read_relative_pointers(const ElfFile& elf) {
+    const Entries entries = read_entries(elf);
+    const Bytes all = elf.bytes_at(value_of(entries, DT_RELA), value_of(entries, DT_RELASZ));
+    std::vector<RelativePointer> pointers;
+    for (std::size_t pos = 0; pos + sizeof(Elf64_Rela) <= all.size(); pos += sizeof(Elf64_Rela)) {
+        const auto field = [&](std::size_t offset) {
+            return elf.number(all.subspan(pos + offset, sizeof(Elf64_Xword)));
+        };
+        if (ELF64_R_SYM(field(offsetof(Elf64_Rela, r_info))) == STN_UNDEF) {
+            pointers.push_back(
+                {field(offsetof(Elf64_Rela, r_offset)), field(offsetof(Elf64_Rela, r_addend))});
+        }
+    }
+    return pointers;
+}
+
 std::string_view string_at(Bytes table, std::uint64_t offset) {
     if (offset >= table.size()) {
         return {};

@@ -24,6 +24,15 @@ struct DynamicSymbols {
 
 DynamicSymbols find_dynamic_symbols(const ElfFile& elf);
 
+// A word that the loader sets to the load address plus a constant. The file can hold 0 there.
+struct RelativePointer {
+    std::uint64_t address;
+    std::uint64_t value;  // at link time
+};
+
+// Of a 64-bit file.
+std::vector<RelativePointer> read_relative_pointers(const ElfFile& elf);
+
 // The string at an offset of a string table; empty if that is outside the table.
 std::string_view string_at(Bytes table, std::uint64_t offset);
 

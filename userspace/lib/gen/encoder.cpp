@@ -18,6 +18,8 @@ constexpr std::size_t max_row_bytes = 1 + (1 + SFRAME_FRE_COUNT_MASK) * sizeof(s
 constexpr std::size_t typical_row_bytes = 6;
 constexpr unsigned index_register_shift = 2;
 constexpr std::uint8_t stub_size = 16;
+constexpr unsigned extension_flags =
+    SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR | SFRAME_RULE_AFTER_CLONE;
 
 bool has_fixed_ra(const sframe_abi& abi, const sframe_rule& rule) {
     return rule.ra.how == SFRAME_DEREF && rule.ra.base == SFRAME_BASE_CFA &&
@@ -29,8 +31,8 @@ std::uint8_t function_type(const sframe_abi& abi, const sframe_rule& rule) {
     if (rule.kind == SFRAME_RULE_OUTERMOST) {
         return SFRAME_FDE_DEFAULT;
     }
-    if (rule.cfa_addend != 0 || (rule.flags & (SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR |
-                                               SFRAME_RULE_AFTER_CLONE)) != 0) {
+    if (rule.cfa_addend != 0 || sframe_rule_switches_stack(&rule) ||
+        (rule.flags & extension_flags) != 0) {
         return SFRAME_FDE_EXTENDED;
     }
     const bool plain_cfa =
@@ -147,6 +149,13 @@ private:
         }
         if ((rule.flags & SFRAME_RULE_AFTER_CLONE) != 0) {
             add_extension(SFRAME_EXT_AFTER_CLONE, 0);
+        }
+        const sframe_switch& stack_switch = rule.stack_switch;
+        for (const std::int16_t hop : std::span(stack_switch.hops).first(stack_switch.num_hops)) {
+            add_extension(SFRAME_EXT_CFA_HOP, hop);
+        }
+        if (stack_switch.has_depth != 0) {
+            add_extension(SFRAME_EXT_CFA_DEPTH, stack_switch.depth_offset);
         }
     }
 
@@ -315,6 +324,10 @@ bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
     }
     if (rule.cfa.how == SFRAME_SAME || rule.cfa.base == SFRAME_BASE_CFA ||
         rule.ra.how == SFRAME_SAME || is_cfa_value(rule.ra) || is_cfa_value(rule.fp)) {
+        return false;
+    }
+    // A row has no room for these together, and no source gives them so.
+    if (sframe_rule_switches_stack(&rule) && (rule.flags & extension_flags) != 0) {
         return false;
     }
     return dialect == Dialect::extended || function_type(arch.abi, rule) != SFRAME_FDE_EXTENDED;

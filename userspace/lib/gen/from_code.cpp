@@ -2,6 +2,7 @@
 #include "gen/from_code.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "elf/code.hpp"
 #include "elf/window.hpp"
@@ -49,6 +50,7 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
     std::vector<Region> suspects;
     // Assembly can have a second entry, which runs through padding into the function proper.
     RuleMap padding;
+    RuleMap coroutine_bases;
     const auto cover_padding = [&](const Span& before, const Span& after, Window& code) {
         if (before.start >= code.range().start && analyser.runs_on(code.view(before).bytes) &&
             same_rule(program.arch, before.rule, after.rule)) {
@@ -73,8 +75,12 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
         };
         known.for_each_function(all.range(), [&](Range function, std::size_t first_span) {
             add_gap_before(function.start, first_span);
-            reached = function.end;
-            if (analyser.looks_wrong(all.view(function), known, first_span)) {
+            const bool follows_gap = std::exchange(reached, function.end) < function.start;
+            const Region bytes = all.view(function);
+            if (follows_gap && analyser.is_coroutine_base(bytes.bytes, known[first_span].rule)) {
+                // Its address is a return address, which is looked up one byte back.
+                coroutine_bases.append({function.start - 1, function.end}, outermost_rule());
+            } else if (analyser.looks_wrong(bytes, known, first_span)) {
                 suspects.push_back(all.keep(function));
             }
         });
@@ -84,7 +90,9 @@ CodeRules read_code(const Program& program, const RuleMap& known) {
     const auto is_code = [&](std::uint64_t address) {
         return program.is_code({address, address + 1});
     };
-    result.corrections = analyse(analyser.correct, {suspects, is_code, known, std::nullopt});
+    result.corrections =
+        overlay(std::move(coroutine_bases),
+                analyse(analyser.correct, {suspects, is_code, known, std::nullopt}));
     result.derived =
         overlay(analyse(analyser.derive, {result.gaps, is_code, known, program.elf.entry()}),
                 std::move(padding));

@@ -35,6 +35,7 @@ public:
     Table run() && {
         Sources& sources = table_.sources;
         sources.eh_frame = fill_gaps(cfi_rules(find_eh_frame(elf_), cfi::Format::eh_frame));
+        sources.go_table = fill_gaps(go_rules());
         sources.debug_frame = fill_gaps(debug_frame_rules());
         sources.own_table = fill_gaps(own_rules());
 
@@ -119,9 +120,17 @@ private:
         return rules;
     }
 
+    RuleMap go_rules() const {
+        std::vector<GoFunction> functions = find_go_functions(elf_);
+        std::erase_if(functions, [&](const GoFunction& function) {
+            return function.range.start == 0 || !program_.is_code(function.range);
+        });
+        return analyser_for(arch_)->go_rules(elf_, functions);
+    }
+
     RuleMap debug_frame_rules() {
         // Go's says neither where the frame pointer is saved nor where the stack is switched.
-        if (elf_.find_section(".go.buildinfo") != nullptr) {
+        if (is_go_program(elf_)) {
             return {};
         }
         try {
@@ -158,7 +167,7 @@ private:
 
     std::string_view why_not_encodable(const sframe_rule& rule) const {
         if (rule.kind == SFRAME_RULE_NONE) {
-            return "a DWARF expression of an unknown form";
+            return "a DWARF expression or a stack switch of an unknown form";
         }
         if (can_encode(arch_, Dialect::extended, rule)) {
             return "a rule that standard SFrame cannot express; 'add' and 'serve' cover it";

@@ -18,10 +18,11 @@ struct Omission {
 // How many bytes of code have their rules from each source.
 struct Sources {
     std::uint64_t eh_frame = 0;
+    std::uint64_t go_table = 0;
     std::uint64_t debug_frame = 0;
     std::uint64_t own_table = 0;
     std::uint64_t instructions = 0;
-    std::uint64_t corrected = 0;  // among the first three, overruled by the instructions
+    std::uint64_t corrected = 0;  // among the first four, overruled by the instructions
 };
 
 struct Table : Encoded {
@@ -37,8 +38,9 @@ struct Table : Encoded {
     std::string debug_frame_problem;     // why none of it could be read, as in a FileError
 };
 
-// Rules come from .eh_frame, .debug_frame, the file's own .sframe and the instructions, each where
-// those before it have none. The instructions also correct common mistakes. Throws FileError.
+// Rules come from .eh_frame, .gopclntab, .debug_frame, the file's own .sframe and the
+// instructions, each where those before it have none. The instructions also correct common
+// mistakes. Throws FileError.
 Table generate(const ElfFile& elf, Dialect dialect);
 
 // What the module makes of `table` when it is supplied.

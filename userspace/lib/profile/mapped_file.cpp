@@ -56,6 +56,11 @@ void MappedFile::open(pid_t pid, std::uint64_t start, std::uint64_t end) {
     }
 }
 
+bool MappedFile::is_jit() const {
+    return !is_open() &&
+           (id_.path == "[anon]" || id_.path == "/dev/zero" || id_.path.starts_with("/memfd:"));
+}
+
 bool MappedFile::has_changed() const {
     struct stat now {};
     return file_ && fstat(file_->fd(), &now) == 0 &&

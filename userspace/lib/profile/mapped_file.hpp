@@ -26,6 +26,8 @@ public:
     explicit MappedFile(FileId id) : id_(std::move(id)) {}
 
     const std::string& path() const { return id_.path; }
+    // Whether it is memory that a program has filled with code, and no file of code.
+    bool is_jit() const;
     bool is_open() const { return file_.has_value(); }
     // Whether it was overwritten in place since it was opened.
     bool has_changed() const;

@@ -10,7 +10,9 @@ using symbols::Frames;
 
 struct Location {
     Frames frames;
-    bool is_outermost = false;
+    const MappedFile* file = nullptr;
+    bool is_jit = false;
+    bool has_rule = false;
     bool is_signal_trampoline = false;
 };
 
@@ -22,17 +24,50 @@ Location locate(Tracker& tracker, pid_t pid, std::uint64_t address, bool is_retu
         return {{{"[unknown]"}}};
     }
     const std::uint64_t offset = instruction - mapping->start + mapping->offset;
-    if (symbols::CodeFile* code = mapping->file->code()) {
-        // No call precedes a signal trampoline.
-        const std::uint64_t exact = offset + (address - instruction);
-        const bool is_trampoline = code->is_signal_trampoline(offset);
-        return {code->frames_at(is_trampoline ? exact : offset), code->is_outermost(offset),
-                is_trampoline};
+    MappedFile& file = *mapping->file;
+    if (symbols::CodeFile* code = file.code()) {
+        const bool is_planted = is_return_address && code->precedes_planted_return(offset);
+        return {code->frames_at(is_planted ? offset + 1 : offset), &file, false,
+                code->has_rule(offset), code->is_signal_trampoline(offset)};
     }
-    if (const std::string* name = tracker.jit_map(pid).find(instruction)) {
-        return {{{*name}}};
+    const std::string* name = tracker.jit_map(pid).find(instruction);
+    return {{name ? symbols::Frame{*name} : symbols::unnamed_frame(file.path(), offset)},
+            &file,
+            file.is_jit()};
+}
+
+std::vector<Location> locate_all(const Stack& stack, Tracker& tracker) {
+    std::vector<Location> locations;
+    for (const std::uint64_t address : stack.addresses) {
+        const bool is_return_address = !locations.empty() && !locations.back().is_signal_trampoline;
+        locations.push_back(locate(tracker, stack.pid, address, is_return_address));
     }
-    return {{symbols::unnamed_frame(mapping->file->path(), offset)}};
+    return locations;
+}
+
+// The module tells of the first gap and the last. Between them, the files do.
+bool is_gap(const Stack& stack, std::span<const Location> locations, std::size_t index) {
+    const std::size_t number = index + 1;
+    return number == stack.first_gap || number == stack.last_gap ||
+           (number > stack.first_gap && number < stack.last_gap && !locations[index].has_rule);
+}
+
+void count(const Stack& stack, std::span<const Location> locations, const Timeline& timeline,
+           Profile& profile) {
+    auto verdict = &StackCounts::cut;
+    if (stack.end == SFRAME_END_OUTERMOST) {
+        verdict = stack.first_gap == 0 ? &StackCounts::exact : &StackCounts::guessed;
+    }
+    profile.stacks.*verdict += stack.samples;
+    if (stack.end == SFRAME_END_DEPTH) {
+        profile.at_depth_limit += stack.samples;
+    } else if (verdict != &StackCounts::exact) {
+        const bool has_gap = stack.first_gap != 0 && stack.first_gap <= locations.size();
+        const Location& guilty = has_gap ? locations[stack.first_gap - 1] : locations.back();
+        if (const MappedFile* file = guilty.is_jit ? timeline.program(stack.pid) : guilty.file) {
+            profile.blame[{file->path(), guilty.is_jit}].*verdict += stack.samples;
+        }
+    }
 }
 
 void add_stack(Stack& stack, Tracker& tracker, Profile& profile) {
@@ -44,19 +79,19 @@ void add_stack(Stack& stack, Tracker& tracker, Profile& profile) {
             stack.addresses.clear();
         }
     }
-    bool is_return_address = false;
-    bool is_complete = false;
-    for (const std::uint64_t address : stack.addresses) {
-        const Location location = locate(tracker, stack.pid, address, is_return_address);
-        frames.insert(frames.end(), location.frames.rbegin(), location.frames.rend());
-        is_return_address = !location.is_signal_trampoline;
-        is_complete = location.is_outermost;
+    const std::vector<Location> locations = locate_all(stack, tracker);
+    for (std::size_t index = 0; index < locations.size(); index++) {
+        const Frames& here = locations[index].frames;
+        frames.insert(frames.end(), here.rbegin(), here.rend());
+        // One mark for a run of guesses, at its outer end, so that the same callers stay together.
+        if (index + 1 < locations.size() && is_gap(stack, locations, index) &&
+            (index + 2 == locations.size() || !is_gap(stack, locations, index + 1))) {
+            frames.push_back({"[guessed]"});
+        }
     }
-    if (!stack.addresses.empty()) {
-        profile.user_samples += stack.samples;
-        if (is_complete) {
-            profile.complete_samples += stack.samples;
-        } else {
+    if (!locations.empty()) {
+        count(stack, locations, tracker.timeline(), profile);
+        if (stack.end != SFRAME_END_OUTERMOST) {
             frames.push_back({"[incomplete]"});
         }
     }

@@ -2,6 +2,7 @@
 // From stacks of addresses to a tree of names.
 #pragma once
 
+#include "core/stack_counts.hpp"
 #include "profile/call_tree.hpp"
 #include "profile/tracker.hpp"
 
@@ -15,12 +16,24 @@ struct Stack {
     std::vector<std::uint64_t> addresses;  // innermost first; none for a kernel thread
     std::uint64_t time = 0;                // of any one of them
     std::uint64_t samples = 0;
+    // From the module. A gap is a frame that had no rule, counted from 1; 0 if there was none.
+    std::uint32_t end = SFRAME_END_OUTERMOST;
+    std::size_t first_gap = 0;
+    std::size_t last_gap = 0;
+};
+
+struct Culprit {
+    std::string path;
+    bool is_jit = false;  // the code is not the file's, but was made by that program
+
+    auto operator<=>(const Culprit&) const = default;
 };
 
 struct Profile {
     CallTree tree;
-    std::uint64_t user_samples = 0;      // that have a user stack
-    std::uint64_t complete_samples = 0;  // whose stack ends in an outermost frame
+    StackCounts stacks;  // of the samples that have a user stack
+    std::map<Culprit, StackCounts> blame;
+    std::uint64_t at_depth_limit = 0;
 };
 
 Profile name_stacks(std::vector<Stack> stacks, Tracker& tracker);

@@ -24,10 +24,15 @@ void Timeline::add(std::uint64_t time, pid_t pid, Change change) {
 }
 
 void Timeline::map_over(Space& space, const Mapping& mapping) {
-    split_at(space, mapping.start);
-    split_at(space, mapping.end);
-    space.erase(space.lower_bound(mapping.start), space.lower_bound(mapping.end));
-    space[mapping.start] = mapping;
+    auto& mappings = space.mappings;
+    split_at(mappings, mapping.start);
+    split_at(mappings, mapping.end);
+    mappings.erase(mappings.lower_bound(mapping.start), mappings.lower_bound(mapping.end));
+    mappings[mapping.start] = mapping;
+    // An exec maps the program first, and /proc lists it below the libraries.
+    if (!space.program && !mapping.file->is_jit()) {
+        space.program = mapping.file;
+    }
 }
 
 void Timeline::advance_to(std::uint64_t time) {
@@ -39,7 +44,7 @@ void Timeline::advance_to(std::uint64_t time) {
         } else if (const auto* fork = std::get_if<Fork>(&change)) {
             space = spaces_[fork->parent];
         } else {
-            space.clear();
+            space = {};
         }
     }
 }
@@ -49,11 +54,17 @@ const Mapping* Timeline::find(pid_t pid, std::uint64_t address) const {
     if (space == spaces_.end()) {
         return nullptr;
     }
-    const auto after = space->second.upper_bound(address);
-    if (after == space->second.begin() || address >= std::prev(after)->second.end) {
+    const auto& mappings = space->second.mappings;
+    const auto after = mappings.upper_bound(address);
+    if (after == mappings.begin() || address >= std::prev(after)->second.end) {
         return nullptr;
     }
     return &std::prev(after)->second;
+}
+
+const MappedFile* Timeline::program(pid_t pid) const {
+    const auto space = spaces_.find(pid);
+    return space == spaces_.end() ? nullptr : space->second.program.get();
 }
 
 }  // namespace sframe::profile

@@ -32,9 +32,13 @@ public:
     // Applies the changes up to and at `time`. There is no way back.
     void advance_to(std::uint64_t time);
     const Mapping* find(pid_t pid, std::uint64_t address) const;
+    const MappedFile* program(pid_t pid) const;  // null if it is not known
 
 private:
-    using Space = std::map<std::uint64_t, Mapping>;  // by start
+    struct Space {
+        std::map<std::uint64_t, Mapping> mappings;  // by start
+        std::shared_ptr<MappedFile> program;
+    };
 
     static void map_over(Space& space, const Mapping& mapping);
 

@@ -4,5 +4,5 @@ add_library(sframe_rules STATIC
   from_cfi.cpp from_sframe.cpp rule.cpp rule_map.cpp
   arch/x86_64/analyser.cpp arch/x86_64/depths.cpp arch/x86_64/frame.cpp arch/x86_64/graph.cpp
   arch/x86_64/instruction.cpp arch/x86_64/patterns.cpp arch/x86_64/roots.cpp
-  arch/x86_64/solver.cpp)
+  arch/x86_64/solver.cpp arch/x86_64/go.cpp arch/x86_64/way_back.cpp)
 target_link_libraries(sframe_rules PUBLIC sframe_cfi PRIVATE "${ZYDIS_LIBRARY}")

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "rules/rule.hpp"
 
+#include <cstring>
+
 #include <fmt/core.h>
 
 namespace sframe {
@@ -41,6 +43,16 @@ std::string place_text(const Arch& arch, const sframe_place& place, const std::s
     return place.how == SFRAME_DEREF ? fmt::format("[{}]", sum) : sum;
 }
 
+std::string switch_text(const Arch& arch, std::string text, const sframe_switch& stack_switch) {
+    for (const std::int16_t hop : std::span(stack_switch.hops).first(stack_switch.num_hops)) {
+        text = fmt::format("[{}{}]", text, displacement(hop));
+    }
+    if (stack_switch.has_depth != 0) {
+        text += '-' + place_text(arch, {stack_switch.depth_offset, arch.abi.sp, SFRAME_DEREF});
+    }
+    return text;
+}
+
 }  // namespace
 
 sframe_rule sp_rule(const Arch& arch, std::int32_t cfa_offset) {
@@ -74,7 +86,8 @@ RuleParts differences(const Arch& arch, const sframe_rule& found, const sframe_r
     return {
         .cfa = !same_place(found.cfa, expected.cfa) || found.cfa_addend != expected.cfa_addend ||
                flag_differs(SFRAME_RULE_INDEXED) || found.index_reg != expected.index_reg ||
-               found.index_shift != expected.index_shift,
+               found.index_shift != expected.index_shift ||
+               std::memcmp(&found.stack_switch, &expected.stack_switch, sizeof(sframe_switch)) != 0,
         .ra = places_differ(&sframe_rule::ra, arch.abi.ra) || flag_differs(SFRAME_RULE_RA_SIGNED),
         .fp = (expected.flags & rule_fp_undefined) == 0 &&
               places_differ(&sframe_rule::fp, arch.abi.fp),
@@ -100,7 +113,8 @@ std::string describe(const Arch& arch, const sframe_rule& rule, RuleParts parts)
             index =
                 fmt::format("+{}*{}", register_text(arch, rule.index_reg), 1 << rule.index_shift);
         }
-        text += fmt::format(" CFA={}{}", place_text(arch, rule.cfa, index),
+        text += fmt::format(" CFA={}{}",
+                            switch_text(arch, place_text(arch, rule.cfa, index), rule.stack_switch),
                             displacement(rule.cfa_addend));
     }
     if (parts.ra) {

@@ -43,9 +43,11 @@ const sframe_rule* CodeFile::rule_at(std::uint64_t offset) const {
     return rules_ ? sframe_lookup_offset(rules_.get(), offset) : nullptr;
 }
 
-bool CodeFile::is_outermost(std::uint64_t offset) const {
+bool CodeFile::precedes_planted_return(std::uint64_t offset) const {
     const sframe_rule* rule = rule_at(offset);
-    return rule && rule->kind == SFRAME_RULE_OUTERMOST;
+    const bool starts_root =
+        rule && rule->kind == SFRAME_RULE_OUTERMOST && rule_at(offset - 1) != rule;
+    return starts_root || is_signal_trampoline(offset);
 }
 
 bool CodeFile::is_signal_trampoline(std::uint64_t offset) const {

@@ -21,8 +21,11 @@ public:
     const Frames& frames_at(std::uint64_t offset);
 
     // These answer from the same table that the module is given.
-    bool is_outermost(std::uint64_t offset) const;
+    bool has_rule(std::uint64_t offset) const { return rule_at(offset) != nullptr; }
     bool is_signal_trampoline(std::uint64_t offset) const;
+    // No call precedes a signal trampoline or a coroutine's base. Their rules begin a byte early,
+    // since a return address is looked up one byte back.
+    bool precedes_planted_return(std::uint64_t offset) const;
 
 private:
     void read_unwind_table();

@@ -19,7 +19,7 @@ static void count_step(int number)
 
 static __attribute__((__constructor__)) void catch_steps(void)
 {
-	struct sigaction action = { .sa_handler = count_step };
+	struct sigaction action = { .sa_handler = count_step, .sa_flags = SA_ONSTACK };
 
 	sigaction(SIGTRAP, &action, NULL);
 }

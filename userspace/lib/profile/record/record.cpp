@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 
 #include <chrono>
 #include <filesystem>
@@ -22,46 +21,9 @@ using namespace std::chrono_literals;
 using Time = std::chrono::steady_clock;
 
 constexpr auto max_wait_for_tables = 10s;
-constexpr auto table_poll_interval = 20ms;
 // A runtime may write its JIT map only as it exits.
 constexpr auto max_wait_for_exit = 1000ms;
 constexpr std::chrono::milliseconds max_poll_time = 1h;
-
-// While this lives, SIGINT and SIGTERM are read from a descriptor.
-class Interrupts {
-public:
-    Interrupts() {
-        sigset_t signals;
-        sigemptyset(&signals);
-        sigaddset(&signals, SIGINT);
-        sigaddset(&signals, SIGTERM);
-        fd_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-        if (!fd_) {
-            throw std::system_error(errno, std::generic_category(), "cannot catch signals");
-        }
-        pthread_sigmask(SIG_BLOCK, &signals, &old_mask_);
-    }
-    Interrupts(const Interrupts&) = delete;
-    Interrupts& operator=(const Interrupts&) = delete;
-    // One signal can come twice, as from timeout(1), and must not cost the report.
-    ~Interrupts() {
-        while (take()) {
-        }
-        pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
-    }
-
-    int fd() const { return fd_.get(); }
-    const sigset_t& old_mask() const { return old_mask_; }
-
-    std::optional<signalfd_siginfo> take() const {
-        signalfd_siginfo signal{};
-        return read(fd(), &signal, sizeof(signal)) > 0 ? std::optional(signal) : std::nullopt;
-    }
-
-private:
-    Fd fd_;
-    sigset_t old_mask_{};
-};
 
 bool becomes_readable(int fd, std::chrono::milliseconds patience) {
     pollfd wanted{fd, POLLIN, 0};
@@ -93,16 +55,6 @@ std::jthread serve_tables(const Device& device) {
     return std::jthread([&device](const std::stop_token& stop) {
         supply::serve(device, stop, [](const supply::Outcome&) {});
     });
-}
-
-void wait_for_tables(const Device& device, const Interrupts& interrupts) {
-    const Time::time_point deadline = Time::now() + max_wait_for_tables;
-    do {
-        const sframe_status status = device.status();
-        if (status.pending_updates == 0 && status.pending_requests == 0) {
-            return;
-        }
-    } while (!becomes_readable(interrupts.fd(), table_poll_interval) && Time::now() < deadline);
 }
 
 // The numbered entries of a directory in /proc. Processes come and go, so an error only ends it.
@@ -161,18 +113,26 @@ void sample_until_done(Sampler& sampler, int process, int interrupts, double sec
 }
 
 void wind_up(Command& command, const Fd& process, const Interrupts& interrupts) {
-    if (const auto signal = interrupts.take()) {
-        // What the terminal sends, the command has had too.
-        if (signal->ssi_code != SI_KERNEL) {
-            kill(command.pid(), signal->ssi_signo);
-        }
-    } else if (!becomes_readable(process.get(), 0ms)) {
+    if (!interrupts.pass_on(command.pid()) && !becomes_readable(process.get(), 0ms)) {
         command.end();
     }
     becomes_readable(process.get(), max_wait_for_exit);
 }
 
 }  // namespace
+
+bool wait_for_tables(const Device& device, const Interrupts& interrupts,
+                     std::chrono::duration<double> patience) {
+    constexpr auto poll_interval = 20ms;
+    const auto deadline = Time::now() + patience;
+    do {
+        const sframe_status status = device.status();
+        if (status.pending_updates == 0 && status.pending_requests == 0) {
+            return true;
+        }
+    } while (!interrupts.arrive_within(poll_interval) && Time::now() < deadline);
+    return false;
+}
 
 Recording record(const Options& options, const Notify& notify) {
     const Device device = Device::open();
@@ -188,7 +148,7 @@ Recording record(const Options& options, const Notify& notify) {
 
     const Interrupts interrupts;
     const std::jthread server = serve_tables(device);
-    wait_for_tables(device, interrupts);
+    wait_for_tables(device, interrupts, max_wait_for_tables);
 
     Recording recording;
     Sampler sampler(options.sampler, recording.tracker);

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "profile/record/command.hpp"
+#include "profile/record/interrupts.hpp"
 #include "profile/record/sampler.hpp"
+#include "supply/device.hpp"
 
 namespace sframe::record {
 
@@ -20,6 +22,10 @@ struct Recording {
     Samples samples;
     std::optional<Command> command;  // has exited or has been told to; the caller waits for it
 };
+
+// Until the module and its daemon have nothing pending. False after an interrupt, or so long.
+bool wait_for_tables(const Device& device, const Interrupts& interrupts,
+                     std::chrono::duration<double> patience);
 
 using Notify = std::function<void(std::string_view)>;
 

@@ -93,7 +93,12 @@ void Sampler::load(const SamplerOptions& options) {
     bpf_map__set_max_entries(program_->maps.counts, options.max_stacks);
     bpf_map__set_value_size(program_->maps.scratch, key_size);
     check(stacks_bpf__load(program_.get()) == 0, "load the BPF program");
-    check(stacks_bpf__attach(program_.get()) == 0, "attach the BPF program");
+    const bool attached = stacks_bpf__attach(program_.get()) == 0;
+    if (!attached && errno == ENOENT && program_->links.on_walk == nullptr) {
+        throw std::runtime_error(
+            "the module is older than sframectl; remove it and insert the new");
+    }
+    check(attached, "attach the BPF program");
 }
 
 // The program drops every sample, so the rings carry only side-band records.
@@ -166,7 +171,10 @@ std::vector<profile::Stack> Sampler::read_stacks() const {
                           .in_kernel = header.in_kernel != 0,
                           .addresses = {addresses, addresses + header.depth},
                           .time = count.first_time,
-                          .samples = count.samples});
+                          .samples = count.samples,
+                          .end = header.walk.end,
+                          .first_gap = header.walk.first_gap,
+                          .last_gap = header.walk.last_gap});
     }
     check(errno == ENOENT, "list the stacks");
     return stacks;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Counts user stacks. Nothing here knows of the module: once that is loaded,
- * the ordinary bpf_get_stack() returns whole stacks.
+ * Counts user stacks. Once the module is loaded, the ordinary bpf_get_stack()
+ * returns whole stacks, and the module's tracepoint says how far to trust each.
  */
 #include <linux/bpf.h>
 #include <linux/bpf_perf_event.h>
@@ -43,6 +43,14 @@ struct {
 	__uint(max_entries, 1);
 } scratch SEC(".maps");
 
+/* The last walk on each CPU, whoever asked for it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct stack_walk));
+	__uint(max_entries, 1);
+} last_walk SEC(".maps");
+
 /* libbpf keeps the sampling events here. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -82,11 +90,23 @@ static void count_stack(const struct stack_header *key)
 		__sync_fetch_and_add(&lost_otherwise, 1);
 }
 
+SEC("raw_tp/sframe_walk_done")
+int BPF_PROG(on_walk, __u32 end, __u32 first_gap, __u32 last_gap)
+{
+	__u32 zero = 0;
+	struct stack_walk *walk = bpf_map_lookup_elem(&last_walk, &zero);
+
+	if (walk)
+		*walk = (struct stack_walk){ end, first_gap, last_gap };
+	return 0;
+}
+
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 	struct stack_header *key;
+	struct stack_walk *walk;
 	__u32 zero = 0;
 	long bytes;
 
@@ -94,12 +114,15 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (!pid || !(settings.follow_all || followed[pid % STACKS_PID_LIMIT]))
 		return 0;
 	key = bpf_map_lookup_elem(&scratch, &zero);
-	if (!key)
+	walk = bpf_map_lookup_elem(&last_walk, &zero);
+	if (!key || !walk)
 		return 0;
 
+	*walk = (struct stack_walk){ .end = STACKS_NOT_WALKED };
 	/* This fails for a kernel thread, which has no user stack. */
 	bytes = bpf_get_stack(ctx, key + 1, settings.max_depth * sizeof(__u64), BPF_F_USER_STACK);
 	key->depth = bytes > 0 ? bytes / sizeof(__u64) : 0;
+	key->walk = *walk;
 	key->pid = pid;
 	key->generation = generations[pid % GENERATIONS];
 	key->in_kernel = (long)PT_REGS_IP(&ctx->regs) < 0;

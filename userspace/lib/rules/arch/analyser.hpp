@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "elf/go_table.hpp"
 #include "rules/rule_map.hpp"
 
 namespace sframe {
@@ -30,6 +31,10 @@ struct Analyser {
     bool (*runs_on)(Bytes end_of_function);
     // For a file whose section headers do not say.
     bool (*looks_like_plt)(Bytes code);
+    // Whether a function is where a coroutine's first function returns to.
+    bool (*is_coroutine_base)(Bytes function, const sframe_rule& first_rule);
+    // Go's table gives only SP, and the instructions give the rest. No function starts at 0.
+    RuleMap (*go_rules)(const ElfFile& elf, std::span<const GoFunction> functions);
 };
 
 extern const Analyser x86_64_analyser;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rules/arch/x86_64/go.hpp"
 #include "rules/arch/x86_64/patterns.hpp"
 #include "rules/arch/x86_64/solver.hpp"
 
@@ -38,17 +39,6 @@ void for_each_run(const Graph& graph, const Frames& frames, Visit visit) {
             }
         }
     }
-}
-
-sframe_rule sigreturn_rule() {
-    sframe_section section{};
-    section.abi = &x86_64().abi;
-    section.version = SFRAME_V3;
-    sframe_function function{};
-    function.signal = true;
-    sframe_rule rule{};
-    sframe_rowless_rule(&section, &function, &rule);
-    return rule;
 }
 
 sframe_rule rule_for(const Block& block, const sframe_rule& from_frame) {
@@ -114,7 +104,8 @@ RuleMap correct(const Analysis& analysis) {
 
 namespace sframe {
 
-const Analyser x86_64_analyser{x86::derive, x86::correct, x86::looks_wrong, x86::runs_on,
-                               x86::looks_like_plt};
+const Analyser x86_64_analyser{x86::derive,  x86::correct,        x86::looks_wrong,
+                               x86::runs_on, x86::looks_like_plt, x86::is_coroutine_base,
+                               x86::go_rules};
 
 }  // namespace sframe

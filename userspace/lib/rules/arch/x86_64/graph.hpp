@@ -17,7 +17,7 @@ enum class Role : std::uint8_t {
     code,
     padding,
     data,       // it leads to something that cannot be run
-    root,       // a process or a thread starts here, so nothing called it
+    root,       // a process, a thread or a coroutine starts here, so nothing called it
     sigreturn,  // a signal handler returns here
 };
 
@@ -75,8 +75,8 @@ inline bool falls_through(const Instruction& instruction) {
     return instruction.is_plain() || instruction.is_branch();
 }
 
-// Gives their roles to the blocks that no call leads to: entry code, a new thread's first, and
-// the return from a signal handler.
+// Gives their roles to the blocks that no call leads to: entry code, a new thread's or
+// coroutine's first, and the return from a signal handler.
 void mark_roots(Graph& graph);
 
 }  // namespace sframe::x86

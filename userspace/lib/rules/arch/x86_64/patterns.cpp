@@ -8,6 +8,8 @@
 namespace sframe::x86 {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr char ret = '\xc3';
 
 bool is_in(char byte, std::uint8_t first, std::uint8_t last) {
@@ -119,6 +121,34 @@ bool looks_like_plt(Bytes code) {
         code = code.subspan(next.length);
     }
     return jumps;
+}
+
+// No caller passes anything in rbx, so code that first takes its stack from there is not called.
+bool is_coroutine_base(Bytes function, const sframe_rule& first_rule) {
+    return skip_endbr64(function).starts_with("\x48\x89\xdc") &&  // mov %rbx, %rsp
+           same_rule(x86_64(), first_rule, sp_rule(x86_64(), word));
+}
+
+std::size_t sigreturn_size(Bytes code) {
+    for (const std::string_view form :
+         {"\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv,  // mov $15, %rax; syscall
+          "\xb8\x0f\0\0\0\x0f\x05"sv}) {       // mov $15, %eax; syscall
+        if (as_text(code).starts_with(form)) {
+            return form.size();
+        }
+    }
+    return 0;
+}
+
+sframe_rule sigreturn_rule() {
+    sframe_section section{};
+    section.abi = &x86_64().abi;
+    section.version = SFRAME_V3;
+    sframe_function function{};
+    function.signal = true;
+    sframe_rule rule{};
+    sframe_rowless_rule(&section, &function, &rule);
+    return rule;
 }
 
 }  // namespace sframe::x86

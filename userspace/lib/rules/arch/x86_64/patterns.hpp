@@ -9,5 +9,10 @@ namespace sframe::x86 {
 bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span);
 bool runs_on(Bytes end_of_function);
 bool looks_like_plt(Bytes code);
+bool is_coroutine_base(Bytes function, const sframe_rule& first_rule);
+
+// The size of the return from a signal handler with which `code` starts, or 0.
+std::size_t sigreturn_size(Bytes code);
+sframe_rule sigreturn_rule();
 
 }  // namespace sframe::x86

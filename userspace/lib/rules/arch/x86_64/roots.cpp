@@ -4,11 +4,10 @@
 #include <algorithm>
 
 #include "rules/arch/x86_64/graph.hpp"
+#include "rules/arch/x86_64/patterns.hpp"
 
 namespace sframe::x86 {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr std::uint64_t max_root_bytes = 128;
 constexpr int max_tests_after_clone = 3;
@@ -70,10 +69,14 @@ void mark_clone(Graph& graph, BlockId id) {
     }
 }
 
-bool is_sigreturn(const Graph& graph, const Block& block) {
-    const std::string_view code = as_text(graph.bytes_at(graph.head(block).address));
-    return code.starts_with("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) ||  // mov $15, %rax; syscall
-           code.starts_with("\xb8\x0f\0\0\0\x0f\x05"sv);            // mov $15, %eax; syscall
+// A coroutine starts by pushing a return address, which is that of the exit that follows.
+bool is_coroutine_start(const Graph& graph, BlockId id) {
+    const auto code = [&](BlockId block) {
+        return skip_endbr64(graph.bytes_at(graph.head(graph.blocks[block]).address));
+    };
+    return code(id).starts_with("\x55\xff\xe3") &&  // push %rbp; jmp *%rbx
+           id + 1 < graph.blocks.size() &&
+           code(id + 1).starts_with("\x48\x31\xff\xe8");  // xor %rdi, %rdi; call
 }
 
 }  // namespace
@@ -85,11 +88,16 @@ void mark_roots(Graph& graph) {
             mark_root(graph, id);
         }
     }
-    for (Block& block : graph.blocks) {
+    for (BlockId id = 0; id < graph.blocks.size(); id++) {
+        Block& block = graph.blocks[id];
+        if (graph.tail(block).flow == Flow::computed_jump && is_coroutine_start(graph, id)) {
+            block.role = Role::root;
+            mark_root(graph, id + 1);
+        }
         if (block.role != Role::code || graph.tail(block).flow != Flow::system_call) {
             continue;
         }
-        if (is_sigreturn(graph, block)) {
+        if (sigreturn_size(graph.bytes_at(graph.head(block).address)) != 0) {
             block.role = Role::sigreturn;
         } else {
             mark_clone(graph, block.next);

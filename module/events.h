@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A callchain has no room for a verdict, so a profiler that wants one attaches here. */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM sframe_unwind
+
+#if !defined(SFU_EVENTS_H) || defined(TRACE_HEADER_MULTI_READ)
+#define SFU_EVENTS_H
+
+#include <linux/tracepoint.h>
+
+/*
+ * After each walk, before the sample is written. @end is an enum sframe_end. A gap
+ * is a frame with no rule, counted from 1 for the innermost; 0 if there is none.
+ */
+TRACE_EVENT(sframe_walk_done,
+	    TP_PROTO(u32 end, u32 first_gap, u32 last_gap),
+	    TP_ARGS(end, first_gap, last_gap),
+	    TP_STRUCT__entry(__field(u32, end)
+			     __field(u32, first_gap)
+			     __field(u32, last_gap)),
+	    TP_fast_assign(__entry->end = end;
+			   __entry->first_gap = first_gap;
+			   __entry->last_gap = last_gap;),
+	    TP_printk("end=%u first_gap=%u last_gap=%u", __entry->end, __entry->first_gap,
+		      __entry->last_gap));
+
+#endif /* SFU_EVENTS_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_FILE events
+#include <trace/define_trace.h>

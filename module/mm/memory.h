@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether an address of the current process holds code. */
+#ifndef SFU_MEMORY_H
+#define SFU_MEMORY_H
+
+#include "core/memory.h"
+#include "mm/mappings.h"
+
+/* Under rcu_read_lock(), in any context. @list is the process's. */
+enum sframe_memory sfu_memory_at(const struct sfu_mapping_list *list, u64 address);
+
+#endif /* SFU_MEMORY_H */

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The recipes of Documentation/languages.md, and what it says to expect of each.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <regex>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "harness/perf.hpp"
+
+namespace selftest {
+namespace {
+
+using nlohmann::json;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+constexpr double nearly_all = 99;
+
+double percent(const PerfRun& run, const std::string& verdict) {
+    const json status = json::parse(run.status_json);
+    EXPECT_GE(status["samples"], 50);
+    EXPECT_EQ(status["samples"], status["stacks"]["exact"].get<int>() +
+                                     status["stacks"]["guessed"].get<int>() +
+                                     status["stacks"]["cut"].get<int>());
+    return 100 * status["stacks"][verdict].get<double>() / status["samples"].get<double>();
+}
+
+void expect_exact(const PerfRun& run, const std::string& what) {
+    fmt::print("# {}: {:.2f}% of {} stacks exact\n", what, percent(run, "exact"),
+               run.stacks.size());
+    EXPECT_GE(percent(run, "exact"), nearly_all) << what << ": " << run.status_json;
+}
+
+void expect_no_junk(const PerfRun& run) {
+    for (const PerfStack& stack : run.stacks) {
+        ASSERT_TRUE(std::ranges::none_of(stack, &PerfFrame::is_junk)) << stack.front().name;
+    }
+}
+
+class Languages : public PerfTest {
+protected:
+    static void SetUpTestSuite() {
+        if (std::getenv("SFRAME_MODULE") != nullptr && has_program("sframectl")) {
+            reload_module();
+            daemon_.emplace();
+        }
+    }
+    static void TearDownTestSuite() { daemon_.reset(); }
+
+    // The first run has the daemon make the tables.
+    static PerfRun record_warm(const std::string& warm_up, const std::string& command) {
+        const Outcome outcome = shell(warm_up);
+        EXPECT_EQ(outcome.status, 0) << outcome.output;
+        const PerfRun run = record(command);
+        expect_no_junk(run);
+        return run;
+    }
+
+    // The JIT's frames have no rules, so no stack with one may pass for exact.
+    static void expect_honest(const PerfRun& run, const std::string& advice) {
+        const auto without_jit = std::ranges::count_if(run.stacks, [](const PerfStack& stack) {
+            return std::ranges::none_of(stack, &PerfFrame::is_jit);
+        });
+        fmt::print("# {:.1f}% exact, {:.1f}% guessed, {:.1f}% cut\n", percent(run, "exact"),
+                   percent(run, "guessed"), percent(run, "cut"));
+        EXPECT_GE(run.stacks.size() - without_jit, 20);
+        EXPECT_LE(json::parse(run.status_json)["stacks"]["exact"], without_jit);
+        EXPECT_THAT(shell("sframectl status").output, ContainsRegex("JIT code of [^\n]*" + advice));
+    }
+
+    static PerfRun record_java(const std::string& flags) {
+        const std::string java =
+            runtime("java/bin/java") + " -Xmx32m -XX:-Inline -cp " + runtime("");
+        return record_warm(java + " -version", java + " " + flags + " Spin");
+    }
+
+    inline static std::optional<Daemon> daemon_;
+};
+
+#define REQUIRE(condition, what)                     \
+    if (!(condition)) {                              \
+        GTEST_SKIP() << what << " is not installed"; \
+    }
+
+TEST_F(Languages, Rust) {
+    const std::string program = runtime("spin-rust");
+    REQUIRE(exists(program), "rustc");
+    const PerfRun run = record_warm("sframectl add " + program, program);
+    expect_exact(run, "Rust");
+    expect_all(run.names("spin::inner"), "^spin::inner spin::outer spin::main .* _start $");
+}
+
+TEST_F(Languages, PythonWithPerfTrampolines) {
+    const std::string python = runtime("python/bin/python3.12") + " -S";
+    REQUIRE(exists(runtime("python")), "micromamba");
+    const PerfRun run = record_warm(python + " -c pass", python + " -X perf " + runtime("spin.py"));
+    expect_exact(run, "Python");
+    std::vector<std::string> stacks = run.names();
+    std::erase_if(stacks, [](const auto& stack) { return stack.find("py::inner:") == stack.npos; });
+    EXPECT_GE(stacks.size(), run.stacks.size() / 3);
+    expect_all(stacks, "py::inner:.* py::outer:.* py::<module>:.* Py_BytesMain .* _start $");
+}
+
+TEST_F(Languages, Node) {
+    REQUIRE(has_program("node"), "node");
+    const PerfRun run = record_warm(
+        "node -e 0", "node --perf-basic-prof --no-turbo-inlining " + runtime("spin.js"));
+    expect_honest(run, "node .*needs no flag");
+    std::vector<std::string> stacks = run.names();
+    std::erase_if(stacks, [](const auto& stack) {
+        return !std::regex_search(stack, std::regex("^[A-Za-z]+:.inner "));
+    });
+    expect_all(stacks, " _start $");
+    EXPECT_TRUE(std::ranges::any_of(stacks, [](const auto& stack) {
+        return std::regex_search(stack, std::regex("([A-Za-z]+:.descend [^ ]+ ){21}"));
+    }));
+}
+
+TEST_F(Languages, JavaWithFramePointersLosesNoFrame) {
+    REQUIRE(exists(runtime("java")), "a JDK");
+    const PerfRun run = record_java(
+        "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
+    const std::vector<std::string> stacks = run.names("int Spin.inner");
+    // As with frame pointers alone, a sample in a prologue or an epilogue loses one caller.
+    const std::regex whole(
+        "^int Spin.inner.. (int Spin.descend.int. |Interpreter ){21}"
+        "(void Spin.main[^ ]+ |Interpreter ).*JavaMain .*clone3? $");
+    const auto count = std::ranges::count_if(
+        stacks, [&](const auto& stack) { return std::regex_search(stack, whole); });
+    ASSERT_GE(stacks.size(), 20);
+    EXPECT_GE(100.0 * count / stacks.size(), nearly_all) << stacks.back();
+}
+
+TEST_F(Languages, JavaWithDefaultFlagsIsBlamed) {
+    REQUIRE(exists(runtime("java")), "a JDK");
+    expect_honest(record_java(""), "/java .*-XX:.PreserveFramePointer");
+}
+
+TEST_F(Languages, LuaJitIsBlamed) {
+    REQUIRE(has_program("luajit"), "luajit");
+    expect_honest(record_warm("luajit -v", "luajit " + runtime("spin.lua")), "luajit.*-joff");
+}
+
+TEST_F(Languages, RegularExpressionJitIsBlamedAndItsCureWorks) {
+    REQUIRE(shell("echo a | grep -P a").status == 0, "GNU grep");
+    const TempDir directory;
+    const std::string text = directory / "text";
+    write_file(text, std::string(600, 'a') + "!b\naab\n");
+    const std::string pattern = R"((a+)\1b' )";
+    const std::string files = fmt::format("$(yes {} | head -n 20)", text);
+    expect_honest(record_warm("grep -V", "grep -cP '" + pattern + files), "grep .*NO_JIT");
+    expect_exact(record("grep -cP '(*NO_JIT)" + pattern + files), "grep without its JIT");
+}
+
+TEST_F(Languages, CodecGivesCodeAddressesOnly) {
+    REQUIRE(has_program("djpeg") && exists(runtime("noise.jpg")), "djpeg");
+    const std::string decode = "djpeg -outfile /dev/null " + runtime("noise.jpg");
+    expect_exact(
+        record_warm(decode, fmt::format("sh -c 'for i in 1 2 3 4 5 6; do {}; done'", decode)),
+        "djpeg");
+}
+
+TEST_F(Languages, ProfileMarksGuessesAndBlamesTheProgram) {
+    REQUIRE(has_program("node"), "node");
+    const Outcome outcome =
+        shell("sframectl profile --format folded -- node --perf-basic-prof --no-turbo-inlining " +
+              runtime("spin.js"));
+    EXPECT_THAT(outcome.output,
+                ContainsRegex("^sframectl: stacks: [0-9.]+% exact, [1-9][0-9.]+% guessed, "));
+    EXPECT_THAT(outcome.output, ContainsRegex("cut by JIT code of [^\n]*/node .*needs no flag"));
+    EXPECT_THAT(outcome.output, ContainsRegex("\nnode;_start;[^\n]*;.guessed.;[^\n]*inner"));
+}
+
+class Go : public Languages, public testing::WithParamInterface<std::string> {
+protected:
+    void SetUp() override {
+        Languages::SetUp();
+        if (!IsSkipped() && !exists(runtime("go-" + GetParam()))) {
+            GTEST_SKIP() << "that release of Go is not installed";
+        }
+    }
+
+    static PerfRun record_work(const std::string& variant, const std::string& work) {
+        const std::string name = "go-" + GetParam() + variant;
+        const PerfRun run =
+            record_warm("sframectl add " + runtime(name), runtime(name) + " " + work);
+        expect_exact(run, name + " " + work);
+        return run;
+    }
+
+    // Wrappers between the two calling conventions come and go with the release.
+    static std::vector<std::string> names(const PerfRun& run, const std::string& part) {
+        std::vector<std::string> stacks;
+        for (const std::string& stack : run.names()) {
+            if (stack.find(part) != std::string::npos) {
+                stacks.push_back(std::regex_replace(stack, std::regex("\\.abi0"), ""));
+            }
+        }
+        return stacks;
+    }
+
+    const std::string up_to_root = " main.outer main.main runtime.main runtime.goexit $";
+};
+
+TEST_P(Go, FramelessLeafHasItsCaller) {
+    const PerfRun run = record_work("", "leaf");
+    EXPECT_GE(run.names("runtime.memmove main.copyMemory ").size(), run.stacks.size() / 2);
+    expect_all(names(run, "runtime.memmove main."), "memmove main.copyMemory" + up_to_root);
+}
+
+TEST_P(Go, ThroughTheVdso) {
+    expect_all(names(record_work("", "clock"), "main.readClock"), "main.readClock" + up_to_root);
+}
+
+TEST_P(Go, FromTheSystemStackBackToTheGoroutine) {
+    expect_all(names(record_work("", "collect"), " runtime.systemstack"),
+               " runtime.systemstack .* runtime.(goexit|mstart|mcall|morestack|rt0_go) $");
+}
+
+TEST_P(Go, ThroughSignals) {
+    expect_all(names(record_work("", "signals"), "main.sum"), "main.sum [^ ]+" + up_to_root);
+}
+
+TEST_P(Go, FromC) {
+    expect_all(names(record_work("-cgo", "c"), "c_inner"),
+               "c_inner c_outer (_cgo_[^ ]+ )?runtime.asmcgocall runtime.cgocall "
+               "main._Cfunc_c_outer [^ ]+" +
+                   up_to_root);
+}
+
+TEST_P(Go, FromACallbackThatMovedTheStack) {
+    const PerfRun run = record_work("-cgo", "callback");
+    const std::string from_c =
+        "c_outer (_cgo_[^ ]+ )?runtime.asmcgocall runtime.cgocall "
+        "main._Cfunc_c_outer main.callC [^ ]+ runtime.goexit $";
+    expect_all(names(run, "c_inner"), "c_inner " + from_c);
+    expect_all(names(run, "main.sum main.callback"),
+               " runtime.cgocallback crosscall2 callback " + from_c);
+}
+
+TEST_P(Go, StrippedAndPositionIndependent) {
+    record_work("-stripped", "callback");
+}
+
+INSTANTIATE_TEST_SUITE_P(Release, Go, testing::Values("debian", "current"),
+                         [](const auto& release) { return release.param; });
+
+}  // namespace
+}  // namespace selftest

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Programs in other languages, built as Documentation/languages.md says. They are large, so they
+# are apart from the subjects that every guest gets. One whose tools are missing is not built.
+set(runtimes "${SELFTESTS}/runtimes")
+file(MAKE_DIRECTORY "${runtimes}")
+
+# runtime_subject(NAME COMMAND word... [COMMAND word...]... [DEPENDS file...])
+function(runtime_subject name)
+  add_custom_command(OUTPUT "${runtimes}/${name}" ${ARGN}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+  string(MAKE_C_IDENTIFIER "subject_${name}" target)
+  add_custom_target(${target} DEPENDS "${runtimes}/${name}")
+  add_dependencies(selftest_subjects ${target})
+endfunction()
+
+function(go_subject name go cgo)
+  file(GLOB sources go/*)
+  runtime_subject(${name}
+    COMMAND "${CMAKE_COMMAND}" -E chdir go ${SFRAME_GO_ENVIRONMENT} CGO_ENABLED=${cgo}
+      "${go}" build -o "${runtimes}/${name}" ${ARGN}
+    DEPENDS ${sources} recurse.go ../steps/pace.c)
+endfunction()
+
+foreach(release debian current)
+  if(SFRAME_GO_${release})
+    go_subject(go-${release} "${SFRAME_GO_${release}}" 0)
+    go_subject(go-${release}-cgo "${SFRAME_GO_${release}}" 1)
+    go_subject(go-${release}-stripped "${SFRAME_GO_${release}}" 1 -buildmode=pie -ldflags=-s)
+  endif()
+endforeach()
+if(SFRAME_GO_debian)
+  go_subject(recurse-go "${SFRAME_GO_debian}" 0 ../recurse.go)
+endif()
+
+foreach(script recurse.js spin.js spin.lua spin.py)
+  configure_file(${script} "${runtimes}/${script}" COPYONLY)
+endforeach()
+
+find_program(RUSTC rustc HINTS /usr/bin)
+if(RUSTC)
+  runtime_subject(spin-rust DEPENDS spin.rs
+    COMMAND "${RUSTC}" -O -C link-arg=-Wl,--strip-debug -o "${runtimes}/spin-rust" spin.rs)
+endif()
+
+# The interpreter needs only this much of its library to start.
+sframe_get_program(python python)
+if(python)
+  get_filename_component(prefix "${python}/../.." ABSOLUTE)
+  set(library "${runtimes}/python/lib/python3.12")
+  runtime_subject(python/bin/python3.12
+    COMMAND mkdir -p "${runtimes}/python/bin" "${library}/lib-dynload"
+    COMMAND cp -r "${prefix}/lib/python3.12/encodings" "${prefix}/lib/python3.12/os.py" "${library}"
+    COMMAND strip --strip-debug -o "${runtimes}/python/bin/python3.12" "${python}")
+endif()
+
+find_program(JAVAC javac)
+find_program(JLINK jlink)
+if(JAVAC AND JLINK)
+  runtime_subject(Spin.class DEPENDS Spin.java COMMAND "${JAVAC}" -d "${runtimes}" Spin.java)
+  runtime_subject(java/bin/java
+    COMMAND rm -rf "${runtimes}/java"
+    COMMAND "${JLINK}" --add-modules java.base --strip-debug --output "${runtimes}/java")
+endif()
+
+find_program(CJPEG cjpeg)
+if(CJPEG)
+  runtime_subject(noise.jpg DEPENDS subject_steps_write_scene
+    COMMAND sh -c "(echo P6 1024 512 255 && $0 1024 1024 1) | $1 >$2"
+      $<TARGET_FILE:subject_steps_write_scene> "${CJPEG}" "${runtimes}/noise.jpg")
+endif()
