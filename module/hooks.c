@@ -43,14 +43,14 @@ static void notrace on_mmap(unsigned long ip, unsigned long parent_ip, struct ft
 		sfu_update_mapped(vma);
 }
 
-/* Only the first argument is the same in every kernel. */
 static void notrace on_mremap(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			      struct ftrace_regs *fregs)
 {
 	struct vm_area_struct **vma = argument(fregs, 0);
 
 	if ((*vma)->vm_flags & VM_EXEC)
-		sfu_update_moved(*vma);
+		sfu_update_moved(*vma, ftrace_regs_get_argument(fregs, 1),
+				 ftrace_regs_get_argument(fregs, 2));
 }
 
 struct hook {

@@ -339,6 +339,9 @@ static enum sframe_end step(struct sframe_walk *walk, bool innermost)
 		memory = sframe_host_memory(walk->host, walk->pc);
 		if (memory == SFRAME_NOT_CODE && !innermost) {
 			walk->next--;
+			/* A frame pointer's result was code then, but another thread can unmap. */
+			if (walk->fp_frames && walk->last_gap == walk->next - 1)
+				walk->fp_frames--;
 			return SFRAME_END_NOT_CODE;
 		}
 		if (memory == SFRAME_JIT_CODE)

@@ -13,10 +13,10 @@ bool sfu_origin_is_file(const struct vm_area_struct *vma)
 {
 	const struct file *open_file = vma->vm_file;
 
-	/* A private inode is shared anonymous memory, as from /dev/zero. */
+	/* A private inode is shared anonymous memory, and hugetlb files hold only copies. */
 	return open_file && S_ISREG(file_inode(open_file)->i_mode) &&
 	       !IS_PRIVATE(file_inode(open_file)) && open_file->f_op->read_iter &&
-	       !(vma->vm_flags & (VM_IO | VM_PFNMAP));
+	       !(vma->vm_flags & (VM_IO | VM_PFNMAP | VM_HUGETLB));
 }
 
 bool sfu_origin_of(const struct vm_area_struct *vma, struct sfu_origin *origin)

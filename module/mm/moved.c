@@ -5,8 +5,6 @@
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
-#include <linux/uaccess.h>
-#include <linux/userfaultfd_k.h>
 
 #include "control/request.h"
 #include "files/loader.h"
@@ -15,6 +13,7 @@
 
 #define MAX_CANDIDATES	64	/* each costs a pass over the VMAs */
 #define MAX_REPEATS	3	/* of a comparison during which the list changed */
+#define MAX_COMPARED	SZ_1G	/* bytes in one update, however often a file is copied */
 #define CHUNK_BYTES	((unsigned long)SZ_4K)
 
 /* Anonymous code where a file's code was, or where the program's belongs. */
@@ -25,11 +24,11 @@ struct candidate {
 	struct sfu_origin origin;	/* referenced, if the process still maps the file */
 	struct sfu_mapping mapping;
 	unsigned long program_start;	/* if set, @mapping has no offset yet */
-	u32 list_tag;			/* of the list that it last published */
+	u32 list_tag;			/* of the list that it last read or published */
+	unsigned long bytes_left;	/* to compare */
 	bool can_compare;
 	struct sfu_edit edit;
 	u8 in_file[CHUNK_BYTES];
-	u8 in_memory[CHUNK_BYTES];
 };
 
 /* The module holds no open files, but a file's data stays mapped when its text has moved. */
@@ -39,7 +38,7 @@ static noinline struct file *find_open_file(struct mm_struct *mm, const struct s
 	struct vm_area_struct *vma;
 
 	while ((vma = sfu_vmas_next(&vmas, file ? ULONG_MAX : mm->end_data))) {
-		if (sfu_origin_is_file(vma) && !is_vm_hugetlb_page(vma) &&
+		if (sfu_origin_is_file(vma) &&
 		    (!file || sfu_identity_is_current(&file->identity, file_inode(vma->vm_file))))
 			return get_file(vma->vm_file);
 	}
@@ -47,7 +46,7 @@ static noinline struct file *find_open_file(struct mm_struct *mm, const struct s
 }
 
 /* Text that moved before insmod is in no list, but the kernel knows where a program's belongs. */
-static noinline bool find(struct candidate *candidate, const struct sfu_mapping_list *before,
+static noinline bool find(struct candidate *candidate, const struct sfu_mapping_list *list,
 			  unsigned long start, unsigned long end)
 {
 	struct sfu_mapping *mapping = &candidate->mapping;
@@ -61,7 +60,7 @@ static noinline bool find(struct candidate *candidate, const struct sfu_mapping_
 			continue;
 		mapping->start = max(start, vma->vm_start);
 		mapping->end = min(end, vma->vm_end);
-		listed = before ? sfu_mappings_find(before, mapping->start, mapping->end) : NULL;
+		listed = list ? sfu_mappings_find(list, mapping->start, mapping->end) : NULL;
 		if (listed) {
 			mapping->start = max(mapping->start, listed->start);
 			mapping->end = min(mapping->end, listed->end);
@@ -69,6 +68,7 @@ static noinline bool find(struct candidate *candidate, const struct sfu_mapping_
 		} else if (mapping->start >= mm->end_code || mapping->end <= mm->start_code) {
 			continue;
 		}
+		candidate->list_tag = list ? list->tag : 0;
 		candidate->program_start = listed ? 0 : mm->start_code;
 		candidate->origin.open_file = find_open_file(mm, listed ? listed->file : NULL);
 		return true;
@@ -101,20 +101,29 @@ static bool fit_to_segment(struct candidate *candidate, const struct sframe_code
 	return false;
 }
 
-static bool read_memory(struct mm_struct *mm, unsigned long address, void *buffer, size_t size)
+/*
+ * Faults nothing in: that would cost the process memory, or wake its userfaultfd.
+ * FOLL_FORCE follows what NUMA balancing has hidden, and FOLL_DUMP spares hugetlb holes.
+ */
+static bool memory_equals(struct mm_struct *mm, unsigned long address, const u8 *bytes, size_t size)
 {
 	bool in_worker = current->flags & PF_KTHREAD;
-	bool ok;
+	bool equal = false;
+	struct page *page;
 
 	if (!mmget_not_zero(mm))
 		return false;
 	if (in_worker)
 		kthread_use_mm(mm);
-	ok = !copy_from_user(buffer, (const void __user *)address, size);
+	if (get_user_pages_unlocked(address & PAGE_MASK, 1, &page,
+				    FOLL_NOFAULT | FOLL_FORCE | FOLL_DUMP) == 1) {
+		equal = !memcmp(page_address(page) + offset_in_page(address), bytes, size);
+		put_page(page);
+	}
 	if (in_worker)
 		kthread_unuse_mm(mm);
 	mmput(mm);
-	return ok;
+	return equal;
 }
 
 static bool equals_file(struct candidate *candidate)
@@ -123,13 +132,17 @@ static bool equals_file(struct candidate *candidate)
 	unsigned long at, size;
 
 	for (at = mapping->start; at < mapping->end; at += size) {
-		/* Aligned, so that no page past the first difference is touched. */
 		size = min(mapping->end - at, CHUNK_BYTES - at % CHUNK_BYTES);
+		if (size > candidate->bytes_left)
+			return false;
+		candidate->bytes_left -= size;
 		if (fatal_signal_pending(current) ||
 		    !sfu_origin_read(&candidate->origin, mapping->offset + (at - mapping->start),
-				     candidate->in_file, size) ||
-		    !read_memory(candidate->space->mm, at, candidate->in_memory, size) ||
-		    memcmp(candidate->in_file, candidate->in_memory, size))
+				     candidate->in_file, size)) {
+			candidate->complete = false;
+			return false;
+		}
+		if (!memory_equals(candidate->space->mm, at, candidate->in_file, size))
 			return false;
 		cond_resched();
 	}
@@ -146,20 +159,22 @@ static bool publish_locked(struct candidate *candidate, const struct sfu_mapping
 
 	if (!vma || !sfu_moved_can_be_in(vma) || vma->vm_end < mapping->end)
 		return false;
-	/* Writable code can change unseen, and a userfaultfd would notice our reads. */
-	candidate->can_compare = !(vma->vm_flags & VM_WRITE) && !userfaultfd_armed(vma);
+	/* Code that is writable, here or through another mapping, can change unseen. */
+	candidate->can_compare = !(vma->vm_flags & (VM_WRITE | VM_MAYSHARE));
 	if (!sfu_edit_begin(edit, old, mapping->start, mapping->end, 1, candidate->uid)) {
 		candidate->complete = false;
 		return false;
 	}
 	sfu_vmas_sweep(mm, edit);
-	sfu_edit_add(edit, mapping);
+	if (mapping->file)
+		sfu_edit_add(edit, mapping);
 	list = sfu_edit_end(edit, &candidate->complete);
 	candidate->list_tag = list->tag;
 	sfu_space_publish(candidate->space, list);
 	return true;
 }
 
+/* Lists the mapping as displaced or as the file's. With no file, it takes it off the list. */
 static bool publish(struct candidate *candidate, bool displaced)
 {
 	struct sfu_space *space = candidate->space;
@@ -193,29 +208,40 @@ static void adopt(struct candidate *candidate)
 	candidate->complete = false;
 }
 
-static void examine(struct candidate *candidate, int *missed_requests)
+/* False if the range cannot be a copy of this file's code. */
+static bool examine(struct candidate *candidate, int *missed_requests)
 {
 	struct sfu_file *file = sfu_load(&candidate->origin, candidate->uid);
 	const struct sframe_code *code;
+	bool fits;
 
 	if (IS_ERR(file)) {
 		candidate->complete &= PTR_ERR(file) == -ENOEXEC;
-		return;
+		return PTR_ERR(file) != -ENOEXEC;
 	}
 	code = sfu_file_code(file);
-	if (code && fit_to_segment(candidate, code)) {
+	fits = code && fit_to_segment(candidate, code);
+	if (fits) {
 		candidate->mapping.file = file;
 		adopt(candidate);
 		sfu_request_offer(file, candidate->origin.open_file, candidate->uid, false,
 				  missed_requests);
 	}
 	sfu_file_put(file);
+	return fits;
+}
+
+/* Otherwise a JIT that got a closed library's addresses would cause an update at each mprotect. */
+static void forget(struct candidate *candidate)
+{
+	candidate->mapping.file = NULL;
+	if (!candidate->program_start)
+		publish(candidate, false);
 }
 
 /**
  * sfu_moved_restore - list the moved text in a range
  * @space: its process may have exited
- * @before: a list from before the range was last published, or NULL
  * @start: of the range
  * @end: of the range
  * @uid: who is charged for whatever is new
@@ -224,11 +250,12 @@ static void examine(struct candidate *candidate, int *missed_requests)
  * Context: Sleeps for as long as a file system does. Hold no lock.
  * Return: false if a later attempt may do better.
  */
-bool sfu_moved_restore(struct sfu_space *space, const struct sfu_mapping_list *before,
-		       unsigned long start, unsigned long end, kuid_t uid, int *missed_requests)
+bool sfu_moved_restore(struct sfu_space *space, unsigned long start, unsigned long end, kuid_t uid,
+		       int *missed_requests)
 {
 	struct candidate *candidate = kvmalloc(sizeof(*candidate), GFP_KERNEL | __GFP_NOWARN);
 	unsigned int candidates = MAX_CANDIDATES;
+	struct sfu_mapping_list *list;
 	bool complete, found;
 
 	if (!candidate)
@@ -236,14 +263,17 @@ bool sfu_moved_restore(struct sfu_space *space, const struct sfu_mapping_list *b
 	candidate->space = space;
 	candidate->uid = uid;
 	candidate->complete = true;
+	candidate->bytes_left = MAX_COMPARED;
 	candidate->origin = (struct sfu_origin){};
 	while (start < end && candidates-- && sfu_vmas_lock(space->mm, &candidate->complete)) {
-		found = find(candidate, before, start, end);
+		list = sfu_space_get_list(space);
+		found = find(candidate, list, start, end);
+		sfu_mappings_put(list);
 		sfu_vmas_unlock(space->mm);
 		if (!found)
 			break;
-		if (candidate->origin.open_file)
-			examine(candidate, missed_requests);
+		if (!candidate->origin.open_file || !examine(candidate, missed_requests))
+			forget(candidate);
 		sfu_origin_put(&candidate->origin);
 		start = candidate->mapping.end;
 	}

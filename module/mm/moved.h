@@ -16,7 +16,7 @@ static inline bool sfu_moved_can_be_in(struct vm_area_struct *vma)
 	return (vma->vm_flags & VM_EXEC) && (vma_is_anonymous(vma) || is_vm_hugetlb_page(vma));
 }
 
-bool sfu_moved_restore(struct sfu_space *space, const struct sfu_mapping_list *before,
-		       unsigned long start, unsigned long end, kuid_t uid, int *missed_requests);
+bool sfu_moved_restore(struct sfu_space *space, unsigned long start, unsigned long end, kuid_t uid,
+		       int *missed_requests);
 
 #endif /* SFU_MOVED_H */

@@ -41,7 +41,6 @@ struct batch {
 	bool overtaken;		/* another update has since published one of its mappings */
 	bool complete;		/* nothing has failed that another attempt might mend */
 	bool met_copy;		/* some VMA may hold moved text */
-	struct sfu_mapping_list *before;	/* referenced or NULL: the list at that time */
 	unsigned int count;
 	struct sfu_edit edit;
 	struct item items[BATCH_SIZE];
@@ -84,15 +83,6 @@ static void note_listed(struct sfu_space *space, struct item *item,
 	sfu_space_unlock(space);
 }
 
-/* Publishing drops what the list says of anonymous memory, and sfu_moved_restore() needs that. */
-static void note_copy(struct batch *batch)
-{
-	if (batch->met_copy)
-		return;
-	batch->met_copy = true;
-	batch->before = sfu_space_get_list(batch->space);
-}
-
 /* Lowers the batch's end if the range holds more than fits. */
 static noinline void collect(struct batch *batch)
 {
@@ -107,8 +97,7 @@ static noinline void collect(struct batch *batch)
 	rcu_read_unlock();
 
 	while ((vma = sfu_vmas_next_code(&vmas, batch->end))) {
-		if (sfu_moved_can_be_in(vma))
-			note_copy(batch);
+		batch->met_copy |= sfu_moved_can_be_in(vma);
 		if (!sfu_origin_of(vma, &origin)) {
 			if (sfu_is_uprobe_page(vma))
 				sfu_space_set_trampoline(batch->space, vma->vm_start);
@@ -225,16 +214,50 @@ static struct sfu_file *file_for(struct batch *batch, const struct sfu_mapping_l
 	return id_of(listed) == item->listed_id ? NULL : listed;
 }
 
+/* What @old has at or above @start in a VMA that may hold moved text, or NULL. */
+static const struct sfu_mapping *displaced_by(const struct batch *batch, struct vm_area_struct *vma,
+					      const struct sfu_mapping_list *old,
+					      unsigned long start)
+{
+	unsigned long end = min(vma->vm_end, batch->end);
+
+	start = max(start, batch->start);
+	if (!old || start >= end || !sfu_moved_can_be_in(vma))
+		return NULL;
+	return sfu_mappings_find(old, start, end);
+}
+
+/* Only the list knows whose code was there, and sfu_moved_restore() needs that. */
+static noinline void add_displaced(struct batch *batch, struct vm_area_struct *vma,
+				   const struct sfu_mapping_list *old)
+{
+	struct sfu_mapping part = { .end = vma->vm_start, .displaced = true };
+	const struct sfu_mapping *listed;
+
+	while ((listed = displaced_by(batch, vma, old, part.end))) {
+		part.start = max(listed->start, part.end);
+		part.end = min(listed->end, vma->vm_end);
+		part.offset = listed->offset + (part.start - listed->start);
+		part.file = listed->file;
+		sfu_edit_add(&batch->edit, &part);
+	}
+}
+
 /* Other threads can have added to the range, or split it, since the batch was collected. */
-static noinline u32 count_mapped(const struct batch *batch)
+static noinline u32 count_mapped(const struct batch *batch, const struct sfu_mapping_list *old)
 {
 	VMA_ITERATOR(vmas, batch->space->mm, batch->start);
+	const struct sfu_mapping *listed;
 	struct vm_area_struct *vma;
 	struct sfu_origin origin;
+	unsigned long at;
 	u32 count = 0;
 
-	while ((vma = sfu_vmas_next_code(&vmas, batch->end)))
+	while ((vma = sfu_vmas_next_code(&vmas, batch->end))) {
 		count += sfu_origin_of(vma, &origin);
+		for (at = vma->vm_start; (listed = displaced_by(batch, vma, old, at)); count++)
+			at = listed->end;
+	}
 	return count;
 }
 
@@ -250,10 +273,12 @@ static noinline void add_mapped(struct batch *batch, const struct sfu_mapping_li
 		mapping.end = vma->vm_end;
 		mapping.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 		mapping.file = sfu_origin_of(vma, &origin) ? file_for(batch, old, vma, &origin) : NULL;
-		if (mapping.file)
+		if (mapping.file) {
 			sfu_edit_add(&batch->edit, &mapping);
-		else
+		} else {
 			sfu_space_add_jit(batch->space, vma);
+			add_displaced(batch, vma, old);
+		}
 	}
 }
 
@@ -261,8 +286,9 @@ static void publish(struct batch *batch)
 {
 	const struct sfu_mapping_list *old = sfu_space_lock(batch->space);
 	struct sfu_edit *edit = &batch->edit;
+	u32 count = count_mapped(batch, old);
 
-	if (sfu_edit_begin(edit, old, batch->start, batch->end, count_mapped(batch), batch->uid)) {
+	if (sfu_edit_begin(edit, old, batch->start, batch->end, count, batch->uid)) {
 		if (sfu_edit_is_sweeping(edit))
 			sfu_vmas_sweep(batch->space->mm, edit);
 		add_mapped(batch, old);
@@ -342,11 +368,8 @@ enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_chan
 			break;
 		cond_resched();
 	}
-	if (unlikely(batch->met_copy)) {
-		batch->complete &= sfu_moved_restore(space, batch->before, start, end, batch->uid,
-						     missed_requests);
-		sfu_mappings_put(batch->before);
-	}
+	if (unlikely(batch->met_copy))
+		batch->complete &= sfu_moved_restore(space, start, end, batch->uid, missed_requests);
 	result = batch->start < end ? SFU_RESYNC_STOPPED : SFU_RESYNC_LACKING;
 	if (batch->complete)
 		result = SFU_RESYNC_COMPLETE;

@@ -271,10 +271,11 @@ void sfu_update_mapped(struct vm_area_struct *vma)
 	}
 }
 
-/* The hook runs before the move and is not told where to, so all is looked at. */
-void sfu_update_moved(struct vm_area_struct *vma)
+void sfu_update_moved(struct vm_area_struct *vma, unsigned long to, unsigned long size)
 {
-	update_current(vma->vm_mm, &look_at_everything);
+	struct sfu_change change = { .start = to, .end = to + size };
+
+	update_current(vma->vm_mm, &change);
 }
 
 /*

@@ -14,7 +14,7 @@ void sfu_update_exit(void);
 
 /* From the hooks. They do not sleep. */
 void sfu_update_mapped(struct vm_area_struct *vma);
-void sfu_update_moved(struct vm_area_struct *vma);
+void sfu_update_moved(struct vm_area_struct *vma, unsigned long to, unsigned long size);
 void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm);
 void sfu_update_exited(struct mm_struct *mm);
 

@@ -175,7 +175,7 @@ TEST_F(MovedText, KeepsItsTableAfterMremap) {
     move_by_mremap(own_code);
     EXPECT_EQ(library.difference(), "");
     in_child([&] { EXPECT_EQ(library.difference(), ""); });
-    Mapping(subject("hop-packed.so")).move_elsewhere();
+    read_all_processes_again();
     EXPECT_EQ(library.difference(), "");
 }
 
@@ -206,6 +206,14 @@ TEST_F(MovedText, WritableCopyCanChangeUnseenAndSoHasNoTable) {
     other_code.copy(text, page);
     expect_no_table();
     own_code.copy(text, page);
+}
+
+TEST_F(MovedText, ComparingFaultsNothingIn) {
+    map(executable, anonymous, text);
+    unsigned char resident = 0;
+    check(mincore(text, page, &resident), "mincore");
+    EXPECT_EQ(resident, 0);
+    rewrite(own_code, executable);
 }
 
 TEST_F(MovedText, ProgramsTextThatMovedBeforeInsmod) {

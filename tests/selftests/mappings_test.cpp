@@ -57,7 +57,7 @@ TEST_F(Mappings, DeletedFileKeepsItsTableWhenAllIsReadAgain) {
     let_files_age();
     const Library library(path);
     check(unlink(path.c_str()), path);
-    Mapping(small_frames).move_elsewhere();
+    read_all_processes_again();
     EXPECT_TRUE(module_file(path));
     EXPECT_FALSE(module_file(path + " (deleted)"));
     EXPECT_EQ(library.difference(), "");

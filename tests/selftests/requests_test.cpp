@@ -186,12 +186,13 @@ TEST_F(FirstUserAtTheLimit, AnotherWhoWaitsIsCharged) {
     EXPECT_EQ(module_file(paths[0]).value().uid, second_uid);
 }
 
-// An mremap has all of the process's mappings looked at again, as a daemon's start does.
+// After an update that failed, all of the process's mappings are looked at again.
 TEST_F(FirstUserAtTheLimit, AnotherWhoIsFoundLaterAsksAgain) {
     start_first_user([] {
+        const Mapping past_the_limit(subject("spin"));
         check(setresuid(0, 0, 0), "setresuid");
         become_user(second_uid);
-        Mapping(subject("spin")).move_elsewhere();
+        const Mapping within_the_limit(subject("spin"));
     });
     map_once(subject("spin"));
     EXPECT_EQ(answer_next(), SFRAME_ERR_USER_LIMIT);

@@ -59,21 +59,32 @@ TEST_F(Runtimes, Go) {
     EXPECT_EQ(with_module, chains.without_module);
 }
 
-TEST_F(Runtimes, TextOnAHugePageKeepsItsTable) {
+// A child moves a library's text onto a huge page.
+void expect_table_on_a_huge_page(int sharing, bool expected) {
     constexpr std::size_t huge_page = 2 << 20;
     ASSERT_EQ(shell("echo 1 >/proc/sys/vm/nr_hugepages").status, 0);
-    in_child([] {
+    in_child([&] {
         const Library library(runtime("hop-huge.so"));
         auto* text = reinterpret_cast<char*>(library.base() + huge_page);
         const std::string code(text, getpagesize());
-        ASSERT_EQ(mmap(text, huge_page, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | MAP_FIXED, -1, 0),
+        ASSERT_EQ(mmap(text, huge_page, PROT_READ | PROT_EXEC,
+                       sharing | MAP_ANONYMOUS | MAP_HUGETLB | MAP_FIXED, -1, 0),
                   text);
+        EXPECT_EQ(read_file("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages"), "1\n");
+        check(mprotect(text, huge_page, PROT_READ | PROT_WRITE), "mprotect");
         code.copy(text, code.size());
         check(mprotect(text, huge_page, PROT_READ | PROT_EXEC), "mprotect");
-        EXPECT_EQ(library.difference(), "");
+        EXPECT_EQ(library.difference().empty(), expected);
     });
     shell("echo 0 >/proc/sys/vm/nr_hugepages");
+}
+
+TEST_F(Runtimes, TextOnAHugePageKeepsItsTable) {
+    expect_table_on_a_huge_page(MAP_PRIVATE, true);
+}
+
+TEST_F(Runtimes, SharedHugePageCanChangeUnseenAndSoHasNoTable) {
+    expect_table_on_a_huge_page(MAP_SHARED, false);
 }
 
 TEST_F(Runtimes, NodeJit) {

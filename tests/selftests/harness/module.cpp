@@ -81,6 +81,11 @@ void settle_module() {
     })) << "the module stays busy";
 }
 
+void read_all_processes_again() {
+    check(ioctl(open_device().get(), SFRAME_IOC_ATTACH), "attach");
+    settle_module();
+}
+
 void ModuleTest::SetUp() {
     if (!module_path()) {
         GTEST_SKIP() << "SFRAME_MODULE does not name the module to load";

@@ -27,6 +27,8 @@ std::vector<sframe_file_info> module_files();
 std::optional<sframe_file_info> module_file(const std::string& path);
 // Waits until no address space waits to be read, and no request to be answered.
 void settle_module();
+// As when a daemon starts.
+void read_all_processes_again();
 
 // Each test starts with the module loaded, but not necessarily anew.
 class ModuleTest : public testing::Test {

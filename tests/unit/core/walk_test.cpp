@@ -240,6 +240,15 @@ TEST_F(Walk, DataEntersNoChain) {
     EXPECT_EQ(end, SFRAME_END_NO_RULE);
 }
 
+TEST_F(Walk, FrameThatIsTakenBackIsNotCounted) {
+    host.registers[rbp] = slot(4);
+    host.probed_slot = slot(5);
+    host.probed_return = slot(3);
+    EXPECT_THAT(from(uncovered, {{5, uncovered}}), ElementsAre(uncovered));
+    EXPECT_EQ(end, SFRAME_END_NOT_CODE);
+    EXPECT_EQ(walk.fp_frames, 0);
+}
+
 TEST_F(Walk, ThunkIsKnownByItsBytesAtEachInstruction) {
     // endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret
     std::map<int, std::uint64_t> slots{{jit_slot, 0x08ec8348'fa1e0ff3},
