@@ -86,7 +86,8 @@ sframe_selftest(profilers_test STOCK_CPUS 1 SOURCES profilers_test.cpp
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test SOURCES soak_test.cpp)
 if(SFRAME_CTL)
-  sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp KERNELS 6.1 6.12)
+  sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12)
   sframe_selftest(serve_test SOURCES serve_test.cpp LIBRARIES sframe_elf KERNELS 6.1 6.12)
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp

@@ -127,7 +127,7 @@ TEST_F(Languages, JavaWithFramePointersLosesNoFrame) {
     // As with frame pointers alone, a sample in a prologue or an epilogue loses one caller.
     const std::regex whole(
         "^int Spin.inner.. (int Spin.descend.int. |Interpreter ){21}"
-        "(void Spin.main[^ ]+ |Interpreter ).*JavaMain .*clone3? $");
+        "(void Spin.main[^ ]+ |Interpreter ).* JavaMain ThreadJavaMain ([^ ]+ ){2}$");
     const auto count = std::ranges::count_if(
         stacks, [&](const auto& stack) { return std::regex_search(stack, whole); });
     ASSERT_GE(stacks.size(), 20);
