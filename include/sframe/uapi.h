@@ -64,6 +64,7 @@ struct sframe_file_info {
 	__u32 version;
 	__u32 uid;		/* whose limit it counts against */
 	__u64 incomplete_before;	/* of @incomplete, those before the table in force */
+
 	__extension__ union {
 		__u64 reserved[3];	/* the name that older programs know */
 		struct {

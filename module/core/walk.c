@@ -19,9 +19,9 @@ struct thunk_step {
 };
 
 #define THUNK_STEP(code, position, cfa_offset) \
-	{ code, sizeof(code) - 1, position, SFRAME_ARCH_SP_RULE(cfa_offset) },
+	{ code, sizeof(code) - 1, position, SFRAME_ARCH_SP_RULE(cfa_offset) }
 
-static const struct thunk_step thunk_steps[] = { SFRAME_ARCH_THUNK_STEPS(THUNK_STEP) };
+static const struct thunk_step thunk_steps[] = SFRAME_ARCH_THUNK_STEPS(THUNK_STEP);
 
 static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 {

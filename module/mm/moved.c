@@ -49,10 +49,10 @@ static noinline struct file *find_open_file(struct mm_struct *mm, const struct s
 static noinline bool find(struct candidate *candidate, const struct sfu_mapping_list *list,
 			  unsigned long start, unsigned long end)
 {
+	VMA_ITERATOR(vmas, candidate->space->mm, start);
 	struct sfu_mapping *mapping = &candidate->mapping;
 	struct mm_struct *mm = candidate->space->mm;
 	const struct sfu_mapping *listed;
-	VMA_ITERATOR(vmas, mm, start);
 	struct vm_area_struct *vma;
 
 	while ((vma = sfu_vmas_next_code(&vmas, end))) {

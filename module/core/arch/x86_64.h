@@ -62,15 +62,17 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 #define SFRAME_X86_64_PROBE_THUNK	"\0\0\x0f\x05\x41\x5b\x59\xc3"
 
 /* Each instruction of those: its thunk, its offset there, and its CFA's offset from SP. */
-#define SFRAME_ARCH_THUNK_STEPS(STEP)					\
-	STEP(SFRAME_X86_64_CALL_THUNK, 6, 16)				\
-	STEP(SFRAME_X86_64_CALL_THUNK, 0, 8)				\
-	STEP(SFRAME_X86_64_CALL_THUNK, 4, 16)				\
-	STEP(SFRAME_X86_64_CALL_THUNK, 10, 8)				\
-	STEP(SFRAME_X86_64_ENDBR SFRAME_X86_64_CALL_THUNK, 0, 8)	\
-	STEP(SFRAME_X86_64_PROBE_THUNK, 4, 24)				\
-	STEP(SFRAME_X86_64_PROBE_THUNK, 6, 16)				\
-	STEP(SFRAME_X86_64_PROBE_THUNK, 7, 8)
+#define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
+	STEP(SFRAME_X86_64_CALL_THUNK, 6, 16),				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 0, 8),				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 4, 16),				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 10, 8),				\
+	STEP(SFRAME_X86_64_ENDBR SFRAME_X86_64_CALL_THUNK, 0, 8),	\
+	STEP(SFRAME_X86_64_PROBE_THUNK, 4, 24),				\
+	STEP(SFRAME_X86_64_PROBE_THUNK, 6, 16),				\
+	STEP(SFRAME_X86_64_PROBE_THUNK, 7, 8),				\
+}
+
 /* So many of them, from the first, follow a call. */
 #define SFRAME_ARCH_THUNK_RETURNS	1
 
