@@ -15,7 +15,6 @@ namespace {
 
 using nlohmann::json;
 using testing::ContainsRegex;
-using testing::HasSubstr;
 
 constexpr double nearly_all = 99;
 
@@ -80,9 +79,9 @@ protected:
     inline static std::optional<Daemon> daemon_;
 };
 
-#define REQUIRE(condition, what)                     \
-    if (!(condition)) {                              \
-        GTEST_SKIP() << what << " is not installed"; \
+#define REQUIRE(condition, what)                       \
+    if (!(condition)) {                                \
+        GTEST_SKIP() << (what) << " is not installed"; \
     }
 
 TEST_F(Languages, Rust) {

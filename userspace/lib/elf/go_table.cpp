@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::uint64_t word = 8;
+constexpr std::uint64_t word_bytes = 8;
 constexpr std::uint8_t go_1_18 = 0xf0;
 constexpr std::uint8_t go_1_20 = 0xf1;
 // A program can embed other Go programs, and each try reads all of its data.
@@ -51,7 +51,7 @@ Number number_at(Bytes bytes, std::uint64_t offset) {
 }
 
 std::uint64_t word_at(Bytes bytes, std::uint64_t index) {
-    return number_at<std::uint64_t>(bytes, index * word);
+    return number_at<std::uint64_t>(bytes, index * word_bytes);
 }
 
 bool is_data(const Segment& segment) {
@@ -69,14 +69,15 @@ std::vector<std::uint8_t> relocated_data(const ElfFile& elf) {
             continue;
         }
         const Bytes bytes = elf.contents(segment);
-        const std::size_t start = (data.size() + word - 1) / word * word + segment.address % word;
+        const std::size_t start =
+            (data.size() + word_bytes - 1) / word_bytes * word_bytes + segment.address % word_bytes;
         data.resize(start);
         data.insert(data.end(), bytes.begin(), bytes.end());
         for (const auto& [address, value] : pointers) {
             const std::uint64_t offset = address - segment.address;
-            if (offset < bytes.size() && bytes.size() - offset >= word) {
+            if (offset < bytes.size() && bytes.size() - offset >= word_bytes) {
                 const std::uint64_t stored = htole64(value);
-                std::memcpy(&data[start + offset], &stored, word);
+                std::memcpy(&data[start + offset], &stored, word_bytes);
             }
         }
     }
@@ -86,7 +87,7 @@ std::vector<std::uint8_t> relocated_data(const ElfFile& elf) {
 // Since Go 1.26 the header does not say. This also tells the program's own table from other bytes.
 std::optional<std::uint64_t> find_text_start(Bytes data, Region table) {
     const std::uint64_t names = table.address + word_at(table.bytes, names_offset);
-    for (std::uint64_t index = 0; index + module_text_word < data.size() / word; index++) {
+    for (std::uint64_t index = 0; index + module_text_word < data.size() / word_bytes; index++) {
         if (word_at(data, index) == table.address && word_at(data, index + 1) == names) {
             return word_at(data, index + module_text_word);
         }
@@ -140,8 +141,9 @@ std::vector<Region> places_to_search(const ElfFile& elf) {
 }
 
 bool is_header(Bytes bytes) {
-    return bytes.size() > index_offset * word && (bytes[0] == go_1_18 || bytes[0] == go_1_20) &&
-           bytes[unit_byte] != 0 && bytes[word_size_byte] == word;
+    return bytes.size() > index_offset * word_bytes &&
+           (bytes[0] == go_1_18 || bytes[0] == go_1_20) && bytes[unit_byte] != 0 &&
+           bytes[word_size_byte] == word_bytes;
 }
 
 // 0 if the bytes run out.
