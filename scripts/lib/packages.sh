@@ -8,7 +8,7 @@ packages_for()
 	build)
 		echo build-essential cmake pkg-config libelf-dev libdw-dev libcli11-dev libfmt-dev \
 			nlohmann-json3-dev libtomlplusplus-dev libseccomp-dev libbpf-dev bpftool clang \
-			zlib1g-dev libzydis-dev
+			zlib1g-dev libzstd-dev libzydis-dev
 		;;
 	guest)
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
@@ -19,6 +19,9 @@ packages_for()
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
+		echo mold bolt-16 llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3
+		# Some builds of node bring their own, and conflict with Debian's.
+		command -v npm >/dev/null || echo npm
 		;;
 	deb)
 		echo debhelper dh-dkms

@@ -4,7 +4,6 @@
 set -euo pipefail
 # shellcheck source=tests/lint/common.sh
 . "$(dirname "$0")/common.sh"
-cp -r "$ROOT/tests/fixtures/bin" .
 
 test_text()
 {
@@ -13,6 +12,14 @@ test_text()
 	has out 'kernel: accepted'
 	has out '1 file checked: 0 errors, 2 warnings, 2 notes'
 	lacks out $'\033'
+	lacks out 'wrong-plt-row'
+	lint 0 --verbose bin/v2
+	has out '[wrong-plt-row]'
+	has out '[uncovered-startup]'
+	lint 1 --fail-on note bin/v2
+	has out '[uncovered-startup]'
+	lint 0 bin/v3
+	[ "$(wc -l <out)" -eq 1 ] || fail "a clean file takes more than a line: $(<out)"
 	lint 0 --color always bin/v2
 	has out $'\033[1;35mwarning:'
 	lint 1 --max-frame-size 0 bin/v3-inline.o
@@ -75,7 +82,7 @@ test_json()
 test_sarif_and_junit()
 {
 	printf '[[waiver]]\nrule = "wrong-plt-row"\nreason = "the linker"\n' >waive.toml
-	lint 2 --config waive.toml --format sarif bin/v2-debug-info missing
+	lint 2 --config waive.toml --include-waived --format sarif bin/v2-debug-info missing
 	holds '.version == "2.1.0" and (.runs[0].invocations[0].executionSuccessful | not)'
 	holds '.runs[0] | [.tool.driver.rules[.results[].ruleIndex].id] == [.results[].ruleId]'
 	holds '.runs[0].results[0].locations[0].physicalLocation.region.startLine == 38'
@@ -182,7 +189,4 @@ test_dump_and_lookup()
 	has out '[no-segment]'
 }
 
-for test in $(compgen -A function test_); do
-	"$test"
-	echo "ok $test"
-done
+run_tests

@@ -6,6 +6,8 @@
 
 [ $# -ge 1 ] || die "the first argument is the sframe-lint to test"
 LINT=$(realpath "$1")
+INPUTS=$ROOT/tests/lint/inputs
+export INPUTS
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
 cd "$WORK" || exit
@@ -34,6 +36,30 @@ has()
 lacks()
 {
 	! grep -qF -- "$2" "$1" || fail "\"$2\" is in: $(<"$1")"
+}
+
+# need PROGRAM...
+need()
+{
+	local program
+
+	for program in "$@"; do
+		command -v "$program" >/dev/null || { echo "skipped: $program is not installed" && exit 4; }
+	done
+}
+
+# Runs each test_* function in a directory of its own, with the fixtures in ./bin.
+run_tests()
+{
+	local test
+
+	for test in $(compgen -A function test_); do
+		mkdir "$WORK/$test"
+		cd "$WORK/$test" || exit
+		cp -r "$ROOT/tests/fixtures/bin" .
+		"$test"
+		echo "ok $test"
+	done
 }
 
 # holds JQ_FILTER: about ./out

@@ -55,4 +55,21 @@ test_generated_table()
 	released table-v3.txt | diff -u - rows || fail "table-v3.sframe reads differently"
 }
 
+test_baseline()
+{
+	exits 0 sframe-lint --select 'no-*,wrong-row,uncovered-function' --fail-on warning \
+		--baseline "$RELEASED/baseline-1.json" --format json bin/{gc-sections,v2,v3-idioms.so,objects.a}
+	holds '.summary.baselined == 8' || fail "baseline-1.json reads differently: $(<out)"
+}
+
+# It is bin/lld-inline.so, after --fix. A later --fix must find that segment, and add no other.
+test_fixed_file()
+{
+	cp "$RELEASED/fixed-1.so" .
+	exits 0 sframe-lint --min-coverage 100 fixed-1.so
+	exits 0 sframe-lint --fix --sframe-version 2 fixed-1.so
+	[ "$(readelf -lW fixed-1.so | grep -c LOAD)" -eq "$(readelf -lW "$RELEASED/fixed-1.so" | grep -c LOAD)" ] ||
+		fail "fixed-1.so has gained a segment"
+}
+
 run_tests

@@ -106,6 +106,10 @@ if(SFRAME_CTL)
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.12
     GUEST --program perf --program grep --program luajit --program djpeg --program node
       ${node_parts} ${runtimes} --timeout 2700)
+  # Linux 6.1 treats a dynamic loader's last segment as later ones do not.
+  sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
+    GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
   sframe_selftest(profile_test SOURCES profile_test.cpp KERNELS 6.1 6.12)
   add_dependencies(profile_test sframectl)
 endif()

@@ -261,7 +261,11 @@ TEST_F(Contexts, FramePointerProgramKeepsItsStack) {
     EXPECT_GT(module_status().fp_frames, frames_before + 10);
     unload_module();
     EXPECT_GT(with_module.size(), 10);
-    EXPECT_EQ(with_module, stack_of("frame_pointers"));
+    // The stock walker ends with the word above _start's frame, which is argc.
+    Chain stock = stack_of("frame_pointers");
+    ASSERT_EQ(stock.back(), 1);
+    stock.pop_back();
+    EXPECT_EQ(with_module, stock);
 }
 
 TEST_F(Contexts, ThirtyTwoBitProgramKeepsTheStockWalker) {

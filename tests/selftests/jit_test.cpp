@@ -221,7 +221,10 @@ TEST_F(MovedText, ProgramsTextThatMovedBeforeInsmod) {
     Child child({subject("gaps/cases-sframe"), "move", "stop"});
     child.wait_until_stopped();
     load_module();
-    Sampler sampler(cpu_clock(2'000'000), child.pid());
+    // A sample in a system call starts in libc, which has no table.
+    perf_event_attr timer = cpu_clock(2'000'000);
+    timer.exclude_kernel = 1;
+    Sampler sampler(timer, child.pid());
     EXPECT_EQ(child.stop(SIGCONT), 0);
     const std::vector<Chain> chains = sampler.take();
     const auto deep = std::ranges::count_if(chains, [](auto& chain) { return chain.size() > 4; });

@@ -86,7 +86,7 @@ TEST_F(Profilers, StatusCountsWhatPerfSampled) {
     // libc has no table, so it is what ends the stacks.
     EXPECT_GT(status["ends"]["no-rule"], samples / 2);
     EXPECT_THAT(run({"sframectl", "status"}).output,
-                testing::ContainsRegex("cut stacks short:\n[^\n]*libc.so"));
+                testing::ContainsRegex("BECAUSE OF\n[^\n]*libc.so"));
 }
 
 }  // namespace

@@ -2,17 +2,19 @@
 #include "arguments.hpp"
 
 #include <charconv>
-#include <filesystem>
 #include <thread>
 
 #include <fmt/core.h>
 #include <sframe/version.h>
 #include <CLI/CLI.hpp>
 
+#include "base/human.hpp"
+
 namespace sframe::lint {
 namespace {
 
-constexpr const char* default_config = ".sframe-lint.toml";
+constexpr std::uint64_t max_config_bytes = 16 << 20;
+constexpr std::uint64_t max_baseline_bytes = 512 << 20;
 constexpr unsigned max_jobs = 256;
 
 // Flags as they were given, before they are merged and checked.
@@ -25,6 +27,11 @@ struct Flags {
     std::optional<std::string> config;
     std::optional<std::string> explain;
     std::vector<std::string> addresses;
+    std::vector<std::string> exclude;
+    std::vector<std::string> debug_directories;
+    std::optional<std::string> baseline;
+    unsigned sframe_version = SFRAME_V3;
+    bool fix = false;
     bool check_code = false;
     bool no_config = false;
     bool dump = false;
@@ -37,7 +44,7 @@ CLI::Option* add_list(CLI::App& app, const char* name, std::vector<std::string>&
     return app.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
 }
 
-void add_policy_flags(CLI::App& app, Flags& flags) {
+void add_policy_flags(CLI::App& app, Flags& flags, Arguments& arguments) {
     app.option_defaults()->group("Policy");
     add_list(app, "--select", flags.select, "Check only these rules (ids or globs)")
         ->type_name("IDS");
@@ -50,23 +57,49 @@ void add_policy_flags(CLI::App& app, Flags& flags) {
         ->type_name("BYTES");
     app.add_flag("--check-code", flags.check_code, "Compare every function with its instructions");
     CLI::Option* config =
-        app.add_option("--config", flags.config, "Read this, not ./.sframe-lint.toml")
+        app.add_option("--config", flags.config, "Read this, not the nearest .sframe-lint.toml")
             ->type_name("FILE");
     app.add_flag("--no-config", flags.no_config, "Read no configuration file")->excludes(config);
+    app.add_option("--exclude", flags.exclude, "Pass over the paths that match")
+        ->allow_extra_args(false)
+        ->type_name("GLOB");
+    app.add_option("--debug-dir", flags.debug_directories, "Also look for debug files here")
+        ->allow_extra_args(false)
+        ->check(CLI::ExistingDirectory.description(""))
+        ->type_name("DIR");
+    CLI::Option* baseline =
+        app.add_option("--baseline", flags.baseline, "Fail only for what is worse than in this")
+            ->type_name("FILE");
+    app.add_option("--write-baseline", arguments.new_baseline, "Accept all findings, into this")
+        ->excludes(baseline)
+        ->type_name("FILE");
+}
+
+void add_fix_flags(CLI::App& app, Flags& flags) {
+    app.option_defaults()->group("Repair");
+    CLI::Option* fix =
+        app.add_flag("--fix", flags.fix, "First write a right table into each linked file");
+    app.add_option("--sframe-version", flags.sframe_version, "3 (default) or 2")
+        ->check(CLI::IsMember({SFRAME_V2, SFRAME_V3}).description(""))
+        ->needs(fix)
+        ->type_name("N");
 }
 
 void add_output_flags(CLI::App& app, Arguments& arguments) {
     app.option_defaults()->group("Output");
     app.add_option("--format", arguments.format, "text (default), json, sarif or junit")
         ->type_name("NAME");
-    app.add_option("-o,--output", arguments.output, "Write to this file, whole or not at all")
+    app.add_option("-o,--output", arguments.output,
+                   "Write to this file; a report also prints as text")
         ->type_name("FILE");
     app.add_option("--color", arguments.color, "auto (default), always or never")
         ->check(CLI::IsMember({"auto", "always", "never"}).description(""))
         ->type_name("WHEN");
     app.add_flag("-q,--quiet", arguments.quiet, "Print only the findings that fail the run");
-    app.add_flag("-v,--verbose", arguments.verbose, "Do not fold repeated findings");
-    app.add_option("-j,--jobs", arguments.jobs, "Files to check at once (default: one a CPU)")
+    app.add_flag("-v,--verbose", arguments.verbose,
+                 "Print every finding, and what was passed over");
+    app.add_flag("--include-waived", arguments.include_waived, "In SARIF, keep waived findings");
+    app.add_option("-j,--jobs", arguments.run.jobs, "Files to check at once (default: one a CPU)")
         ->check(CLI::Range(1U, max_jobs).description(""))
         ->type_name("N");
 }
@@ -99,14 +132,26 @@ std::uint64_t parse_address(std::string_view text) {
     return parse_number<std::uint64_t>(text, "--lookup needs a hexadecimal address", hexadecimal);
 }
 
+File open_text(const std::string& path, std::uint64_t max_bytes) {
+    File file = File::open(path);
+    if (file.size() > max_bytes) {
+        throw FileError(path, "is larger than the limit of " + human_bytes(max_bytes));
+    }
+    return file;
+}
+
 Policy read_policy(const Flags& flags) {
     Policy policy;
-    std::error_code absent;
-    if (flags.config ||
-        (!flags.no_config && exists(std::filesystem::symlink_status(default_config, absent)))) {
-        const File file = File::open(flags.config.value_or(default_config));
-        policy = parse_config(as_text(file.bytes()), file.name());
+    std::optional<std::string> config = flags.config;
+    if (!config && !flags.no_config) {
+        config = find_config();
     }
+    if (config) {
+        policy = parse_config(as_text(open_text(*config, max_config_bytes).bytes()), *config);
+    }
+    policy.exclude.insert(policy.exclude.end(), flags.exclude.begin(), flags.exclude.end());
+    policy.debug_directories = flags.debug_directories;
+    policy.baseline = flags.baseline.value_or(policy.baseline);
     if (!flags.select.empty()) {
         policy.select = flags.select;
         policy.ignore.clear();
@@ -173,16 +218,19 @@ void check_combination(const Arguments& arguments) {
 
 Arguments parse_arguments(int argc, const char* const* argv) {
     Arguments arguments;
-    arguments.jobs = std::clamp(std::thread::hardware_concurrency(), 1U, max_jobs);
+    arguments.run.jobs = std::clamp(std::thread::hardware_concurrency(), 1U, max_jobs);
     Flags flags;
 
-    CLI::App app("Checks that the SFrame data in ELF files is well formed, true and complete.",
-                 "sframe-lint");
+    CLI::App app(
+        "Checks that the SFrame data in ELF files is well formed, true and complete, "
+        "and repairs it.",
+        "sframe-lint");
     app.set_version_flag("--version", "sframe-lint " SFRAME_UNWIND_VERSION);
-    app.footer("Exit status: 0 clean or warnings only, 1 errors, 2 could not check.");
+    app.footer("Exit status: 0 clean or warnings only, 1 errors, 2 could not check or fix.");
     app.add_option("PATH", arguments.paths, "Programs, libraries, objects, archives or directories")
         ->type_name("");
-    add_policy_flags(app, flags);
+    add_policy_flags(app, flags, arguments);
+    add_fix_flags(app, flags);
     add_output_flags(app, arguments);
     add_action_flags(app, flags);
     try {
@@ -204,8 +252,24 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     for (const std::string& address : flags.addresses) {
         arguments.addresses.push_back(parse_address(address));
     }
-    if (arguments.action == Action::lint) {
-        arguments.policy = read_policy(flags);
+    if (arguments.action != Action::lint) {
+        if (flags.fix || flags.baseline || !arguments.new_baseline.empty()) {
+            throw UsageError(
+                "--fix and baselines do not go with --dump, --lookup, --list-rules or "
+                "--explain");
+        }
+        return arguments;
+    }
+    arguments.policy = read_policy(flags);
+    const std::string& baseline = arguments.policy.baseline;
+    if ((flags.baseline || !baseline.empty()) && arguments.new_baseline.empty()) {
+        arguments.baseline.emplace(as_text(open_text(baseline, max_baseline_bytes).bytes()),
+                                   baseline);
+    }
+    if (flags.fix) {
+        arguments.run.fix = {
+            flags.sframe_version == SFRAME_V2 ? gen::Dialect::version2 : gen::Dialect::standard,
+            arguments.verbose};
     }
     return arguments;
 }

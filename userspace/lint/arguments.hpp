@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "lint/run/policy.hpp"
+#include "lint/run/baseline.hpp"
+#include "lint/run/run.hpp"
 
 namespace sframe::lint {
 
@@ -14,12 +15,15 @@ struct Arguments {
     std::vector<std::uint64_t> addresses;
     std::string rule;
     Policy policy;  // the configuration file's, with the flags applied
+    std::optional<Baseline> baseline;
+    std::string new_baseline;  // where to write one, or empty
     std::string format = "text";
     std::string output;  // empty for standard output
     std::string color = "auto";
     bool quiet = false;
     bool verbose = false;
-    unsigned jobs = 1;
+    bool include_waived = false;
+    RunOptions run;
 };
 
 // Throws UsageError, or FileError for a configuration file that cannot be read.

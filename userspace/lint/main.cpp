@@ -32,8 +32,8 @@ bool wants_color(const Arguments& arguments) {
         return arguments.color == "always";
     }
     const char* no_color = std::getenv("NO_COLOR");
-    return arguments.output.empty() && is_capable_terminal(STDOUT_FILENO) &&
-           (!no_color || *no_color == '\0');
+    return (arguments.output.empty() || arguments.format != "text") &&
+           is_capable_terminal(STDOUT_FILENO) && (!no_color || *no_color == '\0');
 }
 
 // A line on the terminal that appears only if the run takes a while, and is gone after it.
@@ -48,9 +48,9 @@ public:
         }
     }
 
-    void update(std::size_t done, std::size_t total) {
+    void update(std::string_view activity, std::size_t done, std::size_t total) {
         if (const auto now = Clock::now(); now - last_ >= interval) {
-            fmt::print(stderr, "{}Checking: {} of {} files", erase_line, done, total);
+            fmt::print(stderr, "{}{}: {} of {} files", erase_line, activity, done, total);
             last_ = now;
             shown_ = true;
         }
@@ -67,28 +67,53 @@ private:
 
 Report lint_with_progress(const Arguments& arguments) {
     ProgressLine line;
-    Progress progress;
+    RunOptions run = arguments.run;
     if (!arguments.quiet && is_capable_terminal(STDERR_FILENO)) {
-        progress = [&](std::size_t done, std::size_t total) { line.update(done, total); };
+        run.progress = std::bind_front(&ProgressLine::update, &line);
     }
-    return lint_paths(arguments.paths, arguments.policy, arguments.jobs, progress);
+    return lint_paths(arguments.paths, arguments.policy, run);
+}
+
+// A baseline that lacked a file would later fail it for what it has today.
+void write_baseline(const std::string& path, Report& report) {
+    if (report.exit_status() == exit_trouble) {
+        complain(path + ": not written, since a file could not be checked or fixed");
+        return;
+    }
+    const std::string text = Baseline::text_for(report);
+    write_file(path, text);
+    Baseline(text, path).apply(report);
 }
 
 ExitStatus lint(const Arguments& arguments, std::string& out) {
-    const Report report = lint_with_progress(arguments);
+    Report report = lint_with_progress(arguments);
     for (const FileReport& file : report.files) {
+        if (file.fix_was(FixReport::Outcome::refused)) {
+            complain(file.path + ": left as it was: " + file.fix->reason);
+        }
         if (file.status == Status::failed) {
             complain(file.name() + ": " + file.failure);
         }
     }
+    if (!arguments.new_baseline.empty()) {
+        write_baseline(arguments.new_baseline, report);
+    } else if (arguments.baseline) {
+        arguments.baseline->apply(report);
+    }
+    const TextStyle style{wants_color(arguments), arguments.quiet, arguments.verbose};
+    // A job that fails must say why in its log too.
+    if (arguments.format != "text" && !arguments.output.empty() &&
+        !is_open_as(arguments.output, STDOUT_FILENO)) {
+        write_all(STDOUT_FILENO, as_bytes(format_text(report, style)), "standard output");
+    }
     if (arguments.format == "json") {
         out = format_json(report);
     } else if (arguments.format == "sarif") {
-        out = format_sarif(report);
+        out = format_sarif(report, arguments.include_waived);
     } else if (arguments.format == "junit") {
         out = format_junit(report);
     } else {
-        out = format_text(report, {wants_color(arguments), arguments.quiet, arguments.verbose});
+        out = format_text(report, style);
     }
     return report.exit_status();
 }
@@ -97,12 +122,15 @@ ExitStatus inspect(const Arguments& arguments, std::string& out) {
     ExitStatus status = exit_clean;
     for (const std::string& path : arguments.paths) {
         try {
-            for_each_elf(path, Origin::named, [&](const File& file, const std::string&) {
+            const auto other = for_each_elf(path, [&](const File& file, const std::string&) {
                 const bool found = arguments.action == Action::dump
                                        ? dump_tables(file, out)
                                        : look_up(file, arguments.addresses, out);
                 status = std::max(status, found ? exit_clean : exit_findings);
             });
+            if (other) {
+                throw FileError(path, other->what);
+            }
         } catch (const FileError& error) {
             complain(error.what());
             status = exit_trouble;
@@ -136,12 +164,18 @@ ExitStatus act(const Arguments& arguments, std::string& out) {
 void protect_inputs(const Arguments& arguments) {
     std::vector<std::string> inputs = arguments.paths;
     inputs.push_back(arguments.policy.config_path);
-    for (const std::string& path : inputs) {
-        std::error_code absent;
-        if (std::filesystem::equivalent(path, arguments.output, absent)) {
-            throw UsageError(fmt::format("{}: is an input, and --output would replace it", path));
+    const auto protect = [&](const std::string& output, std::string_view flag) {
+        for (const std::string& path : inputs) {
+            std::error_code absent;
+            if (std::filesystem::equivalent(path, output, absent)) {
+                throw UsageError(
+                    fmt::format("{}: is an input, and {} would replace it", path, flag));
+            }
         }
-    }
+    };
+    protect(arguments.new_baseline, "--write-baseline");
+    inputs.push_back(arguments.policy.baseline);
+    protect(arguments.output, "--output");
 }
 
 int run(int argc, char** argv) {

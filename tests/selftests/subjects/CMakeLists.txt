@@ -91,6 +91,7 @@ sframe_subject(stepper "stepper.cpp;odd_frames.cpp" LINK -Wl,-z,lazy LIBRARIES s
 sframe_subject(stepper-lld "stepper.cpp;odd_frames.cpp"
   LINK -Wl,-z,lazy -fuse-ld=lld LIBRARIES selftest_oracle)
 sframe_subject(throws throws.cpp)
+sframe_subject(throws-static throws.cpp LINK -static)
 sframe_subject(hop-small.so hop.cpp COMPILE -DFRAME_BYTES=24 LINK -Wl,-soname,hop-small.so)
 sframe_subject(hop-big.so hop.cpp COMPILE -DFRAME_BYTES=88)
 sframe_subject(hop-complete.so hop.cpp COMPILE -DFRAME_BYTES=24 -Wa,--gsframe LINK -nostdlib)

@@ -103,7 +103,7 @@ void two_exits(long turns);
                 raise(SIGSTOP);
             }
         }
-        while (std::clock() < CLOCKS_PER_SEC / 2) {
+        for (const std::clock_t start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 2;) {
             is(what, "two_exits") ? two_exits(turns) : inner();
         }
     }

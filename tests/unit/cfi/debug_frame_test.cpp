@@ -206,11 +206,9 @@ TEST(DebugFrame, DamagedGnuCompressionIsExplained) {
                 HasSubstr("bad: has a .zdebug_frame that cannot be decompressed ("));
 }
 
-TEST(DebugFrame, ZstdIsReadOrNamedAsTheCause) {
+TEST(DebugFrame, ZstdIsReadAsOftenAsAsked) {
     const ElfFile elf = open_input("zstd");
-    if (const std::string error = error_in(elf); error != "no error") {
-        EXPECT_THAT(error, HasSubstr("it uses zstd"));
-    } else {
+    for (int round = 0; round < 2; ++round) {
         EXPECT_EQ(read_debug_frame(find_debug_frame(elf)).fdes().size(), functions_in_input);
     }
 }

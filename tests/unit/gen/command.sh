@@ -49,7 +49,6 @@ expect 2 '\x1b[31m' gen $'\e[31m' -o table
 expect 2 'required' gen
 expect 2 'Subcommands'
 (
-	trap '' XFSZ
 	ulimit -f 1
 	expect 2 'File too large' gen "$build/bin/sframectl" -o table
 )

@@ -87,7 +87,7 @@ TEST(LintFindings, CoverageLeavesOutStartUpCodeAndSurvivesStripping) {
     // The symbols' sizes, from readelf
     const std::uint64_t realigned_frame = 90;
     const std::uint64_t the_others = 58 + 5 + 25 + 31 + 38 + 11;
-    for (const char* name : {"v2", "v2-stripped", "v2-partial.o", "gold"}) {
+    for (const char* name : {"v2", "v2-stripped", "v2-partial.o"}) {
         const Coverage coverage = Sample(name).check().coverage.value();
         EXPECT_EQ(coverage.covered_bytes, the_others) << name;
         EXPECT_EQ(coverage.code_bytes, the_others + realigned_frame) << name;

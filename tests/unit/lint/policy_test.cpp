@@ -11,7 +11,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 Report run(const std::string& config, const char* fixture) {
-    return lint_paths({fixture_path(fixture)}, parse_config(config, "lint.toml"), 1);
+    return lint_paths({fixture_path(fixture)}, parse_config(config, "lint.toml"));
 }
 
 std::string error_of(const std::string& config) {

@@ -109,6 +109,18 @@ void swap_two_functions(Sample& sample) {
     sample.set(second, saved);
 }
 
+// That segment lies a page further on in memory than in the file.
+void move_headers_into_data(Sample& sample) {
+    const auto header = sample.get<Elf64_Ehdr>(0);
+    const std::size_t data = sample.segment_header(PT_LOAD);
+    const std::size_t size = header.e_phnum * sizeof(Elf64_Phdr);
+    const std::size_t end = sample.bytes.size();
+    sample.set<u64>(data + offsetof(Elf64_Phdr, p_filesz),
+                    end + size - sample.get<Elf64_Phdr>(data).p_offset);
+    sample.bytes += sample.bytes.substr(header.e_phoff, size);
+    sample.set<u64>(offsetof(Elf64_Ehdr, e_phoff), end);
+}
+
 void resize_section(Sample& sample, std::string_view name, u64 size) {
     sample.set<u64>(sample.section_header(name) + offsetof(Elf64_Shdr, sh_size), size);
 }
@@ -188,6 +200,7 @@ std::map<std::string, Case> packaging_cases() {
                 [](Sample& sample) {
                     sample.add<u64>(sample.segment_header() + offsetof(Elf64_Phdr, p_vaddr), far);
                 })},
+        {"load-layout", edited("v2", move_headers_into_data)},
         {"segment-too-long", real("v2", "v2-stripped")},
         {"trailing-data", edited("v2",
                                  [](Sample& sample) {
@@ -226,7 +239,7 @@ std::map<std::string, Case> content_cases() {
                                     })},
         {"signal-mark", real("v1-idioms.so", "v3-idioms.so")},
         {"unverified",
-         edited("v3-no-plt-cfi", [](Sample& sample) { resize_section(sample, ".eh_frame", 0); })},
+         edited("v3-idioms.so", [](Sample& sample) { resize_section(sample, ".eh_frame", 0); })},
         {"eh-frame-malformed",
          field<u32>(
              "v2", [](const Sample& sample) { return sample.section(".eh_frame"); }, 0, far)},
@@ -250,8 +263,8 @@ TEST(LintRules, EachFiresOnItsFaultAndNotWithoutIt) {
     const std::map<std::string, Case> cases = all_cases();
     for (const LintRule* rule : all_rules()) {
         const std::string id(rule->id);
-        if (id == "unused-waiver") {
-            continue;  // it is about no binary; see policy_test.cpp
+        if (id == "unused-waiver" || id == "mixed-versions") {
+            continue;  // they are about no one binary; see policy_test.cpp and lint/gate.sh
         }
         SCOPED_TRACE(id);
         ASSERT_TRUE(cases.contains(id));

@@ -10,10 +10,10 @@
 
 #include <fmt/core.h>
 
+#include "base/locate.hpp"
 #include "harness/process.hpp"
 #include "profile/namer.hpp"
 #include "profile/report.hpp"
-#include "symbols/locate.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -284,14 +284,14 @@ TEST(Tracker, OpensOnlyRegularFiles) {
     const TempDir directory;
     const std::string path = directory / "fifo";
     check(mkfifo(path.c_str(), S_IRWXU), path);
-    const Fd handle = symbols::locate(path);
+    const Fd handle = locate(path);
     const Fd watcher(inotify_init1(IN_NONBLOCK));
     check(inotify_add_watch(watcher.get(), path.c_str(), IN_OPEN), path);
 
-    EXPECT_FALSE(symbols::open_located(handle, path));
+    EXPECT_FALSE(open_located(handle, path));
     inotify_event event;
     EXPECT_LT(read(watcher.get(), &event, sizeof(event)), 0) << "it was opened";
-    EXPECT_FALSE(symbols::open_located(symbols::locate("/proc/self/status"), "status"));
+    EXPECT_FALSE(open_located(locate("/proc/self/status"), "status"));
 }
 
 }  // namespace

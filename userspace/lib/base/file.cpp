@@ -47,11 +47,21 @@ FileError FileError::from_errno(const std::string& name, const std::string& acti
 
 struct File::State {
     State(std::string file_name, Fd file, std::uint64_t file_size)
-        : name(std::move(file_name)), fd(std::move(file)), size(file_size) {
-        if (size == 0) {
+        : name(std::move(file_name)), fd(std::move(file)), size(file_size) {}
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() {
+        if (image) {
+            munmap(image, size);
+        }
+    }
+
+    // Only address space is reserved; memory is spent on the blocks that are read. Even that can
+    // be too much for a huge file, of which a search wants only the first bytes.
+    void make_room() {
+        if (image || size == 0) {
             return;
         }
-        // Only address space is reserved; memory is spent on the blocks that are read.
         void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (memory == MAP_FAILED) {
@@ -59,13 +69,6 @@ struct File::State {
         }
         image = static_cast<std::uint8_t*>(memory);
         has_block.resize((size + block_size - 1) / block_size, !fd);
-    }
-    State(const State&) = delete;
-    State& operator=(const State&) = delete;
-    ~State() {
-        if (image) {
-            munmap(image, size);
-        }
     }
 
     void read_into(std::span<std::uint8_t> to, std::uint64_t offset) const {
@@ -93,6 +96,7 @@ struct File::State {
     }
 
     void read_missing_blocks(std::uint64_t offset, std::uint64_t length) {
+        make_room();
         const auto stop = has_block.begin() + (offset + length + block_size - 1) / block_size;
         auto first = std::find(has_block.begin() + offset / block_size, stop, false);
         while (first != stop) {
@@ -136,6 +140,7 @@ File File::from_fd(Fd fd, std::string name) {
 
 File File::from_bytes(Bytes bytes, std::string name) {
     auto state = std::make_shared<State>(std::move(name), Fd(), bytes.size());
+    state->make_room();
     std::ranges::copy(bytes, state->image);
     return File(std::move(state));
 }
@@ -156,8 +161,10 @@ bool File::contains(std::uint64_t offset, std::uint64_t length) const {
     return Range{0, size()}.contains({offset, offset + length});
 }
 
-bool File::starts_with(std::string_view magic) const {
-    return contains(0, magic.size()) && as_text(read(0, magic.size())) == magic;
+std::string File::head(std::size_t length) const {
+    std::vector<std::uint8_t> bytes(std::min<std::uint64_t>(length, size()));
+    copy(0, bytes);
+    return std::string(as_text(bytes));
 }
 
 Bytes File::read(std::uint64_t offset, std::uint64_t length) const {
@@ -179,6 +186,7 @@ void File::copy(std::uint64_t offset, std::span<std::uint8_t> to) const {
 }
 
 Bytes File::bytes_read_so_far() const {
+    state_->make_room();
     return {state_->image, state_->size};
 }
 

@@ -12,7 +12,7 @@
 
 namespace sframe {
 
-// what() is "NAME: CAUSE". Both can hold any bytes; see text/escape.hpp.
+// what() is "NAME: CAUSE". Both can hold any bytes; see base/escape.hpp.
 class FileError : public std::runtime_error {
 public:
     FileError(const std::string& name, const std::string& cause);
@@ -40,7 +40,8 @@ public:
     int fd() const;  // -1 for bytes in memory
 
     bool contains(std::uint64_t offset, std::uint64_t length) const;
-    bool starts_with(std::string_view magic) const;
+    std::string head(std::size_t length) const;  // shorter if the file is
+    bool starts_with(std::string_view magic) const { return head(magic.size()) == magic; }
 
     // Throws FileError if the range is outside the file or cannot be read.
     Bytes read(std::uint64_t offset, std::uint64_t length) const;

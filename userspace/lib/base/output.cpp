@@ -5,18 +5,12 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <optional>
-#include <random>
 
-#include <fmt/core.h>
+#include "base/new_file.hpp"
 
 namespace sframe {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr int max_link_depth = 40;
 
 // The path can be /dev/stdout with a file behind it, perhaps one opened for appending.
 std::optional<int> standard_stream(const std::string& path) {
@@ -28,38 +22,13 @@ std::optional<int> standard_stream(const std::string& path) {
     return std::nullopt;
 }
 
-// Unlike fs::canonical, it follows a link to a file that is yet to be made.
-fs::path follow_links(fs::path path) {
-    for (int depth = 0; depth < max_link_depth; ++depth) {
-        std::error_code not_a_link;
-        const fs::path target = fs::read_symlink(path, not_a_link);
-        if (not_a_link) {
-            break;
-        }
-        path = path.parent_path() / target;
-    }
-    return path;
-}
-
 void replace(const std::string& path, Bytes content, std::optional<mode_t> mode) {
-    const fs::path target = follow_links(path);
-    const fs::path temporary =
-        target.parent_path() / fmt::format(".sframe-{:08x}.tmp", std::random_device{}());
-    const Fd fd(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                     mode.value_or(DEFFILEMODE)));
-    if (!fd) {
-        throw FileError::from_errno(path, "cannot create");
+    NewFile file(path, mode.value_or(DEFFILEMODE));
+    write_all(file.fd(), content, path);
+    if (mode && fchmod(file.fd(), *mode) != 0) {
+        throw FileError::from_errno(path, "cannot write");
     }
-    try {
-        write_all(fd.get(), content, path);
-        if ((mode && fchmod(fd.get(), *mode) != 0) || fsync(fd.get()) != 0 ||
-            rename(temporary.c_str(), target.c_str()) != 0) {
-            throw FileError::from_errno(path, "cannot write");
-        }
-    } catch (const FileError&) {
-        unlink(temporary.c_str());
-        throw;
-    }
+    file.commit();
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finding .debug_frame, which is not loaded and so may be compressed.
 #pragma once
 
 #include "elf/elf_file.hpp"

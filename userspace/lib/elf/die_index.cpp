@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "elf/die_index.hpp"
 
+#include <dwarf.h>
+
 namespace sframe {
 
 void DieIndex::add(Dwarf_Die die, std::uint64_t lowest) {
@@ -43,7 +45,12 @@ SourceLine line_at(Dwarf_Die* unit, std::uint64_t address) {
     if (!file || dwarf_lineno(row, &line) != 0) {
         return {};
     }
-    return {file, line};
+    Dwarf_Attribute attribute;
+    const char* directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    // libdw has put the directory before those names that had none of their own.
+    const bool is_whole = !directory || file[0] == '/' ||
+                          std::string_view(file).starts_with(std::string(directory) + '/');
+    return {file, line, is_whole ? "" : directory};
 }
 
 }  // namespace sframe

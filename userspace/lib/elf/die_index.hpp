@@ -37,7 +37,8 @@ DieIndex index_units(Dwarf* dwarf, std::uint64_t lowest = 0);
 
 struct SourceLine {
     std::string file;
-    int line = 0;  // 0: unknown
+    int line = 0;             // 0: unknown
+    std::string directory{};  // where the compiler ran, if `file` counts from there
 };
 
 // `unit` can be null.

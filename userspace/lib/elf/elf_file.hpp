@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 
+#include <list>
 #include <optional>
 
 #include "base/file.hpp"
@@ -58,6 +59,7 @@ public:
     std::uint16_t type() const { return header_.e_type; }
     std::uint16_t machine() const { return header_.e_machine; }
     std::uint64_t entry() const { return header_.e_entry; }
+    std::uint64_t program_headers_offset() const { return header_.e_phoff; }
     bool is_64_bit() const { return header_.e_ident[EI_CLASS] == ELFCLASS64; }
     bool is_big_endian() const { return header_.e_ident[EI_DATA] == ELFDATA2MSB; }
 
@@ -79,12 +81,15 @@ public:
     Bytes bytes_at(std::uint64_t address, std::uint64_t length) const;
     // An unsigned number of bytes.size() <= 8 bytes, in the file's byte order.
     std::uint64_t number(Bytes bytes) const;
+    // Zeros that live as long as the file, for libelf to point at.
+    std::span<std::uint8_t> allocate(std::size_t size) const { return buffers_.emplace_back(size); }
 
 private:
     void read_segments();
     bool read_sections();
 
     File file_;
+    mutable std::list<std::vector<std::uint8_t>> buffers_;
     ElfPtr elf_;
     GElf_Ehdr header_{};
     std::vector<Segment> segments_;

@@ -63,6 +63,10 @@ std::vector<Symbol> function_symbols(const ElfFile& elf) {
                                   elf.contents(sections[table->link]));
         }
     }
+    return exported_functions(elf);
+}
+
+std::vector<Symbol> exported_functions(const ElfFile& elf) {
     const DynamicSymbols dynamic = find_dynamic_symbols(elf);
     return read_functions(SymbolTable(dynamic.symbols), dynamic.strings);
 }

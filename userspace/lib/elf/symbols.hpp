@@ -15,6 +15,7 @@ struct Symbol {
 
 // The defined functions of .symtab, or else of the dynamic symbol table, in the file's order.
 std::vector<Symbol> function_symbols(const ElfFile& elf);
+std::vector<Symbol> exported_functions(const ElfFile& elf);
 
 // Symbols by address. Of several at one address, it keeps the most public.
 class SymbolIndex {

@@ -176,10 +176,17 @@ struct Prepared {
     std::array<std::uint8_t, 1 + 2 * sizeof(std::int32_t)> default_bytes{};
 };
 
+// What a function's entry says besides its addresses. Version 3 puts the attributes with the rows.
+struct Entry {
+    std::uint32_t data_offset;
+    sframe_attr_v3 attributes;
+};
+
 // Spans are named by their indexes in the map, as [first, last).
 class Encoder {
 public:
-    Encoder(const Arch& arch, Dialect dialect, const RuleMap& rules) : arch_(arch), rules_(rules) {
+    Encoder(const Arch& arch, Dialect dialect, const RuleMap& rules)
+        : arch_(arch), rules_(rules), is_version2_(dialect == Dialect::version2) {
         for (const sframe_rule& rule : rules.rules()) {
             Prepared& prepared = prepared_.emplace_back();
             prepared.encodable = can_encode(arch, dialect, rule);
@@ -259,8 +266,11 @@ private:
 
         result_.functions.push_back({start, end});
         result_.rows += last - first;
-        data_offsets_.push_back(data_.size());
-        append_record(data_, sframe_attr_v3{htole16(last - first), info, type, period});
+        const sframe_attr_v3 attributes{htole16(last - first), info, type, period};
+        entries_.push_back({static_cast<std::uint32_t>(data_.size()), attributes});
+        if (!is_version2_) {
+            append_record(data_, attributes);
+        }
         rows_.resize(std::max(rows_.size(), (last - first) * max_row_bytes));
         std::uint8_t* out = rows_.data();
         for (std::size_t index = first; index < last; index++) {
@@ -276,9 +286,27 @@ private:
         data_.insert(data_.end(), rows_.data(), out);
     }
 
+    void add_entry(std::int64_t distance, std::uint32_t size, const Entry& entry) {
+        if (!is_version2_) {
+            append_record(result_.section,
+                          sframe_fde_v3{static_cast<s64>(htole64(distance)), htole32(size),
+                                        htole32(entry.data_offset)});
+            return;
+        }
+        if (!std::in_range<s32>(distance)) {
+            throw std::length_error("version 2 cannot describe code over 2 GiB from its table");
+        }
+        const sframe_attr_v3& attributes = entry.attributes;
+        const sframe_fde_v1 common{static_cast<s32>(htole32(distance)), htole32(size),
+                                   htole32(entry.data_offset),
+                                   htole32(le16toh(attributes.num_fres)), attributes.info};
+        append_record(result_.section, sframe_fde_v2{common, attributes.rep_size, 0});
+    }
+
     void write_section(std::uint64_t address) {
         const std::vector<Range>& functions = result_.functions;
-        const std::size_t index_bytes = functions.size() * sizeof(sframe_fde_v3);
+        const std::size_t index_bytes =
+            functions.size() * (is_version2_ ? sizeof(sframe_fde_v2) : sizeof(sframe_fde_v3));
         const std::size_t bytes = sizeof(sframe_header) + index_bytes + data_.size();
         if (bytes > UINT32_MAX) {
             throw std::length_error("the table would be larger than 4 GiB");
@@ -286,7 +314,7 @@ private:
 
         sframe_header header{};
         header.magic = htole16(SFRAME_MAGIC);
-        header.version = SFRAME_V3;
+        header.version = is_version2_ ? SFRAME_V2 : SFRAME_V3;
         header.flags = SFRAME_F_SORTED | SFRAME_F_START_PCREL;
         header.abi = arch_.abi.id;
         header.fixed_ra = arch_.abi.fixed_ra;
@@ -300,25 +328,29 @@ private:
         append_record(section, header);
         for (std::size_t index = 0; index < functions.size(); index++) {
             const std::uint64_t distance = functions[index].start - (address + section.size());
-            append_record(section, sframe_fde_v3{static_cast<s64>(htole64(distance)),
-                                                 htole32(functions[index].size()),
-                                                 htole32(data_offsets_[index])});
+            add_entry(static_cast<std::int64_t>(distance), functions[index].size(),
+                      entries_[index]);
         }
         section.insert(section.end(), data_.begin(), data_.end());
     }
 
     const Arch& arch_;
     const RuleMap& rules_;
+    const bool is_version2_;
     std::vector<Prepared> prepared_;
     Encoded result_;
     std::vector<std::uint8_t> rows_;  // room for one function's
     std::vector<std::uint8_t> data_;
-    std::vector<std::uint32_t> data_offsets_;  // one for each function
+    std::vector<Entry> entries_;  // one for each function
 };
 
 }  // namespace
 
 bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
+    if (dialect == Dialect::version2 && ((rule.flags & SFRAME_RULE_SIGNAL) != 0 ||
+                                         function_type(arch.abi, rule) != SFRAME_FDE_DEFAULT)) {
+        return false;
+    }
     if (rule.kind != SFRAME_RULE_STEP) {
         return rule.kind == SFRAME_RULE_OUTERMOST;
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Writes a rule map as an SFrame V3 section: the inverse of the core's decoder.
+// Writes a rule map as an SFrame section: the inverse of the core's decoder.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,8 @@
 namespace sframe::gen {
 
 enum class Dialect {
-    standard,
+    version2,  // no flexible rows, and no signal frames
+    standard,  // version 3
     extended,  // may use SFRAME_FDE_EXTENDED, so it is only for the control device
 };
 
@@ -24,7 +25,8 @@ bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule);
 
 // The section, as it must be to lie at `address`. A rule that cannot be encoded leaves its
 // addresses uncovered, and a function becomes several where one cannot hold it. Throws
-// std::length_error at 4 GiB, and std::invalid_argument for an ABI that is not written yet.
+// std::length_error past what its fields can hold, and std::invalid_argument for an ABI that is not
+// written yet.
 Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address);
 
 }  // namespace sframe::gen

@@ -32,12 +32,14 @@ public:
     Generator(const ElfFile& elf, Dialect dialect)
         : program_(elf), elf_(elf), arch_(program_.arch), dialect_(dialect) {}
 
-    Table run() && {
+    Table run(OwnTable own) && {
         Sources& sources = table_.sources;
         sources.eh_frame = fill_gaps(cfi_rules(find_eh_frame(elf_), cfi::Format::eh_frame));
         sources.go_table = fill_gaps(go_rules());
         sources.debug_frame = fill_gaps(debug_frame_rules());
-        sources.own_table = fill_gaps(own_rules());
+        if (own == OwnTable::before_instructions) {
+            sources.own_table = fill_gaps(own_rules(own));
+        }
 
         // Rules that cannot be encoded are still there, so the analyser does not guess at those.
         CodeRules code = read_code(program_, table_.rules);
@@ -49,6 +51,10 @@ public:
         sources.corrected = encodable_bytes(code.corrections);
         table_.rules = overlay(overlay(std::move(code.corrections), std::move(code.derived)),
                                std::move(table_.rules));
+        if (own == OwnTable::last) {
+            covered_bytes_ = encodable_bytes(table_.rules);
+            sources.own_table = fill_gaps(own_rules(own));
+        }
         list_uncovered(code.gaps);
         remove_unencodable();
 
@@ -169,8 +175,12 @@ private:
         if (rule.kind == SFRAME_RULE_NONE) {
             return "a DWARF expression or a stack switch of an unknown form";
         }
+        if (can_encode(arch_, Dialect::standard, rule)) {
+            return "a rule that only version 3 can express";
+        }
         if (can_encode(arch_, Dialect::extended, rule)) {
-            return "a rule that standard SFrame cannot express; 'add' and 'serve' cover it";
+            return "a rule that standard SFrame cannot express; 'sframectl add' and 'serve' cover "
+                   "it";
         }
         return "a rule that SFrame cannot express";
     }
@@ -187,7 +197,7 @@ private:
 
     // A supplied table replaces the file's own, so it must lose none of its rules. But linkers
     // have often described their stubs wrongly, so those are left to the analyser.
-    RuleMap own_rules() const {
+    RuleMap own_rules(OwnTable place) const {
         const Compiled own = program_.compile_own();
         if (!own.verdict.table) {
             return {};
@@ -197,11 +207,23 @@ private:
         all.for_each_function({0, UINT64_MAX}, [&](Range function, std::size_t) {
             if (!table_.rules.gaps(function).empty() &&
                 !analyser_for(arch_)->looks_like_plt(
-                    elf_.bytes_at(function.start, function.size()))) {
+                    elf_.bytes_at(function.start, function.size())) &&
+                (place != OwnTable::last || agrees(all, function))) {
                 rules.append_part(all, function);
             }
         });
         return rules;
+    }
+
+    // One that is wrong where it can be checked may be another build's.
+    bool agrees(const RuleMap& own, Range function) const {
+        RuleMap found;
+        RuleMap expected;
+        found.append_part(own, function);
+        expected.append_part(table_.rules, function);
+        bool differs = false;
+        diff(arch_, found, expected, [&](const Difference& part) { differs |= part.parts.any(); });
+        return !differs;
     }
 
     const Program program_;
@@ -215,8 +237,8 @@ private:
 
 }  // namespace
 
-Table generate(const ElfFile& elf, Dialect dialect) {
-    return Generator(elf, dialect).run();
+Table generate(const ElfFile& elf, Dialect dialect, OwnTable own) {
+    return Generator(elf, dialect).run(own);
 }
 
 Verdict compile_generated(const ElfFile& elf, const Table& table) {

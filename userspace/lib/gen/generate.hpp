@@ -23,6 +23,17 @@ struct Sources {
     std::uint64_t own_table = 0;
     std::uint64_t instructions = 0;
     std::uint64_t corrected = 0;  // among the first four, overruled by the instructions
+
+    std::uint64_t total() const {
+        return eh_frame + go_table + debug_frame + own_table + instructions;
+    }
+};
+
+// Where the file's own .sframe comes among the sources.
+enum class OwnTable {
+    before_instructions,
+    last,  // so a table that is written into the file gives the same table again
+    unused,
 };
 
 struct Table : Encoded {
@@ -41,7 +52,7 @@ struct Table : Encoded {
 // Rules come from .eh_frame, .gopclntab, .debug_frame, the file's own .sframe and the
 // instructions, each where those before it have none. The instructions also correct common
 // mistakes. Throws FileError.
-Table generate(const ElfFile& elf, Dialect dialect);
+Table generate(const ElfFile& elf, Dialect dialect, OwnTable own = OwnTable::before_instructions);
 
 // What the module makes of `table` when it is supplied.
 Verdict compile_generated(const ElfFile& elf, const Table& table);

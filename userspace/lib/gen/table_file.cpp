@@ -2,6 +2,7 @@
 // The file that `sframectl gen` writes: headers, section names, and then the table.
 #include <cstring>
 
+#include "elf/file_order.hpp"
 #include "gen/generate.hpp"
 
 namespace sframe::gen {
@@ -68,16 +69,6 @@ void describe_names(Headers& headers) {
     std::memcpy(headers.names, section_names, sizeof(section_names));
 }
 
-template <typename Record>
-void make_little_endian(Record& record, Elf_Type type) {
-    Elf_Data data{};
-    data.d_buf = &record;
-    data.d_type = type;
-    data.d_version = EV_CURRENT;
-    data.d_size = sizeof(record);
-    elf64_xlatetof(&data, &data, ELFDATA2LSB);
-}
-
 }  // namespace
 
 std::vector<std::uint8_t> table_file(const ElfFile& elf, const Table& table) {
@@ -86,9 +77,9 @@ std::vector<std::uint8_t> table_file(const ElfFile& elf, const Table& table) {
     describe_file(headers.file, elf);
     describe_table(headers, table);
     describe_names(headers);
-    make_little_endian(headers.file, ELF_T_EHDR);
-    make_little_endian(headers.segment, ELF_T_PHDR);
-    make_little_endian(headers.sections, ELF_T_SHDR);
+    make_little_endian(std::span(&headers.file, 1), ELF_T_EHDR);
+    make_little_endian(std::span(&headers.segment, 1), ELF_T_PHDR);
+    make_little_endian(std::span<Elf64_Shdr>(headers.sections), ELF_T_SHDR);
 
     std::vector<std::uint8_t> file(sizeof(headers) + table.section.size());
     std::memcpy(file.data(), &headers, sizeof(headers));

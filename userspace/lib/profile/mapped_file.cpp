@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "symbols/locate.hpp"
+#include "base/locate.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -25,12 +25,12 @@ std::optional<File> MappedFile::open_if_same(const std::string& path) {
     if (stat(path.c_str(), &status_) != 0 || !S_ISREG(status_.st_mode)) {
         return std::nullopt;
     }
-    const Fd handle = symbols::locate(path);
+    const Fd handle = locate(path);
     if (fstat(handle.get(), &status_) != 0 || status_.st_ino != id_.inode ||
         (status_.st_dev != id_.device && !has_two_device_numbers(handle))) {
         return std::nullopt;
     }
-    return symbols::open_located(handle, id_.path);
+    return open_located(handle, id_.path);
 }
 
 void MappedFile::open(pid_t pid, std::uint64_t start, std::uint64_t end) {
@@ -47,7 +47,7 @@ void MappedFile::open(pid_t pid, std::uint64_t start, std::uint64_t end) {
         try {
             if (auto file = open_if_same(way); file && file->starts_with(elf_magic)) {
                 file_ = std::move(file);
-                root_ = symbols::locate(root);
+                root_ = locate(root);
                 return;
             }
         } catch (const FileError&) {
@@ -71,8 +71,7 @@ bool MappedFile::has_changed() const {
 symbols::CodeFile* MappedFile::code() {
     if (!std::exchange(was_read_, true) && file_ && !has_changed()) {
         try {
-            code_ = std::make_unique<symbols::CodeFile>(
-                *file_, symbols::Roots{symbols::path_through(root_), ""});
+            code_ = std::make_unique<symbols::CodeFile>(*file_, Roots{path_through(root_), ""});
         } catch (const FileError&) {
             return nullptr;
         }

@@ -16,7 +16,7 @@ struct Location {
     bool is_signal_trampoline = false;
 };
 
-Location locate(Tracker& tracker, pid_t pid, std::uint64_t address, bool is_return_address) {
+Location locate_frame(Tracker& tracker, pid_t pid, std::uint64_t address, bool is_return_address) {
     // The call is the instruction before, which can be on another line or in another function.
     const std::uint64_t instruction = is_return_address ? address - 1 : address;
     const Mapping* mapping = tracker.timeline().find(pid, instruction);
@@ -40,7 +40,7 @@ std::vector<Location> locate_all(const Stack& stack, Tracker& tracker) {
     std::vector<Location> locations;
     for (const std::uint64_t address : stack.addresses) {
         const bool is_return_address = !locations.empty() && !locations.back().is_signal_trampoline;
-        locations.push_back(locate(tracker, stack.pid, address, is_return_address));
+        locations.push_back(locate_frame(tracker, stack.pid, address, is_return_address));
     }
     return locations;
 }

@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "symbols/locate.hpp"
+#include "base/locate.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -78,7 +78,7 @@ void Tracker::locate_jit_file(pid_t pid) {
     if (jit_files_.contains(pid)) {
         return;
     }
-    if (Fd directory = symbols::locate(fmt::format("/proc/{}/root/tmp", pid))) {
+    if (Fd directory = locate(fmt::format("/proc/{}/root/tmp", pid))) {
         jit_files_.emplace(pid, JitFile{std::move(directory), own_pid_of(pid)});
     }
 }
@@ -86,12 +86,12 @@ void Tracker::locate_jit_file(pid_t pid) {
 symbols::JitMap Tracker::read_jit_map(pid_t pid) const {
     std::string directory = "/tmp";
     if (const auto found = jit_files_.find(pid); found != jit_files_.end()) {
-        directory = symbols::path_through(found->second.directory);
+        directory = path_through(found->second.directory);
         pid = found->second.own_pid;
     }
     const std::string path = fmt::format("{}/perf-{}.map", directory, pid);
     try {
-        const auto file = symbols::open_located(symbols::locate(path, O_NOFOLLOW), path);
+        const auto file = open_located(locate(path, O_NOFOLLOW), path);
         return symbols::JitMap(file ? as_text(file->bytes()) : "");
     } catch (const FileError&) {
         return symbols::JitMap();

@@ -23,7 +23,8 @@ Frame unnamed_frame(std::string_view path, std::uint64_t offset) {
 
 CodeFile::CodeFile(const File& file, const Roots& roots)
     : elf_(file),
-      debug_file_(elf_.find_section(".debug_info") ? std::nullopt : find_debug_file(elf_, roots)),
+      debug_file_(elf_.find_section(".debug_info") ? std::nullopt
+                                                   : find_debug_file(elf_, elf_.name(), roots)),
       debug_info_(debug_file_ ? *debug_file_ : elf_, roots),
       symbols_(function_symbols(debug_file_ && debug_file_->find_section(".symtab") ? *debug_file_
                                                                                     : elf_)) {

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "base/human.hpp"
+#include "elf/compression.hpp"
 
 namespace sframe::symbols {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 constexpr std::uint64_t lowest_code = 1;
 // Entries are walked by recursion, and a file can nest them without end.
 constexpr int max_nesting = 256;
-
-DwarfPtr begin_dwarf(const ElfFile& elf) {
-    return DwarfPtr(dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr));
-}
 
 // A function can lie within a namespace, a class or another function.
 void index_functions(Dwarf_Die* parent, DieIndex& functions, int nesting) {

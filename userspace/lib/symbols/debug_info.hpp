@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "symbols/debug_file.hpp"
+#include "elf/debug_file.hpp"
 #include "symbols/frame.hpp"
 
 namespace sframe::symbols {

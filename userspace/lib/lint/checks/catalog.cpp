@@ -18,6 +18,7 @@ const LintRules& all_rules() {
                                       coverage_rules(),
                                       frame_rules(),
                                       file_rules(),
+                                      archive_rules(),
                                       refusal_rules(),
                                       structure_rules(),
                                       {&unused_waiver}}) {

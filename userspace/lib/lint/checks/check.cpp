@@ -20,13 +20,16 @@ constexpr LintRule debug_file{
     "`objcopy --only-keep-debug` keeps the headers and drops the code and the table.",
     "Check the program or library that it belongs to."};
 
+constexpr std::string_view debug_file_reason = "this is a separate debug file";
+
 constexpr LintRule no_code{
     "no-code",
     Group::inputs,
     Severity::note,
     "a file with no code is skipped",
-    "It holds only data, or only a compiler's intermediate code for link-time "
-    "optimisation.",
+    "It holds only data, or it is a linker script or an empty archive. Of a table that `sframectl "
+    "gen` wrote, only the structure is checked. An object that holds only intermediate code for "
+    "link-time optimisation is skipped in a directory, and is an error if it is named.",
     "Check the linked file."};
 
 constexpr LintRule elf_section_headers{
@@ -51,6 +54,12 @@ KernelVerdict summarize(const Verdict& verdict) {
     return summary;
 }
 
+bool is_intermediate_code(const ElfFile& elf) {
+    return std::ranges::any_of(elf.sections(), [](const Section& section) {
+        return section.name.starts_with(".gnu.lto_");
+    });
+}
+
 class FileCheck {
 public:
     FileCheck(const File& file, const Options& options, Origin origin, FileReport& report)
@@ -64,7 +73,7 @@ public:
         verdict_ = load_table(file_, module_arch().abi.id);
         report_.kernel = summarize(verdict_);
         try {
-            Binary binary(file_);
+            Binary binary(file_, options_.debug_directories);
             if (!skip(binary)) {
                 check(binary);
             }
@@ -75,6 +84,8 @@ public:
                 throw;
             }
             add_kernel_refusal();
+            report_.coverage = {.code_bytes = file_.size()};
+            check_min_coverage(*report_.coverage, findings_);
         }
     }
 
@@ -82,6 +93,7 @@ private:
     bool skip_with(const LintRule& rule, std::string_view why) {
         findings_.add(rule, fmt::format("skipped: {}", why));
         report_.status = Status::skipped;
+        report_.skip_reason = why;
         return true;
     }
 
@@ -96,7 +108,7 @@ private:
             return skip_with(refusal_rule(error), "it " + why);
         }
         if (binary.is_debug_file()) {
-            return skip_with(debug_file, "this is a separate debug file");
+            return skip_with(debug_file, debug_file_reason);
         }
         if (binary.is_object() && binary.elf().sections().empty()) {
             throw FileError(file_.name(), "is an object file whose section headers are damaged");
@@ -124,29 +136,66 @@ private:
             findings_.add(elf_section_headers, "the section headers are malformed or cut off");
         }
         const Tables tables = read_tables(binary);
+        if (binary.is_bare_table() && !tables.bytes.empty()) {
+            return check_bare_table(binary, tables);
+        }
+        Functions functions;
         if (tables.bytes.empty()) {
             check_absence(binary, tables);
-            return;
+        } else if (check_relocations(binary, findings_)) {
+            functions = check_table(binary, tables);
         }
-        if (!check_relocations(binary, findings_)) {
-            return;
+        if (report_.status == Status::checked) {
+            check_gates(binary, functions);
+            advise(binary, functions, report_);
         }
+    }
+
+    void check_bare_table(Binary& binary, const Tables& tables) {
+        findings_.add(no_code,
+                      "this is a table without its code, so only its structure is checked");
+        check_structure(binary, tables, findings_);
+        if (!tables.list.empty()) {
+            summarize_tables(tables);
+        }
+    }
+
+    // They hold whatever else is wrong, since a user may have selected no other rule.
+    void check_gates(Binary& binary, const Functions& functions) {
+        if (!report_.coverage || (!binary.is_object() && !verdict_.table)) {
+            report_.coverage = no_coverage(binary);
+        }
+        check_min_coverage(*report_.coverage, findings_);
+        if (options_.max_frame_size) {
+            check_frames(binary, functions, *options_.max_frame_size, findings_);
+        }
+    }
+
+    Functions check_table(Binary& binary, const Tables& tables) {
         check_packaging(binary, tables, findings_);
-        const Functions functions = check_structure(binary, tables, findings_);
+        Functions functions = check_structure(binary, tables, findings_);
         if (!binary.is_object()) {
             add_kernel_refusal();
             add_bad_functions(binary);
         }
         if (!tables.list.empty() && !findings_.has(refusal_rule(SFRAME_ERR_ABI))) {
             summarize_tables(tables);
-            check_content(binary, functions);
+            check_content(binary, tables, functions);
         }
+        return functions;
     }
 
     void check_absence(Binary& binary, const Tables& tables) {
         const auto error = verdict_.refusal.error;
         if (error == SFRAME_ERR_PROGRAM_HEADERS || error == SFRAME_ERR_SEGMENT_BOUNDS) {
             add_kernel_refusal();
+        } else if (binary.code().empty() && is_intermediate_code(binary.elf())) {
+            const std::string why =
+                "holds only intermediate code, from -flto; check the linked file";
+            if (origin_ == Origin::named) {
+                throw FileError(file_.name(), why);
+            }
+            skip_with(no_code, "it " + why);
         } else if (binary.code().empty()) {
             skip_with(no_code, "there is no code in this file");
         } else {
@@ -155,26 +204,23 @@ private:
         }
     }
 
-    void check_content(Binary& binary, const Functions& functions) {
+    void check_content(Binary& binary, const Tables& tables, const Functions& functions) {
         check_truth(binary, functions, findings_);
         check_cfi_instructions(binary, functions, findings_);
-        const Coverage coverage = check_coverage(binary, functions, findings_);
+        const Coverage coverage = check_coverage(binary, tables, functions, findings_);
         report_.coverage = coverage;
         if (coverage.code_bytes != 0 && coverage.covered_bytes == 0 &&
             !findings_.has_bad_functions()) {
-            report_uselessness(functions, findings_);
-        }
-        if (options_.min_coverage) {
-            check_min_coverage(coverage, *options_.min_coverage, findings_);
-        }
-        if (options_.max_frame_size) {
-            check_frames(binary, functions, *options_.max_frame_size, findings_);
+            report_uselessness(binary, functions, findings_);
         }
     }
 
     void summarize_tables(const Tables& tables) {
         TableSummary& summary = report_.sframe.emplace();
         summary.version = tables.list.front().section.version;
+        const std::uint8_t flags = tables.list.front().stored_flags;
+        summary.relative_starts = (flags & SFRAME_F_START_PCREL) != 0;
+        summary.is_merged = tables.list.size() == 1 && (flags & SFRAME_F_SORTED) != 0;
         summary.tables = tables.list.size();
         for (const Table& table : tables.list) {
             summary.functions += table.section.num_fdes;
@@ -226,8 +272,21 @@ LintRules file_rules() {
     return {&debug_file, &no_code, &elf_section_headers};
 }
 
+FileReport skip_stand_in(const std::string& what, const Options& options) {
+    FileReport report;
+    report.status = Status::skipped;
+    report.skip_reason = "it " + what;
+    Findings(options, report.findings).add(no_code, "skipped: " + report.skip_reason);
+    return report;
+}
+
+bool is_debug_file(const FileReport& report) {
+    return report.skip_reason == debug_file_reason;
+}
+
 FileReport check_file(const File& file, const Options& options, Origin origin) {
     FileReport report;
+    report.origin = origin;
     report.path = file.name();
     try {
         FileCheck(file, options, origin, report).run();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "base/file.hpp"
@@ -13,12 +14,22 @@ struct Options {
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
     bool check_code = false;  // read the instructions of every function
+    std::vector<std::string> debug_directories{};
+    // Whether a waiver takes an uncovered function of this file out of the coverage figure.
+    std::function<bool(const Location&)> is_out_of_coverage{};
 };
-
-// A file that the user named must be checkable; one that a search found may be skipped.
-enum class Origin { named, found };
 
 // Checks one ELF file. Trouble with the file is reported as Status::failed, not thrown.
 FileReport check_file(const File& file, const Options& options, Origin origin = Origin::named);
+
+// For what lies among libraries and holds no code, such as a linker script.
+FileReport skip_stand_in(const std::string& what, const Options& options);
+bool is_debug_file(const FileReport& report);
+
+// For the members of one archive.
+void check_archive(std::span<FileReport> members, const Options& options);
+
+// Fails a file that has less coverage than it had.
+void check_lost_coverage(FileReport& report, const Coverage& before);
 
 }  // namespace sframe::lint

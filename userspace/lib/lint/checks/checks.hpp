@@ -17,12 +17,18 @@ Functions check_structure(Binary& binary, const Tables& tables, Findings& findin
 void check_truth(Binary& binary, const Functions& functions, Findings& findings);
 // For what only .eh_frame describes. check_truth() does the same for the functions.
 void check_cfi_instructions(Binary& binary, const Functions& functions, Findings& findings);
-Coverage check_coverage(Binary& binary, const Functions& functions, Findings& findings);
+Coverage check_coverage(Binary& binary, const Tables& tables, const Functions& functions,
+                        Findings& findings);
 // For a well-formed table that covers no code.
-void report_uselessness(const Functions& functions, Findings& findings);
-void check_min_coverage(const Coverage& coverage, double minimum, Findings& findings);
+void report_uselessness(const Binary& binary, const Functions& functions, Findings& findings);
+// For a file whose table the kernel will not use. It names no function.
+Coverage no_coverage(Binary& binary);
+void check_min_coverage(const Coverage& coverage, Findings& findings);
 void check_frames(Binary& binary, const Functions& functions, std::uint64_t limit,
                   Findings& findings);
+
+// Gives each finding the cure that suits the way in which the file was built.
+void advise(Binary& binary, const Functions& functions, FileReport& report);
 
 // The lint rules that each file of checks defines.
 LintRules file_rules();
@@ -32,5 +38,6 @@ LintRules truth_rules();
 LintRules instruction_rules();
 LintRules coverage_rules();
 LintRules frame_rules();
+LintRules archive_rules();
 
 }  // namespace sframe::lint

@@ -7,6 +7,7 @@
 
 #include "base/human.hpp"
 #include "lint/checks/checks.hpp"
+#include "lint/model/toolchain.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -21,7 +22,8 @@ constexpr LintRule uncovered_function{
     "assembler skipped it. Before 2.46 it skips functions that realign the stack or "
     "push call arguments in C++.",
     "Build every object and static library with `-Wa,--gsframe`, using binutils 2.46 "
-    "or later. Give hand-written assembly `.cfi` directives."};
+    "or later. Give hand-written assembly `.cfi` directives.",
+    Fault::incomplete};
 
 constexpr LintRule uncovered_startup{
     "uncovered-startup",
@@ -46,9 +48,11 @@ constexpr LintRule low_coverage{
     Group::coverage,
     Severity::error,
     "less code is covered than `--min-coverage` asks for",
-    "Coverage is the share of function bytes that have a row. Waiving a function's "
-    "finding does not raise it.",
-    "Fix the functions that `uncovered-function` names."};
+    "Coverage is the share of function bytes that have a row, and 0% if the kernel has no table "
+    "for the file. A waiver raises it only with `exclude-from-coverage`. With `--baseline`, the "
+    "rule also fires where coverage has been lost.",
+    "Fix the functions that `uncovered-function` names.",
+    Fault::incomplete};
 
 // From the C library's crt*.o and the compiler's crtbegin.o.
 constexpr std::array<std::string_view, 13> startup_functions{"_start",
@@ -79,10 +83,34 @@ bool is_wholly_covered(const Function& function) {
            sframe_read_row(function.section, &descriptor, &row, &refusal) && row.start == 0;
 }
 
+// GNU ld keeps their entries in SFrame only, and other linkers in .eh_frame too.
+std::set<std::uint64_t> find_empty_functions(Binary& binary, const Tables& tables) {
+    std::set<std::uint64_t> starts;
+    for (const cfi::Fde& fde : binary.eh_frame().fdes()) {
+        if (fde.size == 0) {
+            starts.insert(fde.start);
+        }
+    }
+    for (const Table& table : tables.list) {
+        for (std::uint32_t index = 0; index < table.section.num_fdes; ++index) {
+            sframe_function function{};
+            sframe_refusal refusal{};
+            if (sframe_read_function(&table.section, index, &function, &refusal) &&
+                function.size == 0) {
+                starts.insert(function.start);
+            }
+        }
+    }
+    return starts;
+}
+
 class CoverageCheck {
 public:
-    CoverageCheck(Binary& binary, Findings& findings)
-        : binary_(binary), findings_(findings), fdes_(binary.eh_frame().fdes()) {}
+    CoverageCheck(Binary& binary, const Tables& tables, Findings& findings)
+        : binary_(binary),
+          findings_(findings),
+          fdes_(binary.eh_frame().fdes()),
+          empty_functions_(find_empty_functions(binary, tables)) {}
 
     Coverage run(const Functions& functions) {
         auto function = functions.begin();
@@ -102,7 +130,7 @@ public:
 
 private:
     void add_function(const Function& function) {
-        const bool counts = !binary_.is_plt(function.range());
+        const bool counts = !binary_.is_plt(function.range()) && !is_dead(function.range().start);
         if (is_wholly_covered(function)) {
             add_covered(function.range(), counts);
             return;
@@ -111,6 +139,16 @@ private:
         for (const Span span : rules_) {
             add_covered(span, counts);
         }
+    }
+
+    bool is_dead(std::uint64_t address) const {
+        return code_->name == bolt_old_code && !binary_.symbols().find(address);
+    }
+
+    // A function with no instructions shares its address with whatever comes next.
+    const Symbol* symbol_at(std::uint64_t address) const {
+        const Symbol* symbol = binary_.symbols().find(address);
+        return symbol && symbol->size == 0 && empty_functions_.contains(address) ? nullptr : symbol;
     }
 
     void add_covered(Range range, bool counts) {
@@ -142,7 +180,7 @@ private:
         const std::vector<Symbol>& symbols = binary_.symbols().symbols();
         const auto next_symbol = std::ranges::upper_bound(symbols, gap.start, {}, &Symbol::address);
         const auto next_fde = std::ranges::upper_bound(fdes_, gap.start, {}, &cfi::Fde::start);
-        const Symbol* symbol = binary_.symbols().find(gap.start);
+        const Symbol* symbol = symbol_at(gap.start);
         const bool in_fde = next_fde != fdes_.begin() && std::prev(next_fde)->end() > gap.start;
 
         std::uint64_t size = gap.size();
@@ -158,6 +196,9 @@ private:
         }
 
         const Range piece{gap.start, gap.start + size};
+        if (is_dead(piece.start)) {
+            return piece.end;
+        }
         if (symbol || in_fde) {
             add_uncovered(piece, symbol, symbol ? symbol->address : std::prev(next_fde)->start);
         } else if (is_nameless_code(piece)) {
@@ -191,8 +232,13 @@ private:
         } else if (binary_.is_plt(piece)) {
             remember(stubs_, binary_.locate(piece.start, function).symbol);
         } else {
-            coverage_.code_bytes += piece.size();
-            ++coverage_.uncovered_functions;
+            const auto& is_waived = findings_.options().is_out_of_coverage;
+            if (is_waived && is_waived(binary_.locate(piece.start, function))) {
+                coverage_.waived_bytes += piece.size();
+            } else {
+                coverage_.code_bytes += piece.size();
+                ++coverage_.uncovered_functions;
+            }
             const std::string message =
                 fmt::format("no SFrame rows for {} of code", counted(piece.size(), "byte"));
             findings_.add_at(uncovered_function, message, binary_, piece.start, function).bytes =
@@ -225,6 +271,7 @@ private:
     Binary& binary_;
     Findings& findings_;
     const std::vector<cfi::Fde>& fdes_;
+    const std::set<std::uint64_t> empty_functions_;
     RuleMap rules_;
     const Code* code_ = nullptr;
     std::uint64_t position_ = 0;
@@ -240,15 +287,47 @@ LintRules coverage_rules() {
     return {&uncovered_function, &uncovered_startup, &uncovered_plt, &low_coverage};
 }
 
-void check_min_coverage(const Coverage& coverage, double minimum, Findings& findings) {
+void check_min_coverage(const Coverage& coverage, Findings& findings) {
+    const double minimum = findings.options().min_coverage.value_or(0);
     if (coverage.percent() < minimum) {
         findings.add(low_coverage, fmt::format("{}% of the code is covered; the minimum is {}%",
                                                coverage.percent(), minimum));
     }
 }
 
-Coverage check_coverage(Binary& binary, const Functions& functions, Findings& findings) {
-    return CoverageCheck(binary, findings).run(functions);
+void check_lost_coverage(FileReport& report, const Coverage& before) {
+    const auto uncovered = [](const Coverage& some) {
+        return some.code_bytes - some.covered_bytes;
+    };
+    // To delete covered code lowers the share too, and loses nothing.
+    if (const auto& now = report.coverage;
+        now && now->percent() < before.percent() && uncovered(*now) > uncovered(before)) {
+        Finding& finding = *report.findings.emplace(report.findings.begin());
+        finding.rule = &low_coverage;
+        finding.message = fmt::format("{}% of the code is covered; the baseline has {}%",
+                                      now->percent(), before.percent());
+    }
+}
+
+Coverage no_coverage(Binary& binary) {
+    std::vector<Finding> unused;
+    const LintRules rules = coverage_rules();
+    const Options silent{{rules.begin(), rules.end()}, {}, {}};
+    Findings findings(silent, unused);
+    Coverage coverage = check_coverage(binary, {}, {}, findings);
+    // Even code of which no function is known is not covered.
+    if (coverage.code_bytes == 0) {
+        for (const Code& code : binary.code()) {
+            coverage.code_bytes += code.size();
+        }
+    }
+    coverage.code_bytes = std::max<std::uint64_t>(coverage.code_bytes, 1);
+    return coverage;
+}
+
+Coverage check_coverage(Binary& binary, const Tables& tables, const Functions& functions,
+                        Findings& findings) {
+    return CoverageCheck(binary, tables, findings).run(functions);
 }
 
 }  // namespace sframe::lint

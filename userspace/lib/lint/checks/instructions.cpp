@@ -20,7 +20,7 @@ constexpr LintRule contradicts_code{
     "reads every function. Only x86-64 is checked.",
     "Follow each instruction that moves the stack pointer, or saves the frame pointer, with its "
     "`.cfi` directive. Put `.cfi_remember_state` and `.cfi_restore_state` around an early exit. "
-    "Meanwhile, the tables of `sframectl add` and `serve` correct the common cases."};
+    "Meanwhile, `--fix` and the tables of `sframectl add` and `serve` correct the common cases."};
 
 // It bounds the analyser's memory.
 constexpr std::size_t max_batch_bytes = 1 << 20;

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "elf/loading.hpp"
 #include "lint/checks/checks.hpp"
+#include "lint/model/toolchain.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -23,7 +25,8 @@ constexpr LintRule no_sframe{
     "and `ld --discard-sframe` remove it. `-fno-asynchronous-unwind-tables` and clang's "
     "`-flto` keep it from being made.",
     "Compile with `-Wa,--gsframe` and link with GNU ld. With `--gc-sections`, use "
-    "binutils 2.46 or later, or a linker script that has `KEEP(*(.sframe))`."};
+    "binutils 2.46 or later, or a linker script that has `KEEP(*(.sframe))`.",
+    Fault::absent};
 
 constexpr LintRule only_plt{
     "only-plt",
@@ -31,8 +34,10 @@ constexpr LintRule only_plt{
     Severity::error,
     "the table covers only the linker's own stubs",
     "GNU ld drops the SFrame data of objects from another binutils generation, prints "
-    "\"error in ...\" and exits 0. What is left is well formed and of no use.",
-    use_one_release};
+    "\"error in ...\" and exits 0. What is left is well formed and of no use. So it is "
+    "when BOLT has moved all the code.",
+    use_one_release,
+    Fault::wrong};
 
 constexpr LintRule empty_table{
     "empty-table",
@@ -41,7 +46,8 @@ constexpr LintRule empty_table{
     "the table has no functions, though the file has code",
     "An empty table is legal and covers nothing. The linker dropped every input, as under "
     "`only-plt`, or the assembler skipped every function.",
-    use_one_release};
+    use_one_release,
+    Fault::wrong};
 
 constexpr LintRule concatenated_tables{
     "concatenated-tables",
@@ -50,7 +56,8 @@ constexpr LintRule concatenated_tables{
     "the section holds several tables, end to end",
     "gold, lld and mold copy each object's table instead of merging them. Readers see "
     "only the first, and `readelf` does not complain.",
-    use_gnu_ld};
+    use_gnu_ld,
+    Fault::unmerged};
 
 constexpr LintRule start_encoding{
     "start-encoding",
@@ -60,7 +67,8 @@ constexpr LintRule start_encoding{
     "Assemblers before 2.45 write each address relative to its own field, and count on "
     "GNU ld to rewrite it. Other linkers do not, so every function appears at a wrong "
     "address. The other rules are checked against the intended addresses.",
-    use_gnu_ld};
+    use_gnu_ld,
+    Fault::unmerged};
 
 constexpr LintRule segment_not_loaded{
     "segment-not-loaded",
@@ -69,7 +77,8 @@ constexpr LintRule segment_not_loaded{
     "no PT_LOAD segment maps the table at its address",
     "Function addresses count from the table's own, and unwinders inside the process read "
     "the table from memory.",
-    "Let the linker script place `.sframe` in a loaded segment, next to `.eh_frame`."};
+    "Let the linker script place `.sframe` in a loaded segment, next to `.eh_frame`.",
+    Fault::misplaced};
 
 constexpr LintRule segment_mismatch{
     "segment-mismatch",
@@ -78,7 +87,8 @@ constexpr LintRule segment_mismatch{
     "the segment and the section disagree",
     "PT_GNU_SFRAME does not start where `.sframe` does, so the kernel reads other bytes "
     "than the tools do, or resolves them to other addresses.",
-    check_segments};
+    check_segments,
+    Fault::misplaced};
 
 constexpr LintRule segment_too_long{
     "segment-too-long",
@@ -95,7 +105,18 @@ constexpr LintRule trailing_data{
     Severity::warning,
     "the section has other data after its table",
     "The bytes are neither padding nor a table. The header's lengths may be too small.",
-    use_gnu_ld};
+    rebuild,
+    Fault::wrong};
+
+constexpr LintRule load_layout{
+    "load-layout",
+    Group::packaging,
+    Severity::warning,
+    "some kernels will not start this file",
+    "A tool changed its segments after linking, as GNU and LLVM `strip` do to a file that "
+    "`--fix` has repaired. Linux before 5.18 then gives a program the wrong address for its "
+    "headers, and a dynamic loader fails on any kernel.",
+    "Run `sframe-lint --fix` after `strip` and `patchelf`. It repairs this too."};
 
 constexpr LintRule object_relocation{
     "object-relocation",
@@ -108,29 +129,19 @@ constexpr LintRule object_relocation{
     "Assemble the object again, and link it without `ld -r` or with binutils 2.46 or "
     "later."};
 
-// Empty for GNU ld, which leaves no mark.
-std::string_view other_linker(const ElfFile& elf) {
-    if (elf.find_section(".note.gnu.gold-version")) {
-        return "gold";
-    }
-    const Section* section = elf.find_section(".comment");
-    const std::string_view comment = section ? as_text(elf.contents(*section)) : "";
-    if (comment.find("LLD ") != std::string_view::npos) {
-        return "lld";
-    }
-    return comment.find("mold ") != std::string_view::npos ? "mold" : "";
-}
-
 std::string likely_cause(const Binary& binary, const Tables& tables) {
     const ElfFile& elf = binary.elf();
     if (tables.section) {
         return "the section is empty; the linker was given --discard-sframe, or the assembler "
                "skipped every function";
     }
-    if (elf.find_segment(SFRAME_SEGMENT_TYPE)) {
+    if (lost_its_section(elf)) {
         return "only its segment is left; the section was removed after linking, as by objcopy -R";
     }
-    if (!elf.find_section(".eh_frame") && !elf.find_segment(PT_GNU_EH_FRAME)) {
+    if (const std::string_view compiler = compiler_without_sframe(elf); !compiler.empty()) {
+        return fmt::format("{} writes none", compiler);
+    }
+    if (!has_cfi(elf)) {
         return "there is no .eh_frame either; built with -fno-asynchronous-unwind-tables, or by a "
                "compiler that writes no CFI";
     }
@@ -203,15 +214,19 @@ void check_segment(const ElfFile& elf, const Tables& tables, Findings& findings)
 LintRules packaging_rules() {
     return {&no_sframe,      &only_plt,           &empty_table,      &concatenated_tables,
             &start_encoding, &segment_not_loaded, &segment_mismatch, &segment_too_long,
-            &trailing_data,  &object_relocation};
+            &trailing_data,  &object_relocation,  &load_layout};
 }
 
 void report_absence(Binary& binary, const Tables& tables, Findings& findings) {
     findings.add(no_sframe, "no SFrame data: " + likely_cause(binary, tables));
 }
 
-void report_uselessness(const Functions& functions, Findings& findings) {
-    if (functions.empty()) {
+void report_uselessness(const Binary& binary, const Functions& functions, Findings& findings) {
+    if (went_through_bolt(binary.elf()) && !functions.empty()) {
+        findings.add(only_plt,
+                     "the table covers only PLT entries and the dead copy of the code, "
+                     "which BOLT has moved");
+    } else if (functions.empty()) {
         findings.add(empty_table, "the table has no functions, so it covers nothing");
     } else {
         findings.add(only_plt,
@@ -231,6 +246,15 @@ bool check_relocations(Binary& binary, Findings& findings) {
 void check_packaging(Binary& binary, const Tables& tables, Findings& findings) {
     check_section(binary, tables, findings);
     check_segment(binary.elf(), tables, findings);
+    if (has_misplaced_headers(binary.elf())) {
+        findings.add(load_layout,
+                     "the program headers are not where a dynamic loader, or Linux "
+                     "before 5.18, looks for them");
+    } else if (has_unzeroed_bss(binary.elf())) {
+        findings.add(load_layout,
+                     "Linux before 6.7 does not zero this dynamic loader's .bss, "
+                     "since another segment follows it");
+    }
 }
 
 }  // namespace sframe::lint

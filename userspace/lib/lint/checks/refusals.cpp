@@ -15,11 +15,11 @@ using Refusals = std::map<sframe_error, LintRule>;
 
 // The id and the summary come from the core.
 Refusals::value_type refusal(sframe_error error, std::string_view cause,
-                             std::string_view cure = rebuild) {
+                             std::string_view cure = rebuild, Fault fault = Fault::wrong) {
     const CodeName name = error_name(error);
     const Group group =
         error < SFRAME_FIRST_FUNCTION_ERROR ? Group::table_structure : Group::function_structure;
-    return {error, {name.id, group, Severity::error, name.text, cause, cure}};
+    return {error, {name.id, group, Severity::error, name.text, cause, cure, fault}};
 }
 
 const Refusals& refusals() {
@@ -28,10 +28,11 @@ const Refusals& refusals() {
          {"no-segment", Group::packaging, Severity::error, "there is no PT_GNU_SFRAME segment",
           "The kernel finds the table through the program headers. gold, lld and mold make no "
           "such header, and nor does a linker script whose `PHDRS` leaves it out.",
-          use_gnu_ld}},
+          use_gnu_ld, Fault::misplaced}},
         {SFRAME_ERR_EMPTY_SEGMENT,
          {"empty-segment", Group::packaging, Severity::error, "the PT_GNU_SFRAME segment is empty",
-          "The program header has a size of zero, so the kernel finds no table.", check_segments}},
+          "The program header has a size of zero, so the kernel finds no table.", check_segments,
+          Fault::misplaced}},
         {SFRAME_ERR_SEGMENT_BOUNDS,
          {"segment-bounds", Group::packaging, Severity::error,
           "the PT_GNU_SFRAME segment lies outside the file",
@@ -78,21 +79,22 @@ const Refusals& refusals() {
         refusal(SFRAME_ERR_SORTED_FLAG,
                 "The kernel needs the functions in address order. GNU ld sorts them and sets "
                 "the flag; gold, lld and mold do neither.",
-                use_gnu_ld),
+                use_gnu_ld, Fault::unmerged),
         refusal(SFRAME_ERR_UNSORTED,
                 "The header says that they are sorted, so a binary search would miss functions."),
         refusal(SFRAME_ERR_SPAN, "The kernel's table keeps addresses in 32 bits.",
-                "Link the executable segments within 4 GiB of each other."),
+                "Link the executable segments within 4 GiB of each other.", Fault::other),
         refusal(SFRAME_ERR_TOO_MANY_RULES,
                 "The kernel's table numbers its rules in 16 bits. Large real libraries have "
                 "fewer than a thousand.",
-                split),
+                split, Fault::other),
         refusal(SFRAME_ERR_TOO_MANY_BAD_ROWS,
                 "Many entries point at the same damaged rows. Reading stops, to bound its cost."),
         refusal(SFRAME_ERR_TOO_LARGE,
                 "The kernel limits the size of one file's section and of its compiled table. "
                 "The verdict assumes the module's default limit.",
-                "Split the file into smaller libraries, or raise the module's limit."),
+                "Split the file into smaller libraries, or raise the module's limit.",
+                Fault::other),
         refusal(SFRAME_ERR_FN_DATA_BOUNDS, "The entry's data offset is larger than `fre_len`."),
         refusal(SFRAME_ERR_FN_WIDTH, "The entry's info byte must select 1, 2 or 4 bytes."),
         refusal(SFRAME_ERR_FN_TYPE,
@@ -103,7 +105,7 @@ const Refusals& refusals() {
         refusal(SFRAME_ERR_FN_OUTSIDE_CODE,
                 "The entry's address or size is wrong. mold, and lld with `--noinhibit-exec`, "
                 "leave an entry at address 0 for each inline function that they discard.",
-                "Link with GNU ld (`-fuse-ld=bfd`), and without a partial link (`ld -r`)."),
+                "Link without a partial link (`ld -r`)."),
         refusal(SFRAME_ERR_FN_OVERLAP,
                 "Two entries claim the same address, and the kernel keeps the first. With `-z "
                 "ibtplt` and only one or two imported functions, GNU ld 2.40 lets the entry "

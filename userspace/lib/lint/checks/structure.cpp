@@ -17,7 +17,8 @@ constexpr LintRule count_mismatch{
     "the header's totals are not the sums of the entries",
     "The functions use fewer rows or bytes than `num_fres` or `fre_len` says. The kernel "
     "accepts the table, but entries have been lost from it.",
-    rebuild};
+    rebuild,
+    Fault::wrong};
 
 class TableCheck {
 public:
@@ -69,7 +70,7 @@ private:
         if (descriptor.size == 0) {
             return true;
         }
-        if (!binary_.code_holding(function.range())) {
+        if (!binary_.is_bare_table() && !binary_.code_holding(function.range())) {
             return sframe_refuse(&refusal_, SFRAME_ERR_FN_OUTSIDE_CODE, descriptor.pos);
         }
         if (descriptor.start < last_start_ && claims_order() && !binary_.is_object()) {

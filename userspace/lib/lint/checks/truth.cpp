@@ -7,6 +7,7 @@
 #include "base/human.hpp"
 #include "lint/checks/checks.hpp"
 #include "lint/checks/instructions.hpp"
+#include "lint/model/toolchain.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -20,10 +21,12 @@ constexpr LintRule wrong_row{
     "some directives and give no warning: `.cfi_undefined`, `.cfi_register`, "
     "`.cfi_same_value`, `.cfi_val_offset`, a moved return address, a CFA in an unusual "
     "register, and `.cfi_remember_state` when it is nested or follows a change at the "
-    "same address. Rarely, `.eh_frame` is the one at fault.",
+    "same address. Where the instructions show that `.eh_frame` is the one at fault, there is no "
+    "finding.",
     "Use binutils 2.46 or later, and write the rules out in place of a nested "
     "`.cfi_remember_state`. Or assemble that file without `--gsframe`: no row is better "
-    "than a wrong one."};
+    "than a wrong one.",
+    Fault::wrong};
 
 constexpr LintRule wrong_plt_row{
     "wrong-plt-row",
@@ -34,7 +37,8 @@ constexpr LintRule wrong_plt_row{
     "Releases 2.40 to 2.43 get the stubs for indirect branch tracking wrong. Only samples "
     "taken in the stub itself are affected. Where `.eh_frame` has no entry, the stub's "
     "instructions are the reference.",
-    "No build option corrects the rows. Pass `--ignore wrong-plt-row` to accept them."};
+    "No build option corrects the rows, but `--fix` does. Pass `--ignore wrong-plt-row` to accept "
+    "them."};
 
 constexpr LintRule signal_mark{
     "signal-mark",
@@ -43,14 +47,16 @@ constexpr LintRule signal_mark{
     "a signal frame is marked in only one of the two tables",
     "Without the mark, the interrupted function is looked up one byte early. SFrame has "
     "the mark from version 3 on.",
-    "Use binutils 2.46 or later."};
+    "Use binutils 2.46 or later.",
+    Fault::wrong};
 
 constexpr LintRule unverified{
     "unverified",
     Group::truth,
     Severity::warning,
     "covered code has no .eh_frame to be compared with",
-    "These rows are well formed, but nothing shows that they are right.",
+    "These rows are well formed, but nothing shows that they are right: nor do `.debug_frame`, "
+    "Go's tables or the instructions.",
     "Compile with `-fasynchronous-unwind-tables`, and check before removing `.eh_frame`."};
 
 constexpr LintRule eh_frame_malformed{
@@ -81,7 +87,8 @@ public:
           arch_(binary.arch()),
           findings_(findings),
           cfi_(binary.cfi_source()),
-          instructions_(binary, findings, "SFrame") {}
+          instructions_(binary, findings, "SFrame"),
+          was_fixed_(went_through_fix(binary.elf())) {}
 
     void check(const Function& function) {
         mismatch_.bytes = 0;
@@ -92,7 +99,12 @@ public:
         function.read_rules(found_);
         expected_.clear();
         cfi_.read(function.range(), expected_);
+        bool has_other_source = false;
         diff(arch_, found_, expected_, [&](const Difference& difference) {
+            if (is_confirmed(function, difference)) {
+                has_other_source = true;
+                return;
+            }
             if (difference.expected == nullptr) {
                 unverified_.push_back(difference);
             }
@@ -103,7 +115,7 @@ public:
         }
         report(function);
         // One finding for a function is enough.
-        if (mismatch_.ranges == 0) {
+        if (mismatch_.ranges == 0 && !has_other_source) {
             instructions_.add(function.range(), found_);
         }
     }
@@ -122,6 +134,24 @@ public:
     }
 
 private:
+    // A table from --fix has rules from all sources, and leaves out CFI that is wrong. To ask them
+    // takes time, so it is not done for the wrong stubs that most linkers write.
+    bool is_confirmed(const Function& function, const Difference& difference) {
+        if (!difference.found || (!was_fixed_ && binary_.is_plt(function.range()))) {
+            return false;
+        }
+        const RuleMap& generated = binary_.generated_rules();
+        std::uint64_t reached = difference.start;
+        for (std::size_t index = generated.first_from(reached);
+             reached < difference.end && index < generated.size() &&
+             generated[index].start <= reached &&
+             same_rule(arch_, *difference.found, generated[index].rule);
+             ++index) {
+            reached = generated[index].end;
+        }
+        return reached >= difference.end;
+    }
+
     void check_without_cfi(const Function& function) {
         const Analyser* analyser = analyser_for(arch_);
         if (analyser == nullptr || !binary_.is_plt(function.range())) {
@@ -177,6 +207,11 @@ private:
         if (mismatch_.ranges == 0) {
             return;
         }
+        // The rule that the kernel assumes for it is nowhere in the file.
+        if (function.descriptor.num_rows == 0 && function.descriptor.signal) {
+            mismatch_.found =
+                "a signal frame with no rows, which stands for the sigreturn trampoline";
+        }
         std::string message = fmt::format("SFrame has {}, but {} has {}", mismatch_.found,
                                           mismatch_.reference, mismatch_.expected);
         if (mismatch_.ranges > 1) {
@@ -196,6 +231,7 @@ private:
     Findings& findings_;
     CfiSource cfi_;
     InstructionCheck instructions_;
+    const bool was_fixed_;
 
     // About the current function
     RuleMap found_;

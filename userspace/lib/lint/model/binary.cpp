@@ -5,18 +5,28 @@
 
 #include <fmt/core.h>
 
+#include "elf/debug_file.hpp"
 #include "lint/model/object.hpp"
 #include "lint/model/source_lines.hpp"
 #include "rules/arch/analyser.hpp"
 
 namespace sframe::lint {
 
-Binary::Binary(File file)
+Binary::Binary(File file, std::vector<std::string> debug_directories)
     : elf_(std::move(file)),
+      debug_directories_(std::move(debug_directories)),
       arch_(find_arch(elf_.machine(), elf_.is_big_endian())),
       addresses_(section_addresses(elf_)),
       code_(find_code(elf_, addresses_)),
-      code_contents_(code_.size()) {}
+      is_bare_table_(code_.empty() && elf_.segments().size() == 1 &&
+                     elf_.find_segment(SFRAME_SEGMENT_TYPE)),
+      code_contents_(code_.size()) {
+    for (const Section& section : elf_.sections()) {
+        if (is_object() && (section.flags & SHF_EXECINSTR) != 0) {
+            section_ends_.emplace(addresses_[section.index] + section.size, &section);
+        }
+    }
+}
 
 Binary::~Binary() = default;
 
@@ -97,9 +107,43 @@ CfiSource Binary::cfi_source() {
             }};
 }
 
+const ElfFile* Binary::debug_file() {
+    if (!debug_file_) {
+        debug_file_.emplace();
+        std::error_code absent;
+        const std::filesystem::path real = std::filesystem::canonical(elf_.name(), absent);
+        if (!is_object() && elf_.file().fd() >= 0 && !absent) {
+            // A tree that is staged for packaging has its own.
+            for (std::filesystem::path top = real; top.has_relative_path();) {
+                top = top.parent_path();
+                if (is_directory(top / "usr/lib/debug", absent)) {
+                    debug_directories_.push_back(top / "usr/lib/debug");
+                }
+            }
+            *debug_file_ = find_debug_file(elf_, real, {""}, debug_directories_);
+        }
+    }
+    return *debug_file_ ? &**debug_file_ : nullptr;
+}
+
+const RuleMap& Binary::generated_rules() {
+    if (!generated_rules_) {
+        generated_rules_.emplace();
+        try {
+            generated_rules_ =
+                gen::generate(elf_, gen::Dialect::standard, gen::OwnTable::unused).rules;
+        } catch (const FileError&) {
+            return *generated_rules_;
+        }
+    }
+    return *generated_rules_;
+}
+
 const SymbolIndex& Binary::symbols() {
     if (!symbols_) {
-        std::vector<Symbol> functions = function_symbols(elf_);
+        const ElfFile* separate = elf_.find_section(".symtab") ? nullptr : debug_file();
+        std::vector<Symbol> functions =
+            function_symbols(separate && separate->find_section(".symtab") ? *separate : elf_);
         for (Symbol& symbol : functions) {
             if (is_object() && symbol.section < addresses_.size()) {
                 symbol.address += addresses_[symbol.section];
@@ -112,10 +156,15 @@ const SymbolIndex& Binary::symbols() {
 
 Location Binary::locate(std::uint64_t address, std::uint64_t function) {
     const Code* code = code_holding({address, address + 1});
-    const std::uint64_t origin = code && is_object() ? code->start : 0;
+    std::uint64_t origin = code && is_object() ? code->start : 0;
     Location location;
-    location.address = address - origin;
     location.section = code ? code->name : "";
+    // A function with no instructions lies at the end of its section, which can be empty.
+    if (const auto ending = section_ends_.find(address); !code && ending != section_ends_.end()) {
+        origin = addresses_[ending->second->index];
+        location.section = ending->second->name;
+    }
+    location.address = address - origin;
     if (code && code->is_plt()) {
         location.symbol = code->name;
         location.offset = address - code->start;
@@ -136,7 +185,8 @@ SourceLine Binary::source_line(std::uint64_t address) {
         return {};
     }
     if (!lines_) {
-        lines_ = std::make_unique<SourceLines>(elf_, addresses_);
+        const ElfFile* separate = has_source_lines(elf_) ? nullptr : debug_file();
+        lines_ = std::make_unique<SourceLines>(separate ? *separate : elf_, addresses_);
     }
     return lines_->find(address);
 }

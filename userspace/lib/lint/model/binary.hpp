@@ -3,6 +3,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 
 #include "elf/code.hpp"
 #include "elf/symbols.hpp"
@@ -16,12 +17,15 @@ class SourceLines;
 // Symbols, CFI and source lines are read when first asked for. Reads may throw FileError.
 class Binary {
 public:
-    explicit Binary(File file);
+    // A separate debug file is also looked for in `debug_directories`.
+    explicit Binary(File file, std::vector<std::string> debug_directories = {});
     ~Binary();
 
     const ElfFile& elf() const { return elf_; }
     bool is_object() const { return elf_.type() == ET_REL; }
     bool is_debug_file() const;
+    // Whether it is only a wrapper for another file's table, as `sframectl gen` writes.
+    bool is_bare_table() const { return is_bare_table_; }
     // Why SFrame is not defined for such a file, or SFRAME_ERR_OK.
     sframe_error unsupported() const;
     const Arch& arch() const { return *arch_; }  // only if it is supported
@@ -38,21 +42,30 @@ public:
     const cfi::EhFrame& eh_frame();
     CfiSource cfi_source();
     const SymbolIndex& symbols();
+    // What all other sources of `sframectl gen` say. Empty for a file that it does not take.
+    const RuleMap& generated_rules();
 
     // `function` is where the function that holds the address starts.
     Location locate(std::uint64_t address, std::uint64_t function);
     SourceLine source_line(std::uint64_t address);
 
 private:
+    const ElfFile* debug_file();  // null if there is none
+
     ElfFile elf_;
+    std::vector<std::string> debug_directories_;
+    std::optional<std::optional<ElfFile>> debug_file_;
     const Arch* arch_;
     std::vector<std::uint64_t> addresses_;
     std::vector<Code> code_;
-    mutable std::vector<Bytes> code_contents_;  // of each, once it is needed
+    bool is_bare_table_;
+    mutable std::vector<Bytes> code_contents_;              // of each, once it is needed
+    std::map<std::uint64_t, const Section*> section_ends_;  // of an object's code
     std::list<std::vector<std::uint8_t>> relocated_;
     std::vector<std::string> relocation_problems_;
     std::optional<cfi::EhFrame> eh_frame_;
     std::optional<SymbolIndex> symbols_;
+    std::optional<RuleMap> generated_rules_;
     std::unique_ptr<SourceLines> lines_;
 };
 

@@ -18,6 +18,9 @@ inline std::string_view severity_name(Severity severity) {
 // The sections of the manual, in order.
 enum class Group { packaging, truth, coverage, table_structure, function_structure, inputs };
 
+// What has gone wrong with the table, if the best cure depends on how the file was built.
+enum class Fault { other, absent, incomplete, unmerged, misplaced, wrong };
+
 // An id is a promise: never change or reuse one. In the texts, `backquotes` mark commands and
 // names.
 struct LintRule {
@@ -27,6 +30,7 @@ struct LintRule {
     std::string_view summary;
     std::string_view cause;
     std::string_view cure;
+    Fault fault = Fault::other;
 };
 
 using LintRules = std::vector<const LintRule*>;

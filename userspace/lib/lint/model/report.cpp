@@ -17,6 +17,24 @@ std::string Location::label() const {
     return fmt::format("{}+{:#x}", demangle(symbol), offset);
 }
 
+std::string Finding::stable_symbol() const {
+    if (!location || location->symbol.starts_with("0x")) {
+        return {};
+    }
+    std::string_view name = location->symbol;
+    // Compilers number their clones of a function, as in f.constprop.0 and f.llvm.1234.
+    for (std::size_t dot = name.find_last_not_of("0123456789");
+         dot != name.npos && dot + 1 < name.size() && name[dot] == '.';
+         dot = name.find_last_not_of("0123456789")) {
+        name = name.substr(0, dot);
+    }
+    constexpr std::size_t rust_hash = sizeof("17h0123456789abcdefE") - 1;
+    if (name.size() > rust_hash && name.substr(name.size() - rust_hash).starts_with("17h")) {
+        name.remove_suffix(rust_hash);
+    }
+    return std::string(name);
+}
+
 double Coverage::percent() const {
     constexpr double whole = 100;
     constexpr double steps = 100;
@@ -29,6 +47,11 @@ double Coverage::percent() const {
 
 std::string FileReport::name() const {
     return member.empty() ? path : fmt::format("{}({})", path, member);
+}
+
+std::string FileReport::distinct_name(const std::string& its_path) const {
+    const std::string number = namesakes == 0 ? "" : fmt::format(" #{}", namesakes + 1);
+    return member.empty() ? its_path : fmt::format("{}({}){}", its_path, member, number);
 }
 
 std::vector<const FileReport*> Report::subjects() const {
@@ -54,6 +77,16 @@ Totals Report::totals() const {
         totals.skipped += file.status == Status::skipped;
         totals.failed += file.status == Status::failed;
         totals.waived += file.waived.size();
+        totals.baselined += file.baselined.size();
+        totals.fixed += file.fix_was(FixReport::Outcome::fixed);
+        totals.refused += file.fix_was(FixReport::Outcome::refused);
+        if (const auto& coverage = file.coverage) {
+            Coverage& sum = totals.coverage ? *totals.coverage : totals.coverage.emplace();
+            sum.covered_bytes += coverage->covered_bytes;
+            sum.code_bytes += coverage->code_bytes;
+            sum.uncovered_functions += coverage->uncovered_functions;
+            sum.waived_bytes += coverage->waived_bytes;
+        }
     }
     for (const FileReport* file : subjects()) {
         for (const Finding& finding : file->findings) {
@@ -68,7 +101,7 @@ Totals Report::totals() const {
 ExitStatus Report::exit_status() const {
     ExitStatus status = exit_clean;
     for (const FileReport* file : subjects()) {
-        if (file->status == Status::failed) {
+        if (file->status == Status::failed || file->fix_was(FixReport::Outcome::refused)) {
             return exit_trouble;
         }
         if (std::ranges::any_of(file->findings,

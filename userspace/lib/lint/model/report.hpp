@@ -9,7 +9,9 @@
 
 #include "core/core.hpp"
 #include "elf/die_index.hpp"
+#include "gen/generate.hpp"
 #include "lint/model/lint_rule.hpp"
+#include "lint/model/project.hpp"
 
 namespace sframe::lint {
 
@@ -32,6 +34,11 @@ struct Finding {
     std::string found;
     std::string expected;
     std::string waiver_reason;
+    std::shared_ptr<const std::string> advice;  // for this file, in place of the rule's cure
+
+    std::string_view cure() const { return advice ? *advice : rule->cure; }
+    // Its function, less what changes from one build to the next. Empty if that has no name.
+    std::string stable_symbol() const;
 };
 
 // The module's answer, with its default limits.
@@ -48,6 +55,8 @@ struct KernelVerdict {
 
 struct TableSummary {
     unsigned version = 0;
+    bool relative_starts = false;
+    bool is_merged = false;  // one sorted table, as only GNU ld makes
     std::size_t tables = 0;
     std::uint64_t functions = 0;
     std::uint64_t rows = 0;
@@ -58,24 +67,54 @@ struct Coverage {
     std::uint64_t covered_bytes = 0;
     std::uint64_t code_bytes = 0;
     std::uint64_t uncovered_functions = 0;
+    std::uint64_t waived_bytes = 0;  // not among the code bytes
 
     double percent() const;  // rounded down to two places, so that 100 means all
 };
 
+// What --fix did.
+struct FixReport {
+    enum class Outcome { fixed, unchanged, refused };
+
+    Outcome outcome = Outcome::refused;
+    std::string reason;       // what the old table was, as in "missing"; or why it was refused
+    std::string description;  // of the new table, for a terminal
+    std::int64_t growth = 0;
+    std::vector<gen::Omission> omissions;
+    std::uint64_t uncovered_bytes = 0;
+};
+
 enum class Status { checked, skipped, failed };
+
+// A file that the user named must be checkable; one that a search found may be skipped.
+enum class Origin { named, found };
 
 struct FileReport {
     std::string path;
-    std::string member;  // of the archive at `path`
+    std::string member;      // of the archive at `path`
+    unsigned namesakes = 0;  // earlier members that have the same name
+    Origin origin = Origin::named;
     Status status = Status::checked;
     std::string failure;  // why the status is Status::failed
+    std::string skip_reason;
     std::optional<KernelVerdict> kernel;
     std::optional<TableSummary> sframe;
     std::optional<Coverage> coverage;
+    std::optional<FixReport> fix;
     std::vector<Finding> findings;
     std::vector<Finding> waived;
+    std::vector<Finding> baselined;
 
+    bool fix_was(FixReport::Outcome outcome) const { return fix && fix->outcome == outcome; }
     std::string name() const;  // "path" or "path(member)"
+    // With `its_path` for the path, and a number after a name that the archive has had before.
+    std::string distinct_name(const std::string& its_path) const;
+};
+
+// What a search met and did not open as ELF.
+struct PassedOver {
+    std::string path;
+    std::string reason;
 };
 
 struct Totals {
@@ -86,12 +125,18 @@ struct Totals {
     std::size_t warnings = 0;
     std::size_t notes = 0;
     std::size_t waived = 0;
+    std::size_t baselined = 0;
+    std::size_t fixed = 0;
+    std::size_t refused = 0;
+    std::optional<Coverage> coverage;
 };
 
 enum ExitStatus { exit_clean = 0, exit_findings = 1, exit_trouble = 2 };
 
 struct Report {
     std::vector<FileReport> files;
+    std::vector<PassedOver> passed_over;
+    Project project;
     FileReport config;  // findings about the configuration file
     std::optional<Severity> fail_on = Severity::error;
 

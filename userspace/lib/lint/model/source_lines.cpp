@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lint/model/source_lines.hpp"
 
+#include "elf/compression.hpp"
 #include "lint/model/object.hpp"
 
 namespace sframe::lint {
@@ -23,10 +24,10 @@ void relocate_debug_sections(const ElfFile& elf, std::span<const std::uint64_t> 
 }  // namespace
 
 SourceLines::SourceLines(const ElfFile& elf, std::span<const std::uint64_t> addresses) {
-    if (!elf.find_section(".debug_line")) {
+    if (!has_source_lines(elf)) {
         return;
     }
-    dwarf_.reset(dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr));
+    dwarf_ = begin_dwarf(elf);
     if (!dwarf_) {
         return;
     }

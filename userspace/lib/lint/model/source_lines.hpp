@@ -6,7 +6,11 @@
 
 namespace sframe::lint {
 
-// From addresses to source lines, by the file's own DWARF.
+inline bool has_source_lines(const ElfFile& elf) {
+    return elf.find_section(".debug_line") || elf.find_section(".zdebug_line");
+}
+
+// From addresses to source lines, by one file's DWARF.
 class SourceLines {
 public:
     // `addresses` is the result of section_addresses().

@@ -55,6 +55,7 @@ Json findings_json(const std::vector<Finding>& findings) {
         set_if_any(object, "found", finding.found);
         set_if_any(object, "expected", finding.expected);
         set_if_any(object, "reason", finding.waiver_reason);
+        object["fix"] = finding.cure();
         list.push_back(std::move(object));
     }
     return list;
@@ -69,6 +70,31 @@ Json kernel_json(const KernelVerdict& kernel) {
                    {"bad_functions", kernel.bad_functions},
                    {"rows", kernel.rows}};
     set_if_any(object, "note", kernel.note);
+    return object;
+}
+
+Json coverage_json(const Coverage& coverage) {
+    return {{"percent", coverage.percent()},
+            {"covered_bytes", coverage.covered_bytes},
+            {"code_bytes", coverage.code_bytes},
+            {"uncovered_functions", coverage.uncovered_functions},
+            {"waived_bytes", coverage.waived_bytes}};
+}
+
+Json fix_json(const FixReport& fix) {
+    constexpr std::array outcomes{"fixed", "unchanged", "refused"};
+    Json object = {{"outcome", outcomes.at(static_cast<std::size_t>(fix.outcome))}};
+    set_if_any(object, "reason", fix.reason);
+    if (fix.outcome != FixReport::Outcome::refused) {
+        object["growth"] = fix.growth;
+        object["uncovered_bytes"] = fix.uncovered_bytes;
+        Json& omissions = object["omissions"] = Json::array();
+        for (const auto& [range, reason] : fix.omissions) {
+            omissions.push_back({{"address", fmt::format("{:#x}", range.start)},
+                                 {"bytes", range.size()},
+                                 {"reason", reason}});
+        }
+    }
     return object;
 }
 
@@ -88,14 +114,17 @@ Json file_json(const FileReport& file) {
                             {"rows", sframe->rows},
                             {"bytes", sframe->bytes}};
     }
-    if (const auto& coverage = file.coverage) {
-        object["coverage"] = {{"percent", coverage->percent()},
-                              {"covered_bytes", coverage->covered_bytes},
-                              {"code_bytes", coverage->code_bytes},
-                              {"uncovered_functions", coverage->uncovered_functions}};
+    if (file.coverage) {
+        object["coverage"] = coverage_json(*file.coverage);
+    }
+    if (file.fix) {
+        object["fix"] = fix_json(*file.fix);
     }
     object["findings"] = findings_json(file.findings);
     object["waived"] = findings_json(file.waived);
+    if (!file.baselined.empty()) {
+        object["baselined"] = findings_json(file.baselined);
+    }
     return object;
 }
 
@@ -110,11 +139,25 @@ std::string format_json(const Report& report) {
         root["config"] = {{"path", printable(report.config.path)},
                           {"findings", findings_json(report.config.findings)}};
     }
+    Json& passed_over = root["passed_over"] = Json::array();
+    for (const auto& [path, reason] : report.passed_over) {
+        passed_over.push_back({{"path", printable(path)}, {"reason", reason}});
+    }
     const Totals totals = report.totals();
-    root["summary"] = {{"checked", totals.checked},   {"skipped", totals.skipped},
-                       {"failed", totals.failed},     {"errors", totals.errors},
-                       {"warnings", totals.warnings}, {"notes", totals.notes},
-                       {"waived", totals.waived}};
+    root["summary"] = {{"checked", totals.checked},
+                       {"skipped", totals.skipped},
+                       {"failed", totals.failed},
+                       {"errors", totals.errors},
+                       {"warnings", totals.warnings},
+                       {"notes", totals.notes},
+                       {"waived", totals.waived},
+                       {"baselined", totals.baselined},
+                       {"passed_over", report.passed_over.size()},
+                       {"fixed", totals.fixed},
+                       {"refused", totals.refused}};
+    if (totals.coverage) {
+        root["summary"]["coverage"] = coverage_json(*totals.coverage);
+    }
     return root.dump(json_indent) + '\n';
 }
 

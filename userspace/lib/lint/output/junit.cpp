@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // JUnit XML: a test case for each file.
-#include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -21,28 +21,40 @@ std::string test_case(const Report& report, const FileReport& file, Counts& coun
     const Finding* first_failure = nullptr;
     std::string failing;
     std::string other;
+    std::set<std::string_view> cures;
     for (const Finding& finding : file.findings) {
         (report.fails(finding) ? failing : other) +=
             xml_escaped(format_finding(file, finding)) + '\n';
-        if (!first_failure && report.fails(finding)) {
-            first_failure = &finding;
+        if (report.fails(finding)) {
+            first_failure = first_failure ? first_failure : &finding;
+            cures.insert(finding.cure());
         }
     }
+    for (const std::string_view cure : cures) {
+        failing += "fix: " + xml_escaped(cure) + '\n';
+    }
+    // Some readers show only an element's body, and some only its message.
+    const auto reason = [&](std::string_view text) {
+        return xml_escaped(file.name() + ": " + std::string(text)) + '\n';
+    };
+    const bool is_refused = file.fix_was(FixReport::Outcome::refused);
 
     ++counts.tests;
     std::string xml = fmt::format("    <testcase classname=\"sframe-lint\" name=\"{}\">\n",
-                                  xml_escaped(file.name()));
-    if (file.status == Status::failed) {
+                                  xml_escaped(file.distinct_name(file.path)));
+    if (file.status == Status::failed || is_refused) {
         ++counts.errors;
-        xml += fmt::format("      <error type=\"could-not-check\" message=\"{}\">{}</error>\n",
-                           xml_escaped(file.failure), failing);
+        const std::string& why = is_refused ? file.fix->reason : file.failure;
+        xml += fmt::format("      <error type=\"could-not-{}\" message=\"{}\">{}{}</error>\n",
+                           is_refused ? "fix" : "check", xml_escaped(why), reason(why), failing);
     } else if (first_failure) {
         ++counts.failures;
         xml += fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n",
                            first_failure->rule->id, xml_escaped(first_failure->message), failing);
     } else if (file.status == Status::skipped) {
         ++counts.skipped;
-        xml += "      <skipped/>\n";
+        xml += fmt::format("      <skipped message=\"{}\">{}</skipped>\n",
+                           xml_escaped(file.skip_reason), reason(file.skip_reason));
     }
     if (!other.empty()) {
         xml += fmt::format("      <system-out>{}</system-out>\n", other);

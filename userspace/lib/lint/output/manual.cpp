@@ -23,6 +23,10 @@ std::string wrapped(std::string_view text, std::size_t width, std::string_view i
     return result;
 }
 
+std::string general_cure(const LintRule& rule) {
+    return fmt::format("{}{}", rule.cure, rule.fault == Fault::other ? "" : " Or use `--fix`.");
+}
+
 }  // namespace
 
 std::string list_rules() {
@@ -37,7 +41,7 @@ std::string list_rules() {
 std::string explain_rule(const LintRule& rule) {
     return fmt::format("{} ({}): {}\n\nCause\n{}\nCure\n{}", rule.id, severity_name(rule.severity),
                        rule.summary, wrapped(rule.cause, terminal_width, "  "),
-                       wrapped(rule.cure, terminal_width, "  "));
+                       wrapped(general_cure(rule), terminal_width, "  "));
 }
 
 std::string rules_page() {
@@ -48,7 +52,9 @@ std::string rules_page() {
         "# sframe-lint rules\n\n"
         "`sframe-lint --explain ID` prints the same text. [lint.md](lint.md) says how to select, "
         "ignore and\nwaive rules. A defect in a function's structure makes the kernel leave that "
-        "function out; most defects\nin the table's structure make it refuse the file.\n";
+        "function out; most defects\nin the table's structure make it refuse the file. A cure here "
+        "is "
+        "the general one; a finding's own\nsuits the tools that made the file.\n";
     std::optional<Group> group;
     for (const LintRule* rule : all_rules()) {
         if (rule->group != group) {
@@ -60,7 +66,7 @@ std::string rules_page() {
             wrapped(fmt::format("**{}:** {}.", severity_name(rule->severity), rule->summary),
                     page_width),
             wrapped(rule->cause, page_width),
-            wrapped(fmt::format("*Cure:* {}", rule->cure), page_width));
+            wrapped(fmt::format("*Cure:* {}", general_cure(*rule)), page_width));
     }
     return page;
 }

@@ -12,12 +12,12 @@ inline constexpr int json_indent = 2;
 struct TextStyle {
     bool color = false;
     bool quiet = false;    // only the findings that fail the run
-    bool verbose = false;  // no folding of repeats
+    bool verbose = false;  // nothing is folded
 };
 
 std::string format_text(const Report& report, const TextStyle& style);
 std::string format_json(const Report& report);
-std::string format_sarif(const Report& report);
+std::string format_sarif(const Report& report, bool include_waived = false);
 std::string format_junit(const Report& report);
 
 // One finding as one plain line, with no line end.

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // SARIF 2.1.0, for code-scanning services.
+#include <zlib.h>
+
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include <fmt/core.h>
 #include <sframe/version.h>
@@ -53,48 +56,92 @@ Json sarif_rule(const LintRule& rule) {
             {"defaultConfiguration", {{"level", severity_name(rule.severity)}}}};
 }
 
-// Code-scanning services show the first location, so the source line goes there if it is known.
-Json sarif_result(const FileReport& file, const Finding& finding) {
-    Json place = {{"physicalLocation", sarif_artifact(file.path)}};
-    std::string subject = file.name();
-    if (const auto& location = finding.location) {
-        Json& physical = place["physicalLocation"];
-        if (location->source.line > 0) {
-            physical = sarif_artifact(location->source.file);
-            physical["region"]["startLine"] = location->source.line;
-        } else {
-            physical["address"]["absoluteAddress"] = location->address;
+// A binary has no lines, but GitHub takes no result without one.
+Json sarif_place(const std::string& path, int line = 1) {
+    Json physical = sarif_artifact(path);
+    physical["region"]["startLine"] = line;
+    return {{"physicalLocation", physical}};
+}
+
+class ResultWriter {
+public:
+    ResultWriter(const Report& report, const FileReport& file)
+        : report_(report),
+          file_(file),
+          path_(report.project.path_of(file.path)),
+          name_(file.distinct_name(path_)) {}
+
+    Json write(const Finding& finding) {
+        const auto& location = finding.location;
+        // Code-scanning services show the first location, so the source line goes there.
+        Json place = sarif_place(path_);
+        if (location && location->source.line > 0 && &file_ == &report_.config) {
+            place = sarif_place(path_, location->source.line);
+        } else if (location && location->source.line > 0) {
+            place = sarif_place(report_.project.path_of(location->source), location->source.line);
+        } else if (location) {
+            place["physicalLocation"]["address"]["absoluteAddress"] = location->address;
         }
-        if (!location->symbol.empty()) {
-            subject += ": " + location->label();
+        std::string text = name_;
+        if (location && !location->symbol.empty()) {
+            text += ": " + location->label();
             place["logicalLocations"].push_back(
                 {{"fullyQualifiedName", printable(demangle(location->symbol))},
                  {"decoratedName", printable(location->symbol)},
                  {"kind", "function"}});
         }
+        text += ": " + finding.message + ".";
+        text += finding.advice ? " " + *finding.advice : "";
+        return {{"ruleId", finding.rule->id},
+                {"ruleIndex", std::ranges::find(all_rules(), finding.rule) - all_rules().begin()},
+                {"level", severity_name(finding.rule->severity)},
+                {"message", sarif_message(text)},
+                {"analysisTarget", sarif_artifact(path_)["artifactLocation"]},
+                {"locations", Json::array({place})},
+                {"partialFingerprints", {{"primaryLocationLineHash", fingerprint(finding)}}},
+                {"suppressions", Json::array()}};
     }
-    return {{"ruleId", finding.rule->id},
-            {"ruleIndex", std::ranges::find(all_rules(), finding.rule) - all_rules().begin()},
-            {"level", severity_name(finding.rule->severity)},
-            {"message", sarif_message(subject + ": " + finding.message)},
-            {"analysisTarget", sarif_artifact(file.path)["artifactLocation"]},
-            {"locations", Json::array({place})}};
-}
 
-Json sarif_results(const Report& report) {
+private:
+    // It has no address or line in it, so an alert outlives a rebuild. GitHub reads only this key.
+    std::string fingerprint(const Finding& finding) {
+        const std::string key =
+            fmt::format("{}\n{}\n{}", finding.rule->id, name_, finding.stable_symbol());
+        const Bytes bytes = as_bytes(key);
+        return fmt::format("{:08x}{:08x}:{}", crc32_z(0, bytes.data(), bytes.size()),
+                           adler32_z(1, bytes.data(), bytes.size()), ++seen_[key]);
+    }
+
+    const Report& report_;
+    const FileReport& file_;
+    const std::string path_;
+    const std::string name_;
+    std::map<std::string, unsigned> seen_;
+};
+
+// GitHub ignores suppressions, and would open an alert for each.
+Json sarif_results(const Report& report, bool include_waived) {
     Json results = Json::array();
     for (const FileReport* file : report.subjects()) {
-        for (const Finding& finding : file->findings) {
-            results.push_back(sarif_result(*file, finding));
-            results.back()["suppressions"] = Json::array();
-        }
-        for (const Finding& finding : file->waived) {
+        ResultWriter writer(report, *file);
+        const auto add_suppressed = [&](const Finding& finding, const std::string& reason) {
             Json suppression = {{"kind", "external"}};
-            if (!finding.waiver_reason.empty()) {
-                suppression["justification"] = printable(finding.waiver_reason);
+            if (!reason.empty()) {
+                suppression["justification"] = printable(reason);
             }
-            results.push_back(sarif_result(*file, finding));
+            results.push_back(writer.write(finding));
             results.back()["suppressions"].push_back(suppression);
+        };
+        for (const Finding& finding : file->findings) {
+            results.push_back(writer.write(finding));
+        }
+        if (include_waived) {
+            for (const Finding& finding : file->waived) {
+                add_suppressed(finding, finding.waiver_reason);
+            }
+            for (const Finding& finding : file->baselined) {
+                add_suppressed(finding, "in the baseline");
+            }
         }
     }
     return results;
@@ -103,11 +150,13 @@ Json sarif_results(const Report& report) {
 Json sarif_invocation(const Report& report) {
     Json failures = Json::array();
     for (const FileReport& file : report.files) {
-        if (file.status == Status::failed) {
-            const Json place = {{"physicalLocation", sarif_artifact(file.path)}};
+        const bool is_refused = file.fix_was(FixReport::Outcome::refused);
+        if (file.status == Status::failed || is_refused) {
+            const std::string path = report.project.path_of(file.path);
+            const std::string& why = is_refused ? file.fix->reason : file.failure;
             failures.push_back({{"level", "error"},
-                                {"message", sarif_message(file.name() + ": " + file.failure)},
-                                {"locations", Json::array({place})}});
+                                {"message", sarif_message(file.distinct_name(path) + ": " + why)},
+                                {"locations", Json::array({sarif_place(path)})}});
         }
     }
     return {{"executionSuccessful", failures.empty()},
@@ -117,7 +166,7 @@ Json sarif_invocation(const Report& report) {
 
 }  // namespace
 
-std::string format_sarif(const Report& report) {
+std::string format_sarif(const Report& report, bool include_waived) {
     Json driver = {{"name", "sframe-lint"}, {"version", SFRAME_UNWIND_VERSION}};
     for (const LintRule* rule : all_rules()) {
         driver["rules"].push_back(sarif_rule(*rule));
@@ -125,7 +174,7 @@ std::string format_sarif(const Report& report) {
     Json run;
     run["tool"]["driver"] = std::move(driver);
     run["invocations"].push_back(sarif_invocation(report));
-    run["results"] = sarif_results(report);
+    run["results"] = sarif_results(report, include_waived);
     Json root = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                  {"version", "2.1.0"}};
     root["runs"].push_back(std::move(run));

@@ -64,10 +64,17 @@ public:
 
     std::string write() {
         for (const FileReport* file : report_.subjects()) {
-            write_findings(*file);
-            if (!style_.quiet && file->status == Status::checked && file->kernel) {
-                write_status(*file);
+            if (!style_.quiet) {
+                write_fix(*file);
             }
+            write_findings(*file);
+            if (style_.quiet || file->status != Status::checked || !file->kernel) {
+                continue;
+            }
+            if (out_.empty() && is_all_of_run(*file)) {
+                return paint(status(*file) + remarks(), green, style_.color) + '\n';
+            }
+            line(paint(status(*file), faint, style_.color));
         }
         if (!style_.quiet) {
             write_summary();
@@ -76,6 +83,31 @@ public:
     }
 
 private:
+    bool is_all_of_run(const FileReport& file) const {
+        return report_.files.size() == 1 && report_.config.findings.empty() &&
+               report_.passed_over.empty() && !style_.verbose &&
+               !file.fix_was(FixReport::Outcome::refused);
+    }
+
+    // Nearly every file has these, and no build option is a cure for them.
+    bool is_folded(const FileReport& file, const Finding& finding) const {
+        const bool is_answer =
+            file.origin == Origin::named && !file.coverage && file.member.empty();
+        return !style_.verbose && !report_.fails(finding) && !is_answer &&
+               (finding.rule->severity == Severity::note || finding.rule->id == "wrong-plt-row");
+    }
+
+    void write_fix(const FileReport& file) {
+        if (file.fix_was(FixReport::Outcome::fixed)) {
+            const std::int64_t growth = file.fix->growth;
+            line(fmt::format("{} {} its table was {}, and the file {} by {}",
+                             paint(printable(file.name()) + ":", bold, style_.color),
+                             paint("fixed:", green, style_.color), file.fix->reason,
+                             growth < 0 ? "shrank" : "grew", human_bytes(std::abs(growth))));
+            out_ += "  the new one has " + file.fix->description;
+        }
+    }
+
     std::size_t repeats_to_show(const LintRule& rule) const {
         constexpr std::size_t errors_to_show = 20;
         constexpr std::size_t others_to_show = 5;
@@ -91,7 +123,9 @@ private:
             const auto other_rule = std::ranges::find_if(
                 rest, [&](const Finding& finding) { return finding.rule != rest.front().rule; });
             const std::span<const Finding> group(rest.begin(), other_rule);
-            if (!style_.quiet || report_.fails(group.front())) {
+            if (is_folded(file, group.front())) {
+                folded_ += group.size();
+            } else if (!style_.quiet || report_.fails(group.front())) {
                 write_group(file, group);
             }
             rest = rest.subspan(group.size());
@@ -108,32 +142,57 @@ private:
             line(fmt::format("  ... and {} more; --verbose shows them [{}]", group.size() - shown,
                              rule.id));
         }
-        if (rule.severity != Severity::note && cures_given_.insert(rule.cure).second) {
-            line(fmt::format("  {} {}", paint("fix:", green, style_.color), rule.cure));
+        const std::string_view cure = group.front().cure();
+        if (rule.severity != Severity::note && cures_given_.insert(cure).second) {
+            line(fmt::format("  {} {}", paint("fix:", green, style_.color), cure));
         }
     }
 
-    void write_status(const FileReport& file) {
+    static std::string status(const FileReport& file) {
         std::string text = printable(file.name()) + ": ";
-        if (file.sframe && file.coverage) {
-            text +=
-                fmt::format("SFrame V{}, {}, {}% of code covered; ", file.sframe->version,
-                            counted(file.sframe->functions, "function"), file.coverage->percent());
+        if (file.sframe) {
+            text += fmt::format("SFrame V{}, {}{}", file.sframe->version,
+                                counted(file.sframe->functions, "function"),
+                                file.coverage ? ", " : "; ");
         }
-        line(paint(text + describe_verdict(*file.kernel), faint, style_.color));
+        if (file.coverage) {
+            text += fmt::format("{}% of code covered; ", file.coverage->percent());
+        }
+        return text + describe_verdict(*file.kernel) +
+               (file.fix_was(FixReport::Outcome::unchanged) ? "; nothing to fix" : "");
+    }
+
+    static std::string if_any(std::size_t count, std::string_view what) {
+        return count == 0 ? "" : fmt::format(", {} {}", count, what);
+    }
+
+    // On the findings that were not printed.
+    std::string remarks() const {
+        const Totals totals = report_.totals();
+        const std::string text = if_any(totals.waived, "waived") +
+                                 if_any(totals.baselined, "in the baseline") +
+                                 if_any(folded_, "minor, which --verbose shows");
+        return text.empty() ? "" : ";" + text.substr(1);
     }
 
     void write_summary() {
+        if (style_.verbose) {
+            for (const auto& [path, reason] : report_.passed_over) {
+                line(paint(printable(path) + ": passed over: it " + reason, faint, style_.color));
+            }
+        }
         const Totals totals = report_.totals();
-        std::string text = counted(totals.checked, "file") + " checked";
-        const auto add_if_any = [&](std::size_t count, std::string_view what) {
-            text += count == 0 ? "" : fmt::format(", {} {}", count, what);
-        };
-        add_if_any(totals.skipped, "skipped");
-        add_if_any(totals.failed, "could not be checked");
-        text += fmt::format(": {}, {}, {}", counted(totals.errors, "error"),
-                            counted(totals.warnings, "warning"), counted(totals.notes, "note"));
-        add_if_any(totals.waived, "waived");
+        std::string text = counted(totals.checked, "file") + " checked" +
+                           if_any(totals.fixed, "fixed") + if_any(totals.refused, "not fixed") +
+                           if_any(totals.skipped, "skipped") +
+                           if_any(report_.passed_over.size(), "passed over") +
+                           if_any(totals.failed, "could not be checked");
+        text += fmt::format(": {}, {}, {}{}", counted(totals.errors, "error"),
+                            counted(totals.warnings, "warning"), counted(totals.notes, "note"),
+                            remarks());
+        if (totals.coverage) {
+            text += fmt::format("; {}% of all code covered", totals.coverage->percent());
+        }
         const bool passed = report_.exit_status() == exit_clean;
         line(paint(text, passed ? green : color_of(Severity::error), style_.color));
     }
@@ -146,6 +205,7 @@ private:
     const Report& report_;
     const TextStyle& style_;
     std::set<std::string_view> cures_given_;
+    std::size_t folded_ = 0;
     std::string out_;
 };
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The TOML configuration file.
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
@@ -30,6 +32,13 @@ public:
             } else if (key == "check-code") {
                 require(node.is_boolean(), "true or false");
                 policy.check_code = node.value_or(false);
+            } else if (key == "exclude") {
+                require(node.is_array(), "an array of paths or globs");
+                for (const toml::node& element : *node.as_array()) {
+                    policy.exclude.push_back(text(element));
+                }
+            } else if (key == "baseline") {
+                policy.baseline = text(node);
             } else if (key == "waiver") {
                 require(node.is_array_of_tables(), "written as [[waiver]]");
                 for (const toml::node& entry : *node.as_array()) {
@@ -37,7 +46,8 @@ public:
                 }
             } else {
                 unknown_key(
-                    "select, ignore, fail-on, min-coverage, max-frame-size, check-code and waiver");
+                    "select, ignore, fail-on, min-coverage, max-frame-size, check-code, exclude, "
+                    "baseline and waiver");
             }
         }
         return policy;
@@ -95,13 +105,21 @@ private:
             } else if (key == "reason") {
                 require(node.is_string(), "a string");
                 result.reason = node.as_string()->get();
+            } else if (key == "exclude-from-coverage") {
+                require(node.is_boolean(), "true or false");
+                result.excludes_from_coverage = node.value_or(false);
             } else {
-                unknown_key("rule, path, symbol and reason");
+                unknown_key("rule, path, symbol, reason and exclude-from-coverage");
             }
         }
         line_ = result.line = static_cast<int>(table.source().begin.line);
         if (result.rule.empty()) {
             throw UsageError("a waiver needs a rule; write rule = \"*\" for every rule");
+        }
+        if (result.excludes_from_coverage &&
+            std::ranges::count(match_rules(result.rule), "uncovered-function", &LintRule::id) ==
+                0) {
+            throw UsageError("exclude-from-coverage needs a waiver for uncovered-function");
         }
         return result;
     }
@@ -110,13 +128,53 @@ private:
     int line_ = 0;
 };
 
+// Where the comment or string that starts at `at` ends.
+std::size_t skip_text(std::string_view text, std::size_t at) {
+    const char opener = text[at];
+    if (opener == '#') {
+        return text.find('\n', at);
+    }
+    const std::string triple(3, opener);
+    const bool is_long = text.substr(at).starts_with(triple);
+    const std::string_view closer = std::string_view(triple).substr(is_long ? 0 : 2);
+    for (at += closer.size(); at < text.size(); ++at) {
+        if (text.substr(at).starts_with(closer)) {
+            return is_long ? text.find_first_not_of(opener, at) : at + 1;
+        }
+        at += opener == '"' && text[at] == '\\';
+    }
+    return at;
+}
+
+// toml++ recurses once for each part of a dotted key, with no limit. No key of ours has a dot.
+void refuse_deep_keys(std::string_view text, const std::string& path) {
+    constexpr int max_dots = 100;
+    int dots = 0;
+    for (std::size_t at = 0; (at = text.find_first_of("#\"'.", at)) != text.npos;) {
+        if (text[at] != '.') {
+            at = skip_text(text, at);
+        } else if (++dots <= max_dots) {
+            ++at;
+        } else {
+            throw UsageError(
+                fmt::format("{}:{}: its keys have over {} dotted parts; no known key "
+                            "has any",
+                            path, 1 + std::ranges::count(text.substr(0, at), '\n'), max_dots));
+        }
+    }
+}
+
 }  // namespace
 
 Policy parse_config(std::string_view text, const std::string& path) {
+    refuse_deep_keys(text, path);
     ConfigReader reader;
     try {
         Policy policy = reader.read(toml::parse(text));
         policy.config_path = path;
+        if (!policy.baseline.empty()) {
+            policy.baseline = std::filesystem::path(path).parent_path() / policy.baseline;
+        }
         return policy;
     } catch (const toml::parse_error& error) {
         throw UsageError(fmt::format("{}:{}: not valid UTF-8 TOML: {}", path,

@@ -35,15 +35,15 @@ bool covers_file(const Waiver& waiver, const FileReport& file) {
            matches_path(waiver.path, file.name());
 }
 
+bool covers_symbol(const Waiver& waiver, const std::string& symbol) {
+    return waiver.symbol.empty() || matches(waiver.symbol, symbol) ||
+           matches(waiver.symbol, demangle(symbol));
+}
+
 bool covers_finding(const Waiver& waiver, const Finding& finding) {
-    if (!matches(waiver.rule, std::string(finding.rule->id))) {
-        return false;
-    }
-    if (waiver.symbol.empty()) {
-        return true;
-    }
-    return finding.location && (matches(waiver.symbol, finding.location->symbol) ||
-                                matches(waiver.symbol, demangle(finding.location->symbol)));
+    return matches(waiver.rule, std::string(finding.rule->id)) &&
+           (finding.location ? covers_symbol(waiver, finding.location->symbol)
+                             : waiver.symbol.empty());
 }
 
 void waive(const std::vector<Waiver>& waivers, FileReport& file, std::set<const Waiver*>& used) {
@@ -99,6 +99,13 @@ std::optional<Severity> parse_fail_on(std::string_view name) {
 
 double checked_percentage(double value) {
     constexpr double whole = 100;
+    // Read as it stands, a fraction would let nearly anything pass.
+    if (value > 0 && value < 1) {
+        throw UsageError(
+            fmt::format("min-coverage is a percentage, from 0 to 100; for {0:g}% write "
+                        "{0:g}, not {1}",
+                        value * whole, value));
+    }
     if (value >= 0 && value <= whole) {
         return value;
     }
@@ -109,7 +116,8 @@ Options options_for(const Policy& policy) {
     Options options{{all_rules().begin(), all_rules().end()},
                     policy.min_coverage,
                     policy.max_frame_size,
-                    policy.check_code};
+                    policy.check_code,
+                    policy.debug_directories};
     for (const std::string& pattern : policy.select) {
         for (const LintRule* rule : match_rules(pattern)) {
             options.disabled.erase(rule);
@@ -124,6 +132,37 @@ Options options_for(const Policy& policy) {
         throw UsageError("select and ignore leave no rule to check");
     }
     return options;
+}
+
+// Folders above the project take no part, or "test*" would exclude all that /home/tester has.
+bool is_excluded(const Policy& policy, const Project& project, const std::string& path) {
+    return std::ranges::any_of(policy.exclude, [&](const std::string& pattern) {
+        const std::string glob =
+            (std::filesystem::path(pattern) / "").lexically_normal().parent_path();
+        const std::string subject =
+            glob.starts_with('/') ? std::filesystem::absolute(path).lexically_normal().string()
+                                  : project.path_of(path);
+        return matches(pattern, path) || matches(glob, subject) || matches("*/" + glob, subject) ||
+               matches(glob + "/*", subject) || matches("*/" + glob + "/*", subject);
+    });
+}
+
+std::function<bool(const Location&)> coverage_waivers(const Policy& policy,
+                                                      const FileReport& file) {
+    std::vector<const Waiver*> relevant;
+    for (const Waiver& waiver : policy.waivers) {
+        if (waiver.excludes_from_coverage && covers_file(waiver, file)) {
+            relevant.push_back(&waiver);
+        }
+    }
+    if (relevant.empty()) {
+        return {};
+    }
+    return [relevant](const Location& location) {
+        return std::ranges::any_of(relevant, [&](const Waiver* waiver) {
+            return covers_symbol(*waiver, location.symbol);
+        });
+    };
 }
 
 void apply_waivers(const Policy& policy, Report& report) {

@@ -20,6 +20,7 @@ struct Waiver {
     std::string path;
     std::string symbol;
     std::string reason;
+    bool excludes_from_coverage = false;
     int line = 0;
 };
 
@@ -32,6 +33,9 @@ struct Policy {
     std::optional<std::uint64_t> max_frame_size;
     bool check_code = false;
     std::vector<Waiver> waivers;
+    std::vector<std::string> exclude;
+    std::vector<std::string> debug_directories;
+    std::string baseline;  // its path, or empty
 };
 
 // These throw UsageError for a value that means nothing.
@@ -39,6 +43,11 @@ std::vector<const LintRule*> match_rules(const std::string& pattern);
 std::optional<Severity> parse_fail_on(std::string_view name);
 double checked_percentage(double value);
 Options options_for(const Policy& policy);
+
+bool is_excluded(const Policy& policy, const Project& project, const std::string& path);
+
+// For Options::is_out_of_coverage. `file` has only its names yet.
+std::function<bool(const Location&)> coverage_waivers(const Policy& policy, const FileReport& file);
 
 // Moves waived findings aside, and reports the waivers that matched none.
 void apply_waivers(const Policy& policy, Report& report);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "symbols/locate.hpp"
+#include "base/locate.hpp"
 
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-namespace sframe::symbols {
+namespace sframe {
 
 Fd locate(const std::string& path, int flags) {
     return Fd(open(path.c_str(), O_PATH | O_CLOEXEC | flags));
@@ -34,4 +34,4 @@ std::optional<File> open_located(const Fd& handle, const std::string& name) {
     }
 }
 
-}  // namespace sframe::symbols
+}  // namespace sframe

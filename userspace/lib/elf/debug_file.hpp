@@ -6,15 +6,18 @@
 
 #include "elf/elf_file.hpp"
 
-namespace sframe::symbols {
+namespace sframe {
 
 // Directories that stand for "/", in the order in which to try them. "" is our own.
 using Roots = std::vector<std::string>;
 
-// By build id, then by .gnu_debuglink. The name of `elf` is its path.
-std::optional<ElfFile> find_debug_file(const ElfFile& elf, const Roots& roots);
+// By build id, then by .gnu_debuglink. `path` is that of `elf`. `directories` are like
+// /usr/lib/debug, and are tried before it.
+std::optional<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path,
+                                       const Roots& roots,
+                                       std::vector<std::string> directories = {});
 
 // The file to which dwz moved what `dwarf` has in common with others. `owner` holds `dwarf`.
 std::optional<ElfFile> find_common_file(const ElfFile& owner, Dwarf* dwarf, const Roots& roots);
 
-}  // namespace sframe::symbols
+}  // namespace sframe

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "symbols/debug_file.hpp"
+#include "elf/debug_file.hpp"
 
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
@@ -9,14 +9,14 @@
 
 #include <fmt/format.h>
 
-#include "symbols/locate.hpp"
+#include "base/locate.hpp"
 
-namespace sframe::symbols {
+namespace sframe {
 namespace {
 
 using Paths = std::vector<std::string>;
 
-constexpr std::string_view debug_directory = "/usr/lib/debug";
+constexpr const char* system_directory = "/usr/lib/debug";
 
 Bytes id_bytes(const void* id, ssize_t size) {
     return size > 0 ? Bytes(static_cast<const std::uint8_t*>(id), size) : Bytes();
@@ -28,13 +28,13 @@ Bytes build_id(const ElfFile& elf) {
     return id_bytes(id, size);
 }
 
-std::string path_for_id(Bytes id) {
-    return fmt::format("{}/.build-id/{:02x}/{:02x}.debug", debug_directory, id.front(),
+std::string path_for_id(std::string_view directory, Bytes id) {
+    return fmt::format("{}/.build-id/{:02x}/{:02x}.debug", directory, id.front(),
                        fmt::join(id.subspan(1), ""));
 }
 
-std::string directory_of(const ElfFile& elf) {
-    return elf.name().substr(0, elf.name().rfind('/') + 1);
+std::string directory_of(const std::string& path) {
+    return path.substr(0, path.rfind('/') + 1);
 }
 
 std::optional<ElfFile> first_match(const Roots& roots, const Paths& paths,
@@ -57,18 +57,25 @@ std::optional<ElfFile> first_match(const Roots& roots, const Paths& paths,
 
 }  // namespace
 
-std::optional<ElfFile> find_debug_file(const ElfFile& elf, const Roots& roots) {
+std::optional<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path,
+                                       const Roots& roots, Paths directories) {
+    directories.emplace_back(system_directory);
     Paths paths;
     const Bytes id = build_id(elf);
-    if (!id.empty()) {
-        paths.push_back(path_for_id(id));
+    for (const std::string& directory : directories) {
+        if (!id.empty()) {
+            paths.push_back(path_for_id(directory, id));
+        }
     }
     GElf_Word checksum = 0;
     if (const char* link = dwelf_elf_gnu_debuglink(elf.handle(), &checksum)) {
-        const std::string directory = directory_of(elf);
-        paths.push_back(directory + link);
-        paths.push_back(directory + ".debug/" + link);
-        paths.push_back(std::string(debug_directory) + directory + link);
+        const std::string home = directory_of(path);
+        paths.push_back(home + link);
+        paths.push_back(home + ".debug/" + link);
+        for (const std::string& directory : directories) {
+            paths.push_back(fmt::format("{}/{}{}", directory, home, link));
+            paths.push_back(fmt::format("{}/{}", directory, link));
+        }
     }
     return first_match(roots, paths, [&](const ElfFile& candidate) {
         if (!candidate.find_section(".symtab") && !candidate.find_section(".debug_info")) {
@@ -90,10 +97,11 @@ std::optional<ElfFile> find_common_file(const ElfFile& owner, Dwarf* dwarf, cons
     if (id.empty()) {
         return std::nullopt;
     }
-    const Paths paths = {link[0] == '/' ? link : directory_of(owner) + link, path_for_id(id)};
+    const Paths paths = {link[0] == '/' ? link : directory_of(owner.name()) + link,
+                         path_for_id(system_directory, id)};
     return first_match(roots, paths, [&](const ElfFile& candidate) {
         return std::ranges::equal(build_id(candidate), id);
     });
 }
 
-}  // namespace sframe::symbols
+}  // namespace sframe

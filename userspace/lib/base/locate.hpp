@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 
-namespace sframe::symbols {
+namespace sframe {
 
 // A handle on a path that opens nothing behind it. It is empty if there is no such path.
 Fd locate(const std::string& path, int flags = 0);
@@ -18,4 +18,4 @@ std::string path_through(const Fd& handle);
 // Empty unless it is a readable, regular file that holds data and does not stand for a device.
 std::optional<File> open_located(const Fd& handle, const std::string& name);
 
-}  // namespace sframe::symbols
+}  // namespace sframe

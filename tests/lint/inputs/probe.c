@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Prints what a rewrite could spoil: its data, its .bss, and where its headers are said to be. */
+#include <elf.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+#ifndef BSS_BYTES
+#define BSS_BYTES 100000
+#endif
+
+extern const Elf64_Ehdr __ehdr_start;
+char zeros[BSS_BYTES];
+static __thread int seed = 7;
+
+int sum(int count)
+{
+	int i, total = seed;
+
+	for (i = 0; i < count; i++)
+		total += zeros[i] + 1;
+	zeros[BSS_BYTES - 1] = 1;
+	return total;
+}
+
+int main(int argc, char **argv)
+{
+	/* This is where Linux before 5.18 says that they are. */
+	unsigned long assumed = (unsigned long)&__ehdr_start + __ehdr_start.e_phoff;
+
+	printf("sum %d\n", sum(5000));
+	if (argc > 1)
+		printf("headers %s\n", getauxval(AT_PHDR) == assumed ? "in place" : "moved");
+	return 0;
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Files that `sframe-lint --fix` has repaired, with the module and no daemon.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "harness/mount.hpp"
+#include "harness/perf.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr double nearly_all = 99;
+
+class Fix : public PerfTest {
+protected:
+    void SetUp() override {
+        PerfTest::SetUp();
+        if (!IsSkipped() && !has_program("sframe-lint")) {
+            GTEST_SKIP() << "sframe-lint is not on PATH";
+        }
+    }
+
+    // Copies a program, its libraries and its loader into a root of their own, and fixes them.
+    std::string install(const std::string& program) {
+        const Outcome outcome = shell(
+            fmt::format("set -e; program=$(command -v {1}); cp $program {0}/program;"
+                        "if grep -q ld-linux $program; then"
+                        "  for file in $(LD_TRACE_LOADED_OBJECTS=1 $program | grep -o '/[^ ]*'); do"
+                        "    mkdir -p {0}${{file%/*}}; cp $file {0}$file; done; fi;"
+                        "mkdir {0}/dev; : >{0}/dev/null; sframe-lint --fix -q {0}",
+                        root_.path(), program));
+        EXPECT_EQ(outcome.status, 0) << outcome.output;
+        let_files_age();
+        return "chroot " + root_.path() + " /program ";
+    }
+
+    // The module must say that they reach a root, and perf must show the frame `root`.
+    static void expect_complete(const std::string& command, const std::string& root) {
+        const PerfRun run = record(command);
+        const nlohmann::json status = nlohmann::json::parse(run.status_json);
+        const double samples = status["samples"];
+        const double complete = 100 - 100 * status["stacks"]["cut"].get<double>() / samples;
+        const auto rooted = std::ranges::count_if(run.names(), [&](const std::string& stack) {
+            return stack.find(root) != std::string::npos;
+        });
+        fmt::print("# {:.2f}% of {} stacks complete, {:.2f}% exact, {:.2f}% through {}\n", complete,
+                   samples, 100 * status["stacks"]["exact"].get<double>() / samples,
+                   100.0 * rooted / samples, root);
+        EXPECT_GE(samples, 500);
+        EXPECT_GE(complete, nearly_all) << run.status_json;
+        // The loader's own work, before main, has another root.
+        EXPECT_GE(100.0 * rooted / samples, 90);
+    }
+
+    void expect_complete_program(const std::string& name, const std::string& arguments) {
+        if (!has_program(name)) {
+            GTEST_SKIP() << name << " is not installed";
+        }
+        expect_complete(install(name) + arguments, "__libc_start_main");
+    }
+
+    TempDir root_;
+};
+
+TEST_F(Fix, Sqlite) {
+    expect_complete_program("sqlite3",
+                            ":memory: 'with recursive n(i) as (select 1 union all select i + 1 "
+                            "from n where i < 150000) select count(distinct hex(i * i)) from n'");
+}
+
+TEST_F(Fix, Xz) {
+    expect_complete_program("xz", "-k /lib/x86_64-linux-gnu/libc.so.6");
+}
+
+TEST_F(Fix, Perl) {
+    expect_complete_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 60000')");
+}
+
+TEST_F(Fix, Bash) {
+    expect_complete_program("bash",
+                            "-c 'f() { x=${1}x; }; for ((i = 0; i < 20000; i++)); do f $i; done'");
+}
+
+TEST_F(Fix, Rust) {
+    if (!exists(runtime("spin-rust"))) {
+        GTEST_SKIP() << "rustc is not installed";
+    }
+    expect_complete(install(runtime("spin-rust")), "__libc_start_main");
+}
+
+TEST_F(Fix, StaticProgramThatThrows) {
+    const std::string program = root_ / "throws";
+    ASSERT_EQ(shell(fmt::format("cp {0} {1} && sframe-lint --fix -q {1}", subject("throws-static"),
+                                program))
+                  .status,
+              0);
+    expect_complete(program + " 5000", " main ");
+}
+
+TEST_F(Fix, Go) {
+    const std::string program = root_ / "go";
+    if (!exists(runtime("go-debian"))) {
+        GTEST_SKIP() << "Go is not installed";
+    }
+    ASSERT_EQ(
+        shell(fmt::format("cp {0} {1} && sframe-lint --fix -q {1}", runtime("go-debian"), program))
+            .status,
+        0);
+    expect_complete(program + " leaf", "runtime.goexit");
+}
+
+TEST_F(Fix, FullDiskAndReadOnlyFolderLoseNothing) {
+    const Mount disk("tmpfs", "size=1m");
+    const std::string content = read_file(subject("throws"));
+    write_file(disk / "program", content);
+    shell("cat /dev/zero >" + disk / "filler");
+    const auto expect_refusal = [&](const std::string& cause) {
+        const Outcome outcome = run({"sframe-lint", "--fix", disk / "program"});
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.output, HasSubstr(cause));
+        EXPECT_TRUE(read_file(disk / "program") == content);
+        EXPECT_EQ(shell("ls -A " + disk.path() + " | xargs").output, "filler program\n");
+    };
+    expect_refusal("No space left");
+    check(mount("", disk.path().c_str(), "", MS_REMOUNT | MS_RDONLY, ""), "remount");
+    expect_refusal("Read-only file system");
+}
+
+// As nobody, so that the test itself cannot change the system.
+TEST_F(Fix, LinkIntoTheSystemIsNotFollowed) {
+    ASSERT_EQ(shell("ln -s $(command -v perf) " + root_ / "link").status, 0);
+    in_child([&] {
+        become_user(nobody);
+        EXPECT_THAT(run({"sframe-lint", "--fix", root_ / "link"}).output,
+                    HasSubstr("is a link to the system's"));
+    });
+}
+
+}  // namespace
+}  // namespace selftest
