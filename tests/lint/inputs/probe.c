@@ -8,7 +8,6 @@
 #define BSS_BYTES 100000
 #endif
 
-extern const Elf64_Ehdr __ehdr_start;
 char zeros[BSS_BYTES];
 static __thread int seed = 7;
 
@@ -24,9 +23,12 @@ int sum(int count)
 
 int main(int argc, char **argv)
 {
-	/* This is where Linux before 5.18 says that they are. */
-	unsigned long assumed = (unsigned long)&__ehdr_start + __ehdr_start.e_phoff;
+	const Elf64_Ehdr *header;
+	unsigned long assumed;
 
+	asm("lea __ehdr_start(%%rip), %0" : "=r"(header));
+	/* This is where Linux before 5.18 says that they are. */
+	assumed = (unsigned long)header + header->e_phoff;
 	printf("sum %d\n", sum(5000));
 	if (argc > 1)
 		printf("headers %s\n", getauxval(AT_PHDR) == assumed ? "in place" : "moved");
