@@ -4,9 +4,14 @@
 #define SFU_COMPAT_H
 
 #include <linux/fs.h>
+#ifdef SFU_HAVE_FILELOCK_H
+#include <linux/filelock.h>
+#endif
+#include <linux/fsnotify.h>
 #include <linux/ftrace.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
+#include <linux/shrinker.h>
 #include <linux/uprobes.h>
 
 #ifndef VMA_ITERATOR
@@ -43,6 +48,48 @@
 /* Before Linux 6.7, f_path is the overlay's path, which is the one to show. */
 #ifndef SFU_HAVE_USER_PATH
 #define file_user_path(file) (&(file)->f_path)
+#endif
+
+/* Linux 6.9 moved what locks and leases share into a struct of its own. */
+#ifndef SFU_HAVE_LOCK_CORE
+#define file_lock_core	file_lock
+#define flc_list	fl_list
+#define flc_owner	fl_owner
+#endif
+
+/* Whether a fanotify listener fills the file in as it is read. Linux 6.14 added that. */
+static inline bool sfu_is_filled_on_access(const struct file *open_file)
+{
+#if defined(SB_I_ALLOW_HSM) && defined(CONFIG_FANOTIFY_ACCESS_PERMISSIONS)
+	struct super_block *sb = file_inode(open_file)->i_sb;
+
+	return FMODE_FSNOTIFY_HSM(open_file->f_mode) && (sb->s_iflags & SB_I_ALLOW_HSM) &&
+	       fsnotify_sb_has_priority_watchers(sb, FSNOTIFY_PRIO_PRE_CONTENT);
+#else
+	return false;
+#endif
+}
+
+/* Returns the shrinker that is in force, or NULL. Before Linux 6.7 that is @pattern itself. */
+static inline struct shrinker *sfu_shrinker_register(struct shrinker *pattern)
+{
+#ifdef SFU_HAVE_SHRINKER_ALLOC
+	struct shrinker *shrinker = shrinker_alloc(0, KBUILD_MODNAME);
+
+	if (shrinker) {
+		shrinker->count_objects = pattern->count_objects;
+		shrinker->scan_objects = pattern->scan_objects;
+		shrinker->seeks = pattern->seeks;
+		shrinker_register(shrinker);
+	}
+	return shrinker;
+#else
+	return register_shrinker(pattern, KBUILD_MODNAME) ? NULL : pattern;
+#endif
+}
+
+#ifndef SFU_HAVE_SHRINKER_ALLOC
+#define shrinker_free unregister_shrinker
 #endif
 
 /* The instruction under the uprobe whose handlers are running, or NULL. */

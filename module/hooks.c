@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's five ways into the kernel. A callback may run with preemption off. */
+/* The module's six ways into the kernel. A callback may run with preemption off. */
 #include <linux/mm.h>
 
 #include "arch.h"
 #include "compat.h"
+#include "files/watch.h"
 #include "hooks.h"
 #include "mm/update.h"
 #include "sample.h"
@@ -53,6 +54,12 @@ static void notrace on_mremap(unsigned long ip, unsigned long parent_ip, struct 
 				 ftrace_regs_get_argument(fregs, 2));
 }
 
+static void notrace on_inode_end(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				 struct ftrace_regs *fregs)
+{
+	sfu_watch_inode_ends(argument(fregs, 0));
+}
+
 struct hook {
 	char function[24];
 	struct ftrace_ops ops;
@@ -63,13 +70,17 @@ struct hook {
 	{ .function = name, \
 	  .ops = { .func = callback, .flags = FTRACE_OPS_FL_PERMANENT | (extra_flags) } }
 
-/* They are removed in reverse, so exits are seen for as long as spaces are made. */
+/*
+ * They are removed in reverse. So exits are seen for as long as spaces are made,
+ * and changes for as long as stacks are walked.
+ */
 static struct hook hooks[] = {
-	HOOK("perf_callchain_user", on_callchain, FTRACE_OPS_FL_IPMODIFY),
+	HOOK("clear_inode", on_inode_end, 0),
 	HOOK("exit_mmap", on_exit, 0),
 	HOOK("uprobe_dup_mmap", on_fork, 0),
 	HOOK("copy_vma", on_mremap, 0),
 	HOOK("perf_event_mmap", on_mmap, 0),
+	HOOK("perf_callchain_user", on_callchain, FTRACE_OPS_FL_IPMODIFY),
 };
 
 static int add_hook(struct hook *hook)

@@ -18,6 +18,10 @@ enum sframe_error {
 	SFRAME_ERR_EMPTY_SEGMENT = 5,
 	SFRAME_ERR_SEGMENT_BOUNDS = 6,
 	SFRAME_ERR_TOO_LARGE = 7,
+	SFRAME_ERR_UNPARSABLE = 8,
+	SFRAME_ERR_PARSER_TIME = 9,
+	SFRAME_ERR_PARSER_MEMORY = 10,
+	SFRAME_ERR_PARSER_CRASHED = 11,
 
 	/* Transient: loading is tried again when the file is next mapped. */
 	SFRAME_ERR_READ = 16,
@@ -25,6 +29,11 @@ enum sframe_error {
 	SFRAME_ERR_USER_LIMIT = 18,
 	SFRAME_ERR_TOTAL_LIMIT = 19,
 	SFRAME_ERR_CHANGED = 20,
+	SFRAME_ERR_IN_USE = 21,
+	SFRAME_ERR_GONE = 22,
+	SFRAME_ERR_NO_PARSER = 23,
+	SFRAME_ERR_PARSER_KILLED = 24,
+	SFRAME_ERR_STALLED = 25,
 
 	/* The table is refused. From here on, offsets count from its header. */
 	SFRAME_ERR_TRUNCATED = 32,

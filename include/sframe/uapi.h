@@ -15,6 +15,7 @@
 #define SFRAME_DEVICE_PATH	"/dev/" SFRAME_DEVICE_NAME
 
 #define SFRAME_DEFAULT_FILE_BYTES	(64UL << 20)
+#define SFRAME_LOAN_SECONDS		3
 
 #define SFRAME_STATUS_DAEMON	0x1	/* a daemon is attached */
 #define SFRAME_STATUS_TASK_WORK	0x2	/* the kernel exports task_work_add() */
@@ -40,7 +41,11 @@ struct sframe_status {
 	__u64 max_user_bytes;
 	__u64 max_total_bytes;
 	__u64 exact_samples;	/* of ends[SFRAME_END_OUTERMOST]; the others are guessed */
-	__u64 reserved[14];
+
+	__extension__ union {
+		__u64 reserved[14];	/* the name that older programs know */
+		__u64 given_up;		/* tables that could not be had without a program noticing */
+	};
 };
 
 #define SFRAME_SOURCE_NONE	0
@@ -57,7 +62,7 @@ struct sframe_file_info {
 	__u64 incomplete;	/* walks that this file kept from completing */
 	__u32 source;		/* SFRAME_SOURCE_*, of the table in force */
 	__u32 error;		/* enum sframe_error, for the file's own table */
-	__u32 supply_error;	/* the same, for the table last supplied */
+	__u32 supply_error;	/* the same, for the last attempt to supply one */
 	__u32 functions;
 	__u32 bad_functions;
 	__u32 rows;
@@ -93,6 +98,12 @@ struct sframe_request {
 	__u64 reserved[3];
 };
 
+/*
+ * In: after a passing failure that is worth another attempt, leave the request
+ * open. Out: it is still open.
+ */
+#define SFRAME_SUPPLY_RETRY	0x1
+
 struct sframe_supply {
 	__u64 cookie;
 	__u64 data;		/* pointer to an SFrame section; extended rows are allowed */
@@ -101,7 +112,16 @@ struct sframe_supply {
 	__u64 error_offset;	/* out */
 	__u32 error;		/* out: enum sframe_error; the call itself succeeds */
 	__u32 bad_functions;	/* out */
-	__u64 reserved[2];
+
+	__extension__ union {
+		__u64 reserved[2];	/* the name that older programs know */
+		struct {
+			__u32 flags;
+			/* With no table: 0, or SFRAME_ERR_UNPARSABLE, _STALLED or a parser's code. */
+			__u32 failure;
+			__u64 reserved_tail;
+		};
+	};
 };
 
 #define SFRAME_IOC_TYPE		0xbf
@@ -113,12 +133,23 @@ struct sframe_supply {
 #define SFRAME_IOC_ATTACH	_IO(SFRAME_IOC_TYPE, 0x42)
 /*
  * The daemon's next request; EAGAIN if there is none, so wait with poll(2).
- * It opens the file, and blocks for as long as that file system does.
+ * It opens the file, which other programs can notice, and blocks for as long
+ * as that file system does. Prefer SFRAME_IOC_NEXT_LOAN.
  */
 #define SFRAME_IOC_NEXT_REQUEST	_IOWR(SFRAME_IOC_TYPE, 0x43, struct sframe_request)
-/* A request for what the caller has mapped executable at an address. ENOENT: no file is. */
+/*
+ * A request for what the caller has mapped executable at an address. ENOENT: no
+ * file is. Its table is kept under memory pressure, and if only the file's times change.
+ */
 #define SFRAME_IOC_REQUEST_AT	_IOWR(SFRAME_IOC_TYPE, 0x44, struct sframe_request)
 /* Ends a request. ENOENT: no such cookie. */
 #define SFRAME_IOC_SUPPLY	_IOWR(SFRAME_IOC_TYPE, 0x45, struct sframe_supply)
+/*
+ * As SFRAME_IOC_NEXT_REQUEST, but the file is not opened, and the call does not
+ * block. The descriptor is a stand-in that has read(2), pread(2) and lseek(2).
+ * It polls as readable unless a read is under way. Reads fail with ESTALE once
+ * the request has ended, or no process has mapped the file for SFRAME_LOAN_SECONDS.
+ */
+#define SFRAME_IOC_NEXT_LOAN	_IOWR(SFRAME_IOC_TYPE, 0x46, struct sframe_request)
 
 #endif /* SFRAME_UAPI_H */

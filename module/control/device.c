@@ -66,7 +66,9 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 	case SFRAME_IOC_ATTACH:
 		return sfu_supply_attach(client);
 	case SFRAME_IOC_NEXT_REQUEST:
-		return sfu_supply_next_request(client, user);
+		return sfu_supply_next_request(client, user, false);
+	case SFRAME_IOC_NEXT_LOAN:
+		return sfu_supply_next_request(client, user, true);
 	case SFRAME_IOC_REQUEST_AT:
 		return sfu_supply_request_at(client, user);
 	case SFRAME_IOC_SUPPLY:

@@ -3,30 +3,44 @@
 #include <linux/slab.h>
 
 #include "control/request.h"
+#include "workers.h"
 
-/* Each request keeps its file system from being unmounted. */
 #define MAX_QUEUED		256
 #define MAX_QUEUED_PER_USER	64
 /* Requests taken between searches for those that found no room, if the queue stays busy. */
 #define SEARCH_INTERVAL		64
+/* Anyone can have their own files blamed, so of this many requests one is taken in its order. */
+#define FAIR_INTERVAL		4
 
 struct sfu_client {
 	struct list_head taken;
 };
 
-/* Guards the next five, the clients' lists and each file's ask. */
+/* Guards the next six, the clients' lists, and each file's ask and loan. */
 static DEFINE_MUTEX(request_lock);
 static struct sfu_client *daemon;
 static unsigned int daemon_number;
 static LIST_HEAD(queue);
 static unsigned int num_queued;
 static unsigned int search_in;	/* 0: nothing was missed */
+static unsigned int num_taken;
 
 static DECLARE_WAIT_QUEUE_HEAD(queue_wait);
 static atomic_t num_requests;
 static atomic64_t last_cookie;
 
-struct sfu_request *sfu_request_create(struct sfu_file *file, struct file *open_file, kuid_t uid)
+/* The last reference to a path or an open file can wait for a file system that hangs. */
+static void release(struct sfu_request *request, void (*put)(struct file *open_file))
+{
+	put(sfu_loan_end(request->loan));
+	if (request->path.dentry)
+		path_put(&request->path);
+	sfu_file_put(request->file);
+	kfree(request);
+	atomic_dec(&num_requests);
+}
+
+struct sfu_request *sfu_request_create(struct sfu_file *file, kuid_t uid)
 {
 	struct sfu_request *request = kzalloc(sizeof(*request), GFP_KERNEL | __GFP_NOWARN);
 
@@ -36,13 +50,48 @@ struct sfu_request *sfu_request_create(struct sfu_file *file, struct file *open_
 	request->file = file;
 	request->uid = uid;
 	request->cookie = atomic64_inc_return(&last_cookie);
-	if (open_file) {
-		request->path = open_file->f_path;
-		path_get(&request->path);
-		request->inode = file_inode(open_file);
-	}
 	atomic_inc(&num_requests);
 	return request;
+}
+
+static void stop_renewals(struct sfu_request *request)
+{
+	lockdep_assert_held(&request_lock);
+	if (request->file->loan == request->loan)
+		request->file->loan = NULL;
+}
+
+static void end_ask(struct sfu_request *request, enum sfu_ask_state outcome)
+{
+	stop_renewals(request);
+	if (request->for_daemon || outcome == SFU_ANSWERED)
+		sfu_ask_end(&request->file->ask, outcome);
+	request->for_daemon = false;
+}
+
+void sfu_request_set_opened(struct sfu_request *request, const struct file *open_file)
+{
+	request->path = open_file->f_path;
+	path_get(&request->path);
+	request->inode = file_inode(open_file);
+
+	mutex_lock(&request_lock);
+	stop_renewals(request);
+	mutex_unlock(&request_lock);
+	sfu_put_open_file(sfu_loan_end(request->loan));
+	request->loan = NULL;
+}
+
+enum sframe_error sfu_request_check_loan(struct sfu_request *request)
+{
+	enum sframe_error lapse;
+
+	mutex_lock(&request_lock);
+	lapse = request->loan ? sfu_loan_lapse(request->loan) : SFRAME_ERR_OK;
+	if (lapse)
+		end_ask(request, SFU_ASK_FAILED);
+	mutex_unlock(&request_lock);
+	return lapse;
 }
 
 bool sfu_request_next_payer(struct sfu_request *request)
@@ -57,19 +106,12 @@ bool sfu_request_next_payer(struct sfu_request *request)
 
 void sfu_request_finish(struct sfu_request *request, enum sfu_ask_state outcome)
 {
-	struct sfu_file *file = request->file;
-
 	mutex_lock(&request_lock);
-	if (request->for_daemon || outcome == SFU_ANSWERED)
-		sfu_ask_end(&file->ask, outcome);
+	end_ask(request, outcome);
 	mutex_unlock(&request_lock);
 
-	/* The last reference can wait for a file system that hangs, so no lock is held. */
-	if (request->path.dentry)
-		path_put(&request->path);
-	sfu_file_put(file);
-	kfree(request);
-	atomic_dec(&num_requests);
+	/* A client that takes loans relies on never being blocked. */
+	release(request, sfu_workers_put_file);
 }
 
 static bool has_room_for(kuid_t uid)
@@ -91,9 +133,15 @@ static bool enqueue(struct sfu_file *file, struct file *open_file,
 	lockdep_assert_held(&request_lock);
 	if (!has_room_for(sighting->uid))
 		return false;
-	request = sfu_request_create(file, open_file, sighting->uid);
+	request = sfu_request_create(file, sighting->uid);
 	if (!request)
 		return false;
+	request->loan = open_file ? sfu_loan_begin(open_file, &file->identity) : NULL;
+	if (open_file && !request->loan) {
+		release(request, sfu_put_open_file);
+		return false;
+	}
+	file->loan = request->loan;
 	request->for_daemon = true;
 	sfu_ask_begin(&file->ask, sighting);
 	list_add_tail(&request->node, &queue);
@@ -104,11 +152,16 @@ static bool enqueue(struct sfu_file *file, struct file *open_file,
 
 static enum sfu_ask_action action_for(const struct sfu_file *file, struct sfu_sighting *sighting)
 {
+	enum sfu_ask_action action;
+
 	if (!sfu_request_has_daemon() || !sfu_file_code(file))
 		return SFU_ASK_NOTHING;
 	sighting->daemon = READ_ONCE(daemon_number);
 	sighting->has_table = sfu_file_has_table(file);
-	return sfu_ask_action(&file->ask, sighting);
+	action = sfu_ask_action(&file->ask, sighting);
+	if (action == SFU_ASK_BEGIN && sfu_file_supply_is_hopeless(file, sighting->uid))
+		return SFU_ASK_NOTHING;
+	return action;
 }
 
 /* After a copy-up the path leads to another inode, so no answer to a request would count. */
@@ -122,22 +175,27 @@ void sfu_request_offer(struct sfu_file *file, struct file *open_file, kuid_t uid
 {
 	struct sfu_sighting sighting = { .uid = uid, .just_mapped = just_mapped };
 	enum sfu_ask_action action;
-	bool can_ask;
+	bool can_borrow, can_ask;
 
 	/* Each exec comes here, and nearly always has nothing to ask, so that takes no lock. */
 	if (action_for(file, &sighting) == SFU_ASK_NOTHING)
 		return;
-	can_ask = path_leads_to_it(open_file);
+	can_borrow = !open_file || sfu_loan_can_borrow(open_file);
+	can_ask = can_borrow && path_leads_to_it(open_file);
 
 	mutex_lock(&request_lock);
 	action = action_for(file, &sighting);
-	if (action == SFU_ASK_JOIN) {
+	if (action == SFU_ASK_JOIN)
 		sfu_ask_join(&file->ask, uid);
-	} else if (action == SFU_ASK_BEGIN && can_ask && !enqueue(file, open_file, &sighting)) {
+	if (action != SFU_ASK_BEGIN && can_ask && file->loan)
+		sfu_loan_renew(file->loan, open_file);
+	if (action == SFU_ASK_BEGIN && can_ask && !enqueue(file, open_file, &sighting)) {
 		WRITE_ONCE(*missed, true);
 		search_in = search_in ?: SEARCH_INTERVAL;
 	}
 	mutex_unlock(&request_lock);
+	if (action == SFU_ASK_BEGIN && !can_borrow)
+		sfu_file_set_supply_error(file, SFRAME_ERR_IN_USE);
 }
 
 bool sfu_request_has_daemon(void)
@@ -171,6 +229,21 @@ __poll_t sfu_request_poll(struct sfu_client *client, struct file *device, poll_t
 	return events;
 }
 
+/* Files that samples are landing in go first. */
+static struct sfu_request *most_urgent(void)
+{
+	struct sfu_request *request;
+
+	lockdep_assert_held(&request_lock);
+	if (++num_taken % FAIR_INTERVAL) {
+		list_for_each_entry(request, &queue, node) {
+			if (sfu_file_is_blamed(request->file))
+				return request;
+		}
+	}
+	return list_first_entry(&queue, struct sfu_request, node);
+}
+
 struct sfu_request *sfu_request_next(struct sfu_client *client, bool *missed)
 {
 	struct sfu_request *request;
@@ -181,7 +254,7 @@ struct sfu_request *sfu_request_next(struct sfu_client *client, bool *missed)
 	} else if (!num_queued) {
 		request = ERR_PTR(-EAGAIN);
 	} else {
-		request = list_first_entry(&queue, struct sfu_request, node);
+		request = most_urgent();
 		list_del(&request->node);
 		num_queued--;
 		*missed = search_in && (!--search_in || !num_queued);
@@ -233,23 +306,22 @@ void sfu_request_close_client(struct sfu_client *client)
 		list_splice_tail_init(&queue, &client->taken);
 		num_queued = 0;
 		/* The next daemon can attach before these are freed, and must be asked for each. */
-		list_for_each_entry(request, &client->taken, node) {
-			if (request->for_daemon)
-				sfu_ask_end(&request->file->ask, SFU_NOT_ASKED);
-			request->for_daemon = false;
-		}
+		list_for_each_entry(request, &client->taken, node)
+			end_ask(request, SFU_NOT_ASKED);
 		WRITE_ONCE(daemon, NULL);
 	}
 	mutex_unlock(&request_lock);
 
 	list_for_each_entry_safe(request, next, &client->taken, node)
-		sfu_request_finish(request, SFU_NOT_ASKED);
+		release(request, sfu_put_open_file);
 	kfree(client);
 }
 
 void sfu_request_status(struct sframe_status *status)
 {
 	status->pending_requests = atomic_read(&num_requests);
+	/* A request is not over while it keeps a mount busy. */
+	status->pending_requests += sfu_workers_files_to_put();
 	if (sfu_request_has_daemon())
 		status->flags |= SFRAME_STATUS_DAEMON;
 }

@@ -6,21 +6,26 @@
 #include <linux/path.h>
 #include <linux/poll.h>
 
+#include "control/loan.h"
 #include "files/file.h"
 
 /* One open of the control device. */
 struct sfu_client;
 
-/* Only request.c writes to it. Whoever has taken it off its list can read it. */
+/* It belongs to whoever has taken it off its list, but only request.c writes the first part. */
 struct sfu_request {
 	struct list_head node;
 	struct sfu_file *file;
-	/* Empty for the vDSO. Not the open file, which could hold a lock or a write count. */
-	struct path path;
+	struct sfu_loan *loan;	/* NULL for the vDSO, and once the client has opened the file */
+	struct path path;	/* what the client has opened, if anything */
 	const struct inode *inode;	/* the one that was mapped; compared only */
 	kuid_t uid;		/* who is charged for the table */
 	bool for_daemon;	/* its end decides the state of the file's ask */
 	u64 cookie;
+
+	bool keep;		/* root named the file */
+	bool has_digest;
+	u64 digest;
 };
 
 /*
@@ -30,7 +35,11 @@ struct sfu_request {
 void sfu_request_offer(struct sfu_file *file, struct file *open_file, kuid_t uid,
 		       bool just_mapped, int *missed);
 
-struct sfu_request *sfu_request_create(struct sfu_file *file, struct file *open_file, kuid_t uid);
+struct sfu_request *sfu_request_create(struct sfu_file *file, kuid_t uid);
+/* The client gets a descriptor of its own for the path of @open_file. That ends any loan. */
+void sfu_request_set_opened(struct sfu_request *request, const struct file *open_file);
+/* Why its loan has lapsed, or SFRAME_ERR_OK. If it has, the next mapping makes a new request. */
+enum sframe_error sfu_request_check_loan(struct sfu_request *request);
 /* After the charged user's limit refused the table: charges another who waits for it, if any. */
 bool sfu_request_next_payer(struct sfu_request *request);
 /* Frees a request that is on no list. @outcome decides whether it is made again. */

@@ -6,7 +6,8 @@
 #include "control/request.h"
 
 long sfu_supply_attach(struct sfu_client *client);
-long sfu_supply_next_request(struct sfu_client *client, struct sframe_request __user *user);
+long sfu_supply_next_request(struct sfu_client *client, struct sframe_request __user *user,
+			     bool lend);
 long sfu_supply_request_at(struct sfu_client *client, struct sframe_request __user *user);
 long sfu_supply_table(struct sfu_client *client, struct sframe_supply __user *user);
 

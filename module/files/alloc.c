@@ -7,6 +7,9 @@
 #include "files/alloc.h"
 #include "files/budget.h"
 
+/* A stack trace is not worth waking the OOM killer. */
+#define BLOCK_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 struct block {
 	struct rcu_head rcu;
 	size_t bytes;
@@ -14,7 +17,7 @@ struct block {
 	u64 data[];
 };
 
-static bool (*evict_one)(kuid_t uid, bool own_only);
+static size_t (*evict_one)(kuid_t uid, enum sfu_shortage shortage);
 
 static bool is_limit(enum sframe_error error)
 {
@@ -32,9 +35,10 @@ enum sframe_error sfu_alloc_charge(kuid_t uid, size_t bytes)
 	if (sfu_budget_much_is_dead(uid, error == SFRAME_ERR_USER_LIMIT))
 		rcu_barrier();
 	error = sfu_budget_charge(uid, bytes);
-	/* A user at their own limit evicts only what is theirs. */
-	while (is_limit(error) && sfu_budget_could_hold(uid, bytes) &&
-	       evict_one(uid, error == SFRAME_ERR_USER_LIMIT))
+	/* Nothing is evicted for what would still not fit. */
+	while (is_limit(error) &&
+	       (sfu_budget_could_hold(uid, bytes) || sfu_budget_is_overdrawn(uid)) &&
+	       evict_one(uid, error == SFRAME_ERR_USER_LIMIT ? SFU_USER_SHORT : SFU_TOTAL_SHORT))
 		error = sfu_budget_charge(uid, bytes);
 
 	if (is_limit(error)) {
@@ -44,10 +48,24 @@ enum sframe_error sfu_alloc_charge(kuid_t uid, size_t bytes)
 	return error;
 }
 
+size_t sfu_alloc_reclaim(size_t bytes)
+{
+	size_t freed = 0, one;
+
+	while (freed < bytes && (one = evict_one(GLOBAL_ROOT_UID, SFU_SYSTEM_SHORT)))
+		freed += one;
+	return freed;
+}
+
+size_t sfu_bytes_to_charge(size_t size)
+{
+	return kmalloc_size_roundup(size_add(sizeof(struct block), size));
+}
+
 void *sfu_alloc(kuid_t uid, size_t size, enum sframe_error *error)
 {
 	size_t wanted = size_add(sizeof(struct block), size);
-	size_t bytes = kmalloc_size_roundup(wanted);
+	size_t bytes = sfu_bytes_to_charge(size);
 	enum sframe_error denied = sfu_alloc_charge(uid, bytes);
 	struct block *block;
 
@@ -55,8 +73,9 @@ void *sfu_alloc(kuid_t uid, size_t size, enum sframe_error *error)
 		*error = denied;
 		return NULL;
 	}
-	/* A stack trace is not worth waking the OOM killer. */
-	block = kvmalloc(wanted, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	block = kvmalloc(wanted, BLOCK_GFP);
+	if (!block && sfu_alloc_reclaim(bytes))
+		block = kvmalloc(wanted, BLOCK_GFP);
 	if (!block) {
 		sfu_budget_uncharge(uid, bytes);
 		*error = SFRAME_ERR_NO_MEMORY;
@@ -70,6 +89,11 @@ void *sfu_alloc(kuid_t uid, size_t size, enum sframe_error *error)
 static struct block *block_of(void *data)
 {
 	return data ? data - offsetof(struct block, data) : NULL;
+}
+
+size_t sfu_charged_bytes(void *data)
+{
+	return data ? block_of(data)->bytes : 0;
 }
 
 void sfu_free(void *data)
@@ -117,7 +141,7 @@ void sfu_free_retired(void *data)
 	call_rcu(&block->rcu, free_retired);
 }
 
-void sfu_alloc_init(bool (*evict)(kuid_t uid, bool own_only))
+void sfu_alloc_init(size_t (*evict)(kuid_t uid, enum sfu_shortage shortage))
 {
 	evict_one = evict;
 }

@@ -22,7 +22,7 @@ enum sfu_ask_action sfu_ask_action(const struct sfu_ask *ask, const struct sfu_s
 	enum sfu_ask_state state = READ_ONCE(ask->state);
 
 	if (state == SFU_ASKED)
-		return is_new_asker(ask, sighting->uid) ? SFU_ASK_JOIN : SFU_ASK_NOTHING;
+		return is_new_asker(ask, sighting->uid) ? SFU_ASK_JOIN : SFU_ASK_RENEW;
 	if (state == SFU_NOT_ASKED || (state != SFU_ANSWERED && sighting->just_mapped) ||
 	    (state == SFU_ASK_OVER_LIMIT && is_new_asker(ask, sighting->uid)) ||
 	    (!sighting->has_table && READ_ONCE(ask->daemon) != sighting->daemon))

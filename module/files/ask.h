@@ -42,7 +42,8 @@ struct sfu_sighting {
 enum sfu_ask_action {
 	SFU_ASK_NOTHING,
 	SFU_ASK_BEGIN,
-	SFU_ASK_JOIN,		/* a request is under way that does not know of this user */
+	SFU_ASK_RENEW,		/* a request is under way, and may need the open file */
+	SFU_ASK_JOIN,		/* the same, and it does not know of this user */
 };
 
 enum sfu_ask_action sfu_ask_action(const struct sfu_ask *ask, const struct sfu_sighting *sighting);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/hashtable.h>
+#include <linux/minmax.h>
 #include <linux/moduleparam.h>
 #include <linux/overflow.h>
 #include <linux/sizes.h>
@@ -8,17 +9,22 @@
 
 #include "files/budget.h"
 
+#define BY_RAM		(ULONG_MAX - 1)	/* a limit that insmod was not given */
+#define MAX_DEFAULT	SZ_2G
+
 static unsigned long max_file_bytes = SFRAME_DEFAULT_FILE_BYTES;
 module_param(max_file_bytes, ulong, 0644);
 MODULE_PARM_DESC(max_file_bytes, "Largest SFrame section or table for one file (default 64 MiB)");
 
-static unsigned long max_user_bytes = SZ_128M;
+static unsigned long max_user_bytes = BY_RAM;
 module_param(max_user_bytes, ulong, 0644);
-MODULE_PARM_DESC(max_user_bytes, "Most memory held for one user other than root (default 128 MiB)");
+MODULE_PARM_DESC(max_user_bytes,
+		 "Most memory held for one user other than root (default: 1/32 of RAM, up to 512 MiB)");
 
-static unsigned long max_total_bytes = SZ_512M;
+static unsigned long max_total_bytes = BY_RAM;
 module_param(max_total_bytes, ulong, 0644);
-MODULE_PARM_DESC(max_total_bytes, "Most memory held for all users together (default 512 MiB)");
+MODULE_PARM_DESC(max_total_bytes,
+		 "Most memory held for all users together (default: 1/8 of RAM, up to 2 GiB)");
 
 #define DEAD_SHARE 16	/* of a limit, which may be memory that waits for a grace period */
 
@@ -28,12 +34,13 @@ struct account {
 	kuid_t uid;
 	size_t bytes;
 	size_t retired_bytes;	/* a part of them */
+	size_t unused_bytes;	/* another part */
 };
 
 /* Guards the accounts and the totals. RCU callbacks take it. */
 static DEFINE_SPINLOCK(budget_lock);
 static DEFINE_HASHTABLE(accounts, 8);
-static size_t total_bytes, total_retired_bytes;
+static size_t total_bytes, total_retired_bytes, total_unused_bytes;
 static atomic_long_t evicted_bytes;
 static atomic64_t refusals;
 
@@ -61,22 +68,50 @@ static struct account *find_account(kuid_t uid)
 	return NULL;
 }
 
+static enum sframe_error verdict(kuid_t uid, size_t own, size_t total, size_t bytes)
+{
+	if (!is_root(uid) && size_add(own, bytes) > READ_ONCE(max_user_bytes))
+		return SFRAME_ERR_USER_LIMIT;
+	if (size_add(total, bytes) > READ_ONCE(max_total_bytes))
+		return SFRAME_ERR_TOTAL_LIMIT;
+	return SFRAME_ERR_OK;
+}
+
 bool sfu_budget_could_hold(kuid_t uid, size_t bytes)
 {
-	return bytes <= READ_ONCE(max_total_bytes) &&
-	       (is_root(uid) || bytes <= READ_ONCE(max_user_bytes));
+	struct account *account;
+	size_t own = 0;
+	bool fits;
+
+	spin_lock_bh(&budget_lock);
+	account = find_account(uid);
+	/* A file's record counts as its table's owner's, though its creator is charged. */
+	if (account)
+		own = account->bytes - min(account->bytes, account->unused_bytes);
+	fits = !verdict(uid, own, total_bytes - total_unused_bytes, bytes);
+	spin_unlock_bh(&budget_lock);
+	return fits;
+}
+
+bool sfu_budget_is_overdrawn(kuid_t uid)
+{
+	struct account *account;
+	bool overdrawn;
+
+	spin_lock_bh(&budget_lock);
+	account = find_account(uid);
+	overdrawn = verdict(uid, account ? account->bytes : 0, total_bytes, 0);
+	spin_unlock_bh(&budget_lock);
+	return overdrawn;
 }
 
 static enum sframe_error charge_locked(kuid_t uid, size_t bytes)
 {
 	struct account *account = find_account(uid);
+	enum sframe_error error = verdict(uid, account ? account->bytes : 0, total_bytes, bytes);
 
-	if (!is_root(uid) &&
-	    size_add(account ? account->bytes : 0, bytes) > READ_ONCE(max_user_bytes))
-		return SFRAME_ERR_USER_LIMIT;
-	if (size_add(total_bytes, bytes) > READ_ONCE(max_total_bytes))
-		return SFRAME_ERR_TOTAL_LIMIT;
-
+	if (error)
+		return error;
 	if (!is_root(uid) && !account) {
 		account = kzalloc(sizeof(*account), GFP_NOWAIT | __GFP_NOWARN);
 		if (!account)
@@ -129,6 +164,18 @@ void sfu_budget_count_refusal(void)
 	atomic64_inc(&refusals);
 }
 
+void sfu_budget_add_unused(kuid_t uid, long bytes)
+{
+	struct account *account;
+
+	spin_lock_bh(&budget_lock);
+	total_unused_bytes += bytes;
+	account = find_account(uid);
+	if (account)
+		account->unused_bytes += bytes;
+	spin_unlock_bh(&budget_lock);
+}
+
 void sfu_budget_retire(kuid_t uid, size_t bytes)
 {
 	struct account *account;
@@ -178,6 +225,16 @@ bool sfu_budget_much_is_dead(kuid_t uid, bool own_only)
 		much = total_retired_bytes > share_of_total;
 	spin_unlock_bh(&budget_lock);
 	return much;
+}
+
+void sfu_budget_init(u64 ram_bytes)
+{
+	unsigned long total = min_t(u64, ram_bytes / 8, MAX_DEFAULT);
+
+	if (max_total_bytes == BY_RAM)
+		max_total_bytes = total;
+	if (max_user_bytes == BY_RAM)
+		max_user_bytes = total / 4;
 }
 
 void sfu_budget_exit(void)

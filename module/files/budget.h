@@ -7,14 +7,20 @@
 
 #include <sframe/uapi.h>
 
+void sfu_budget_init(u64 ram_bytes);
 u64 sfu_max_file_bytes(void);
 
-/* Whether @bytes would be allowed if nothing else were held. */
+/* Whether @bytes would be allowed if all that is unused were evicted. */
 bool sfu_budget_could_hold(kuid_t uid, size_t bytes);
+/* Whether a limit has been lowered to less than is held. */
+bool sfu_budget_is_overdrawn(kuid_t uid);
 
 /* These do not sleep. Root has no limit of its own. */
 enum sframe_error sfu_budget_charge(kuid_t uid, size_t bytes);
 void sfu_budget_uncharge(kuid_t uid, size_t bytes);
+
+/* Unused bytes stay charged, and can be evicted. @bytes is negative when they are so no longer. */
+void sfu_budget_add_unused(kuid_t uid, long bytes);
 
 /* Retired bytes wait for RCU and stay charged. Evicted bytes wait for RCU, uncharged. */
 void sfu_budget_retire(kuid_t uid, size_t bytes);

@@ -5,9 +5,9 @@
 #include <linux/random.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "files/alloc.h"
 #include "files/budget.h"
 #include "files/file.h"
 
@@ -17,10 +17,13 @@
  */
 static DEFINE_MUTEX(files_lock);
 static DEFINE_HASHTABLE(by_identity, 14);
+static DEFINE_HASHTABLE(by_timeless, 8);
 static u64 hash_seed;
 static DEFINE_XARRAY_ALLOC1(by_id);
 static u32 next_id;
 static u64 num_files, num_tables, num_refusals, num_evictions;
+
+static atomic64_t num_given_up;
 
 atomic_long_t sfu_replaced_tables __read_mostly;
 
@@ -28,6 +31,16 @@ atomic_long_t sfu_replaced_tables __read_mostly;
 static u64 hash_key(const struct sfu_identity *identity)
 {
 	return sframe_hash(hash_seed, identity, sizeof(*identity));
+}
+
+static u64 timeless_key(const struct sfu_identity *identity)
+{
+	return sframe_hash(hash_seed, identity, SFU_TIMELESS_BYTES);
+}
+
+static struct sfu_file *file_of(struct sfu_watch *watch)
+{
+	return watch ? container_of(watch, struct sfu_file, watch) : NULL;
 }
 
 static bool same_inode(const struct sfu_identity *a, const struct sfu_identity *b)
@@ -55,42 +68,111 @@ static void free_file(struct rcu_head *rcu)
 	kfree(file);
 }
 
-/* A sample can still be reading it, through a mapping list that has just been replaced. */
-static void remove_file(struct sfu_file *file)
+/* Returns its size. A sample can still be reading it, through a list that has just been replaced. */
+static size_t remove_file(struct sfu_usage *usage)
 {
-	struct sframe_table *table = locked_table(file);
+	struct sframe_table *table;
+	struct sfu_file *file;
+	size_t bytes;
 
+	if (!usage)
+		return 0;
+	file = container_of(usage, struct sfu_file, usage);
+	table = locked_table(file);
+	bytes = usage->bytes;
 	hash_del(&file->by_identity);
+	hash_del(&file->by_timeless);
+	sfu_watch_clear(&file->watch);
 	xa_erase(&by_id, file->id);
 	num_files--;
 	if (table)
 		num_tables--;
-	sfu_free_evicted(table);
+	/* Reclaim has to see the memory now, or it goes on to the OOM killer. */
+	if (sfu_usage_may_have_readers(usage))
+		sfu_free_evicted(table);
+	else
+		sfu_free(table);
 	sfu_budget_uncharge(file->creator, file_bytes(file->path));
 	call_rcu(&file->rcu, free_file);
+	return bytes;
 }
 
-static bool remove_oldest(const kuid_t *owner)
+size_t sfu_file_evict(kuid_t uid, enum sfu_shortage shortage)
 {
-	struct sfu_usage *usage;
+	size_t bytes;
 
-	lockdep_assert_held(&files_lock);
-	usage = sfu_usage_take_oldest(owner);
-	if (usage)
-		remove_file(container_of(usage, struct sfu_file, usage));
-	return usage;
-}
-
-bool sfu_file_evict(kuid_t uid, bool own_only)
-{
-	bool evicted;
-
-	mutex_lock(&files_lock);
-	evicted = remove_oldest(own_only ? &uid : NULL);
-	num_evictions += evicted;
+	/* Reclaim can begin in an allocation that is made under the lock. */
+	if (shortage != SFU_SYSTEM_SHORT)
+		mutex_lock(&files_lock);
+	else if (!mutex_trylock(&files_lock))
+		return 0;
+	if (shortage == SFU_USER_SHORT)
+		bytes = remove_file(sfu_usage_take_oldest_of(uid));
+	else
+		bytes = remove_file(sfu_usage_take_oldest(shortage == SFU_TOTAL_SHORT ? SFU_KEPT :
+										       SFU_CACHED));
+	num_evictions += !!bytes;
 	mutex_unlock(&files_lock);
 	cond_resched();
-	return evicted;
+	return bytes;
+}
+
+/* The caller holds a reference. @table may be NULL. */
+static void replace_table(struct sfu_file *file, struct sframe_table *table, kuid_t uid)
+{
+	struct sframe_table *old = locked_table(file);
+
+	rcu_assign_pointer(file->table, table);
+	if (old && table)
+		atomic_long_inc_return_release(&sfu_replaced_tables);
+	num_tables += !!table - !!old;
+	sfu_free_evicted(old);
+	file->usage.owner = uid;
+	file->usage.bytes = file_bytes(file->path) + sfu_charged_bytes(table);
+}
+
+/* munmap has no hook, so a file that nothing maps can still be listed. It needs no table, though. */
+static void doom(struct sfu_file *file, bool is_unmapped)
+{
+	lockdep_assert_held(&files_lock);
+	hash_del(&file->by_identity);
+	hash_del(&file->by_timeless);
+	sfu_usage_revive(&file->usage);
+	file->usage.worth = SFU_DOOMED;
+	if (is_unmapped)
+		replace_table(file, NULL, file->creator);
+	sfu_file_put(file);
+}
+
+static void reap(struct work_struct *work)
+{
+	struct sfu_file *dead;
+	bool removed;
+
+	do {
+		mutex_lock(&files_lock);
+		dead = file_of(sfu_watch_take_dead());
+		if (dead)
+			doom(dead, true);
+		removed = remove_file(sfu_usage_take_oldest(SFU_DOOMED));
+		mutex_unlock(&files_lock);
+		cond_resched();
+	} while (dead || removed);
+}
+
+static DECLARE_WORK(reap_work, reap);
+
+static void wake_reaper(void)
+{
+	queue_work(system_highpri_wq, &reap_work);
+}
+
+static void watch_inode(struct sfu_file *file, const struct inode *inode)
+{
+	struct sfu_file *earlier = file_of(sfu_watch_set(&file->watch, inode));
+
+	if (earlier)
+		doom(earlier, false);
 }
 
 static struct sfu_file *find_locked(const struct sfu_identity *identity)
@@ -107,14 +189,73 @@ static struct sfu_file *find_locked(const struct sfu_identity *identity)
 	return NULL;
 }
 
-struct sfu_file *sfu_file_find(const struct sfu_identity *identity)
+struct sfu_file *sfu_file_find(const struct sfu_identity *identity, const struct inode *inode)
 {
 	struct sfu_file *file;
 
 	mutex_lock(&files_lock);
 	file = find_locked(identity);
+	if (file)
+		watch_inode(file, inode);
 	mutex_unlock(&files_lock);
 	return file;
+}
+
+struct sfu_file *sfu_file_find_kept(const struct sfu_identity *identity, const struct inode *inode,
+				    u64 *digest)
+{
+	struct sfu_file *file;
+
+	mutex_lock(&files_lock);
+	hash_for_each_possible(by_timeless, file, by_timeless, timeless_key(identity)) {
+		if (!memcmp(&file->identity, identity, SFU_TIMELESS_BYTES) &&
+		    !sfu_watch_is_on_another(&file->watch, inode)) {
+			sfu_usage_revive(&file->usage);
+			watch_inode(file, inode);
+			*digest = file->code_digest;
+			break;
+		}
+	}
+	mutex_unlock(&files_lock);
+	return file;
+}
+
+void sfu_file_keep(struct sfu_file *file, const u64 *digest)
+{
+	mutex_lock(&files_lock);
+	if (file->supplied && file->usage.worth == SFU_CACHED) {
+		file->usage.worth = SFU_KEPT;
+		if (digest) {
+			file->code_digest = *digest;
+			hash_add(by_timeless, &file->by_timeless, timeless_key(&file->identity));
+		}
+	}
+	mutex_unlock(&files_lock);
+}
+
+/* An unlocked reader that sees half of the change finds no match, and looks the file up again. */
+void sfu_file_set_times(struct sfu_file *file, const struct sfu_identity *identity)
+{
+	mutex_lock(&files_lock);
+	if (file->usage.worth == SFU_KEPT) {
+		hash_del(&file->by_identity);
+		file->identity.ctime = identity->ctime;
+		file->identity.mtime = identity->mtime;
+		hash_add(by_identity, &file->by_identity, hash_key(&file->identity));
+	}
+	mutex_unlock(&files_lock);
+}
+
+bool sfu_file_was_fresh(const struct sfu_identity *identity, const struct inode *inode)
+{
+	struct sfu_file *file;
+	bool was_fresh;
+
+	mutex_lock(&files_lock);
+	file = file_of(sfu_watch_of(inode));
+	was_fresh = file && file->fresh && !memcmp(&file->identity, identity, sizeof(*identity));
+	mutex_unlock(&files_lock);
+	return was_fresh;
 }
 
 static struct sfu_file *insert(struct sfu_file *file)
@@ -133,8 +274,8 @@ static struct sfu_file *insert(struct sfu_file *file)
 	return file;
 }
 
-struct sfu_file *sfu_file_create(const struct sfu_identity *identity, bool fresh, const char *path,
-				 kuid_t uid)
+struct sfu_file *sfu_file_create(const struct sfu_identity *identity, const struct inode *inode,
+				 bool fresh, const char *path, kuid_t uid)
 {
 	struct sfu_file *file, *result = NULL;
 	size_t path_size = strlen(path) + 1;
@@ -144,7 +285,10 @@ struct sfu_file *sfu_file_create(const struct sfu_identity *identity, bool fresh
 	file = kzalloc(struct_size(file, path, path_size), GFP_KERNEL | __GFP_NOWARN);
 	if (!file)
 		goto uncharge;
-	sfu_usage_init(&file->usage, uid);
+	atomic_set(&file->usage.refs, 1);
+	file->usage.owner = uid;
+	file->usage.worth = fresh ? SFU_DOOMED : SFU_CACHED;
+	file->usage.bytes = file_bytes(path);
 	file->identity = *identity;
 	file->fresh = fresh;
 	file->creator = uid;
@@ -155,6 +299,8 @@ struct sfu_file *sfu_file_create(const struct sfu_identity *identity, bool fresh
 	if (file->blames) {
 		mutex_lock(&files_lock);
 		result = insert(file);
+		if (result)
+			watch_inode(result, inode);
 		mutex_unlock(&files_lock);
 	}
 	if (result == file)
@@ -175,19 +321,16 @@ static u64 sum_blame(const struct sfu_file *file, enum sfu_blame blame)
 	return sum;
 }
 
-static void install(struct sfu_file *file, struct sframe_table *table, kuid_t uid)
+bool sfu_file_is_blamed(const struct sfu_file *file)
 {
-	struct sframe_table *old = locked_table(file);
+	return sum_blame(file, SFU_INCOMPLETE) || sum_blame(file, SFU_GUESSED);
+}
 
-	rcu_assign_pointer(file->table, table);
-	if (old)
-		atomic_long_inc_return_release(&sfu_replaced_tables);
-	else
-		num_tables++;
-	sfu_free_evicted(old);
+static void install(struct sfu_file *file, const struct sfu_attempt *attempt)
+{
+	replace_table(file, attempt->table, attempt->uid);
 	file->incomplete_before = sum_blame(file, SFU_INCOMPLETE);
 	file->guessed_before = sum_blame(file, SFU_GUESSED);
-	sfu_usage_set_owner(&file->usage, uid);
 }
 
 static void count_refusal(enum sframe_error error)
@@ -210,8 +353,10 @@ static bool is_final(enum sframe_error error)
 }
 
 void sfu_file_set_own(struct sfu_file *file, const struct sframe_code *code,
-		      struct sframe_table *table, const struct sframe_refusal *refusal, kuid_t uid)
+		      const struct sfu_attempt *attempt)
 {
+	struct sframe_table *table = attempt->table;
+
 	mutex_lock(&files_lock);
 	if (code && !file->code.abi) {
 		file->code.num_segments = code->num_segments;
@@ -219,33 +364,69 @@ void sfu_file_set_own(struct sfu_file *file, const struct sframe_code *code,
 		/* Pairs with the acquire in sfu_file_code(). */
 		smp_store_release(&file->code.abi, code->abi);
 	}
-	/* Several tasks can load a new file at once. The first final result stands. */
+	/* A task can be overtaken in its turn. The first final result stands. */
 	if (!file->loaded) {
-		file->refusal = *refusal;
+		file->refusal = attempt->refusal;
+		file->own_needs = attempt->needs;
+		file->too_large_for = attempt->max_file_bytes;
 		file->own_bad_functions = table ? table->bad_functions : 0;
-		count_refusal(refusal->error);
+		count_refusal(file->refusal.error);
 		if (table && !file->supplied) {
-			install(file, table, uid);
+			install(file, attempt);
 			table = NULL;
 		}
 		/* Pairs with the acquire in sfu_file_is_loaded(). */
-		smp_store_release(&file->loaded, is_final(refusal->error));
+		smp_store_release(&file->loaded, is_final(file->refusal.error));
 	}
 	mutex_unlock(&files_lock);
 	sfu_free(table);
 }
 
-void sfu_file_set_supplied(struct sfu_file *file, struct sframe_table *table,
-			   enum sframe_error error, kuid_t uid)
+void sfu_file_set_supplied(struct sfu_file *file, const struct sfu_attempt *attempt)
 {
 	mutex_lock(&files_lock);
-	file->supply_error = error;
-	count_refusal(error);
-	if (table) {
-		install(file, table, uid);
+	file->supply_error = attempt->refusal.error;
+	WRITE_ONCE(file->supply_needs, attempt->needs);
+	count_refusal(file->supply_error);
+	if (attempt->table) {
+		install(file, attempt);
 		file->supplied = true;
 	}
 	mutex_unlock(&files_lock);
+}
+
+void sfu_file_set_supply_error(struct sfu_file *file, enum sframe_error error)
+{
+	mutex_lock(&files_lock);
+	if (error != file->supply_error && (error == SFRAME_ERR_IN_USE || error == SFRAME_ERR_GONE))
+		sfu_file_count_given_up();
+	file->supply_error = error;
+	mutex_unlock(&files_lock);
+}
+
+void sfu_file_count_given_up(void)
+{
+	atomic64_inc(&num_given_up);
+}
+
+bool sfu_file_own_is_hopeless(const struct sfu_file *file, kuid_t uid)
+{
+	bool hopeless;
+
+	mutex_lock(&files_lock);
+	if (file->refusal.error == SFRAME_ERR_TOO_LARGE)
+		hopeless = sfu_max_file_bytes() <= file->too_large_for;
+	else
+		hopeless = file->own_needs && !sfu_budget_could_hold(uid, file->own_needs);
+	mutex_unlock(&files_lock);
+	return hopeless;
+}
+
+bool sfu_file_supply_is_hopeless(const struct sfu_file *file, kuid_t uid)
+{
+	size_t needs = READ_ONCE(file->supply_needs);
+
+	return needs && !sfu_budget_could_hold(uid, needs);
 }
 
 bool sfu_file_other_version_in_use(const struct sfu_file *file)
@@ -324,17 +505,21 @@ void sfu_file_status(struct sframe_status *status)
 	status->refusals = num_refusals;
 	status->evictions = num_evictions;
 	mutex_unlock(&files_lock);
+	status->given_up = atomic64_read(&num_given_up);
 }
 
 void sfu_file_init(void)
 {
 	hash_seed = get_random_u64();
+	sfu_usage_init(wake_reaper);
+	sfu_watch_init(wake_reaper);
 }
 
 void sfu_file_exit(void)
 {
+	cancel_work_sync(&reap_work);
 	mutex_lock(&files_lock);
-	while (remove_oldest(NULL))
+	while (remove_file(sfu_usage_take_oldest(SFU_KEPT)))
 		cond_resched();
 	WARN_ONCE(num_files, "%llu files are still in use\n", num_files);
 	mutex_unlock(&files_lock);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <linux/elf.h>
 #include <linux/random.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "arch.h"
@@ -10,13 +8,12 @@
 #include "files/alloc.h"
 #include "files/budget.h"
 #include "files/loader.h"
-
-/* Linkers put the program headers and the build id within this much. */
-#define HEAD_BYTES SZ_1K
+#include "files/recognise.h"
 
 struct user_env {
 	struct sframe_env env;
-	kuid_t uid;
+	struct sfu_attempt attempt;
+	size_t held;
 };
 
 struct loader {
@@ -24,19 +21,25 @@ struct loader {
 	struct sframe_reader reader;
 	const struct sfu_origin *origin;
 	struct sframe_layout layout;
-	struct sframe_refusal refusal;
 	bool has_layout;
 	u64 digest;		/* of all that was read */
 };
 
 static void *env_alloc(struct sframe_env *env, size_t size, enum sframe_error *error)
 {
-	return sfu_alloc(container_of(env, struct user_env, env)->uid, size, error);
+	struct user_env *memory = container_of(env, struct user_env, env);
+	void *block = sfu_alloc(memory->attempt.uid, size, error);
+
+	memory->held += sfu_charged_bytes(block);
+	if (!block && *error != SFRAME_ERR_NO_MEMORY)
+		memory->attempt.needs = size_add(memory->held, sfu_bytes_to_charge(size));
+	return block;
 }
 
-static void env_free(struct sframe_env *env, void *memory)
+static void env_free(struct sframe_env *env, void *block)
 {
-	sfu_free(memory);
+	container_of(env, struct user_env, env)->held -= sfu_charged_bytes(block);
+	sfu_free(block);
 }
 
 static void env_yield(struct sframe_env *env)
@@ -46,7 +49,6 @@ static void env_yield(struct sframe_env *env)
 
 static void init_env(struct user_env *memory, kuid_t uid)
 {
-	memory->uid = uid;
 	memory->env = (struct sframe_env){
 		.alloc = env_alloc,
 		.free = env_free,
@@ -54,6 +56,8 @@ static void init_env(struct user_env *memory, kuid_t uid)
 		.max_bytes = sfu_max_file_bytes(),
 		.hash_seed = get_random_u64(),
 	};
+	memory->attempt = (struct sfu_attempt){ .uid = uid, .max_file_bytes = memory->env.max_bytes };
+	memory->held = 0;
 }
 
 static bool read_origin(struct sframe_reader *reader, u64 offset, void *buffer, size_t length)
@@ -66,129 +70,72 @@ static bool read_origin(struct sframe_reader *reader, u64 offset, void *buffer, 
 	return true;
 }
 
-static struct sframe_table *load_once(struct loader *loader)
+static void discard_table(struct user_env *memory)
 {
+	env_free(&memory->env, memory->attempt.table);
+	memory->attempt.table = NULL;
+}
+
+static void load_once(struct loader *loader)
+{
+	struct sfu_attempt *attempt = &loader->memory.attempt;
+
 	loader->digest = 0;
-	loader->refusal = (struct sframe_refusal){};
+	attempt->refusal = (struct sframe_refusal){};
 	loader->has_layout = sframe_read_layout(&loader->reader, SFU_ARCH_ABI, &loader->layout,
-						&loader->refusal);
-	if (!loader->has_layout)
-		return NULL;
-	return sframe_load(&loader->memory.env, &loader->reader, &loader->layout, &loader->refusal);
+						&attempt->refusal);
+	if (loader->has_layout)
+		attempt->table = sframe_load(&loader->memory.env, &loader->reader, &loader->layout,
+					     &attempt->refusal);
 }
 
 static int load_own_table(const struct sfu_origin *origin, struct sfu_file *file, kuid_t uid)
 {
-	static const struct sframe_refusal no_memory = { .error = SFRAME_ERR_NO_MEMORY };
+	static const struct sfu_attempt no_memory = { .refusal.error = SFRAME_ERR_NO_MEMORY };
 	struct loader *loader = kmalloc(sizeof(*loader), GFP_KERNEL | __GFP_NOWARN);
-	struct inode *inode = origin->open_file ? file_inode(origin->open_file) : NULL;
-	struct sframe_table *table;
+	const struct inode *inode = sfu_origin_inode(origin);
+	struct sframe_refusal *refusal;
 	bool changed = false;
 	u64 digest;
 
 	if (!loader) {
-		sfu_file_set_own(file, NULL, NULL, &no_memory, uid);
+		sfu_file_set_own(file, NULL, &no_memory);
 		return -ENOMEM;
 	}
 	init_env(&loader->memory, uid);
+	refusal = &loader->memory.attempt.refusal;
 	loader->origin = origin;
 	loader->reader.read = read_origin;
 	loader->reader.size = file->identity.size;
-	table = load_once(loader);
+	load_once(loader);
 
 	/* A write under way need not show in the times, but it shows in a second reading. */
 	if (inode && (file->fresh || inode_is_open_for_write(inode)) &&
-	    !sframe_error_is_transient(loader->refusal.error)) {
+	    !sframe_error_is_transient(refusal->error)) {
 		digest = loader->digest;
-		sfu_free(table);
-		table = load_once(loader);
-		changed = digest != loader->digest &&
-			  !sframe_error_is_transient(loader->refusal.error);
+		discard_table(&loader->memory);
+		load_once(loader);
+		changed = digest != loader->digest && !sframe_error_is_transient(refusal->error);
 	}
 	if (changed || (inode && !sfu_identity_is_current(&file->identity, inode))) {
-		sfu_free(table);
-		table = NULL;
+		discard_table(&loader->memory);
 		loader->has_layout = false;
-		sframe_refuse(&loader->refusal, SFRAME_ERR_CHANGED, 0);
+		sframe_refuse(refusal, SFRAME_ERR_CHANGED, 0);
 	}
-	sfu_file_set_own(file, loader->has_layout ? &loader->layout.code : NULL, table,
-			 &loader->refusal, uid);
+	sfu_file_set_own(file, loader->has_layout ? &loader->layout.code : NULL,
+			 &loader->memory.attempt);
 	kfree(loader);
 	return 0;
 }
 
-static struct sfu_file *create_file(const struct file *open_file,
-				    const struct sfu_identity *identity, bool fresh, kuid_t uid)
+static int load_in_turn(const struct sfu_origin *origin, struct sfu_file *file, kuid_t uid)
 {
-	struct sfu_file *file;
-	const char *path;
-	char *buffer;
-
-	if (!open_file)
-		return sfu_file_create(identity, false, "[vdso]", uid);
-	buffer = kmalloc(PATH_MAX, GFP_KERNEL | __GFP_NOWARN);
-	if (!buffer)
-		return NULL;
-	path = d_path(file_user_path(open_file), buffer, PATH_MAX);
-	if (IS_ERR(path))
-		path = "[path too long]";
-	/* The end of a long path says more than its start. */
-	if (strlen(path) >= SFRAME_PATH_BYTES)
-		path += strlen(path) - (SFRAME_PATH_BYTES - 1);
-	file = sfu_file_create(identity, fresh, path, uid);
-	kfree(buffer);
-	return file;
-}
-
-/* Each exec pays for this once for each file, so it is a plain loop over whole words. */
-static u64 hash_head(const u64 *head)
-{
-	unsigned int i;
-	u64 hash = 0;
-
-	for (i = 0; i < HEAD_BYTES / sizeof(*head); i += 2)
-		hash = sframe_mix(hash + head[i], head[i + 1]);
-	return hash;
-}
-
-static int identify_head(const struct sfu_origin *origin, struct sfu_identity *identity)
-{
-	int err = 0;
-	u64 *head;
-
-	if (identity->size < SELFMAG)
-		return -ENOEXEC;
-	head = kzalloc(HEAD_BYTES, GFP_KERNEL | __GFP_NOWARN);
-	if (!head)
-		return -ENOMEM;
-	if (!sfu_origin_read(origin, 0, head, min_t(loff_t, identity->size, HEAD_BYTES)))
-		err = -EIO;
-	else if (memcmp(head, ELFMAG, SELFMAG))
-		err = -ENOEXEC;
-	else
-		identity->head_hash = hash_head(head);
-	kfree(head);
-	return err;
-}
-
-static struct sfu_file *find_or_create(const struct sfu_origin *origin, kuid_t uid)
-{
-	struct sfu_identity identity;
-	struct sfu_file *file;
-	bool fresh;
-	int err;
-
-	/* The contents are read after this, so any later write changes the identity. */
-	sfu_origin_identify(origin, &identity);
-	fresh = sfu_origin_is_fresh(origin);
-	err = origin->open_file ? identify_head(origin, &identity) : 0;
-	if (err)
-		return ERR_PTR(err);
-
-	file = fresh ? NULL : sfu_file_find(&identity);
-	if (!file)
-		file = create_file(origin->open_file, &identity, fresh, uid);
-	return file ?: ERR_PTR(-ENOMEM);
+	if (sfu_file_is_loaded(file))
+		return 0;
+	if (!sfu_file_own_is_hopeless(file, uid))
+		return load_own_table(origin, file, uid);
+	sfu_budget_count_refusal();
+	return 0;
 }
 
 /**
@@ -202,12 +149,16 @@ static struct sfu_file *find_or_create(const struct sfu_origin *origin, kuid_t u
  */
 struct sfu_file *sfu_load(const struct sfu_origin *origin, kuid_t uid)
 {
-	struct sfu_file *file = find_or_create(origin, uid);
+	struct sfu_file *file = sfu_recognise(origin, uid);
 	int err;
 
 	if (IS_ERR(file) || sfu_file_is_loaded(file))
 		return file;
-	err = load_own_table(origin, file, uid);
+	/* The table of a task that takes too long reaches this mapping too, when it is ready. */
+	if (!sfu_turn_take(&file->turn, uid))
+		return file;
+	err = load_in_turn(origin, file, uid);
+	sfu_turn_end(&file->turn);
 	if (!err)
 		return file;
 	sfu_file_put(file);
@@ -230,30 +181,29 @@ static struct sframe_table *compile_supplied(struct sframe_env *env, const void 
 int sfu_load_supplied(struct sfu_file *file, struct sframe_supply *supply, kuid_t uid)
 {
 	const struct sframe_code *code = sfu_file_code(file);
-	struct sframe_table *table = NULL;
-	struct sframe_refusal refusal = {};
 	struct user_env memory;
+	struct sfu_attempt *attempt = &memory.attempt;
 	void *data = NULL;
 
 	init_env(&memory, uid);
 	if (!code)
-		refusal.error = SFRAME_ERR_NOT_ELF;
+		attempt->refusal.error = SFRAME_ERR_NOT_ELF;
 	else if (supply->size > min_t(u64, memory.env.max_bytes, INT_MAX))
-		refusal.error = SFRAME_ERR_TOO_LARGE;
+		attempt->refusal.error = SFRAME_ERR_TOO_LARGE;
 	else
-		data = sframe_alloc(&memory.env, supply->size, &refusal);
+		data = sframe_alloc(&memory.env, supply->size, &attempt->refusal);
 
 	if (data && copy_from_user(data, u64_to_user_ptr(supply->data), supply->size)) {
 		sfu_free(data);
 		return -EFAULT;
 	}
 	if (data)
-		table = compile_supplied(&memory.env, data, supply, code, &refusal);
+		attempt->table = compile_supplied(&memory.env, data, supply, code, &attempt->refusal);
 	sfu_free(data);
 
-	supply->error = refusal.error;
-	supply->error_offset = refusal.offset;
-	supply->bad_functions = table ? table->bad_functions : 0;
-	sfu_file_set_supplied(file, table, refusal.error, uid);
+	supply->error = attempt->refusal.error;
+	supply->error_offset = attempt->refusal.offset;
+	supply->bad_functions = attempt->table ? attempt->table->bad_functions : 0;
+	sfu_file_set_supplied(file, attempt);
 	return 0;
 }

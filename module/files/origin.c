@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/backing-dev-defs.h>
-#include <linux/cred.h>
 #include <linux/file.h>
-#include <linux/uio.h>
 
 #include "arch.h"
 #include "compat.h"
 #include "files/origin.h"
+#include "files/read.h"
 
 /* Reading a device can have effects, and sysfs shows some as regular files. */
 bool sfu_origin_is_file(const struct vm_area_struct *vma)
@@ -32,42 +31,25 @@ bool sfu_origin_of(const struct vm_area_struct *vma, struct sfu_origin *origin)
 }
 
 /* A kernel thread's fput() goes to one queue for the whole system, which FUSE could then block. */
-void sfu_origin_put(const struct sfu_origin *origin)
+void sfu_put_open_file(struct file *open_file)
 {
-	if (!origin->open_file)
+	if (!open_file)
 		return;
 	if (current->flags & PF_KTHREAD)
-		__fput_sync(origin->open_file);
+		__fput_sync(open_file);
 	else
-		fput(origin->open_file);
-}
-
-/* Unlike kernel_read(), this can leave out O_DIRECT, and it adds nothing to the task's rchar. */
-static bool read_file(struct file *open_file, u64 offset, void *buffer, size_t length)
-{
-	struct kvec vec = { .iov_base = buffer, .iov_len = length };
-	const struct cred *saved;
-	struct iov_iter iter;
-	struct kiocb kiocb;
-
-	init_sync_kiocb(&kiocb, open_file);
-	kiocb.ki_flags &= ~IOCB_DIRECT;
-	kiocb.ki_pos = offset;
-	iov_iter_kvec(&iter, READ, &vec, 1, length);
-
-	/* A worker reads with the rights of whoever opened the file, not its own. */
-	saved = override_creds(open_file->f_cred);
-	while (iov_iter_count(&iter) && vfs_iocb_iter_read(open_file, &kiocb, &iter) > 0)
-		cond_resched();
-	revert_creds(saved);
-	return !iov_iter_count(&iter) && kiocb.ki_pos == offset + length;
+		fput(open_file);
 }
 
 bool sfu_origin_read(const struct sfu_origin *origin, u64 offset, void *buffer, size_t length)
 {
-	might_sleep();
-	if (origin->open_file)
-		return read_file(origin->open_file, offset, buffer, length);
+	struct kvec vec = { .iov_base = buffer, .iov_len = length };
+	struct iov_iter iter;
+
+	if (origin->open_file) {
+		iov_iter_kvec(&iter, READ, &vec, 1, length);
+		return !sfu_read(origin->open_file, offset, &iter);
+	}
 	if (!sframe_fits(offset, length, origin->image_size))
 		return false;
 	memcpy(buffer, origin->image + offset, length);

@@ -23,17 +23,25 @@ struct sfu_identity {
 	u32 device;
 	u32 generation;
 	loff_t size;
+	u64 head_hash;		/* for file systems whose times say little */
 	struct timespec64 ctime;
 	struct timespec64 mtime;
-	u64 head_hash;		/* for file systems whose times say little */
 };
+
+/* The part of an identity that ln, chmod and touch leave as it is. */
+#define SFU_TIMELESS_BYTES offsetof(struct sfu_identity, ctime)
+
+static inline const struct inode *sfu_origin_inode(const struct sfu_origin *origin)
+{
+	return origin->open_file ? file_inode(origin->open_file) : NULL;
+}
 
 /* Under the mmap lock. Takes no reference. False if @vma is not code, or must not be read. */
 bool sfu_origin_of(const struct vm_area_struct *vma, struct sfu_origin *origin);
 /* Whether @vma, code or not, maps a file that may be read. */
 bool sfu_origin_is_file(const struct vm_area_struct *vma);
-/* Drops a reference to the open file, if there is one. */
-void sfu_origin_put(const struct sfu_origin *origin);
+/* Accepts NULL. In a worker it can block for as long as the file system does. */
+void sfu_put_open_file(struct file *open_file);
 
 /* Can block for ever, so the caller holds no lock. */
 bool sfu_origin_read(const struct sfu_origin *origin, u64 offset, void *buffer, size_t length);

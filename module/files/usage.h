@@ -11,25 +11,28 @@
 #include <linux/rbtree_types.h>
 #include <linux/uidgid.h>
 
+/* What is worth less is evicted first. */
+enum sfu_worth {
+	SFU_DOOMED,		/* nothing can find it again, so it goes at once */
+	SFU_CACHED,
+	SFU_KEPT,		/* nothing would make it again, so only a limit evicts it */
+	SFU_NR_WORTHS
+};
+
 struct sfu_usage {
 	atomic_t refs;
+	/* The queues depend on these three, so whoever changes one holds a reference. */
 	kuid_t owner;		/* whose limit can evict it */
-	/* Linked only while it has no reference */
+	enum sfu_worth worth;
+	size_t bytes;
+	/* Valid only while it has no reference */
+	unsigned long rcu_state;
 	struct list_head by_age;
 	struct rb_node by_owner;
 };
 
-static inline void sfu_usage_init(struct sfu_usage *usage, kuid_t owner)
-{
-	atomic_set(&usage->refs, 1);
-	usage->owner = owner;
-}
-
-/* The queue is sorted by owner, so the caller holds a reference, which keeps @usage off it. */
-static inline void sfu_usage_set_owner(struct sfu_usage *usage, kuid_t owner)
-{
-	usage->owner = owner;
-}
+/* @doomed is called, under a spinlock, when something that is doomed loses its last reference. */
+void sfu_usage_init(void (*doomed)(void));
 
 static inline bool sfu_usage_is_used(const struct sfu_usage *usage)
 {
@@ -45,10 +48,17 @@ static inline void sfu_usage_get(struct sfu_usage *usage)
 void sfu_usage_put(struct sfu_usage *usage);
 
 /*
- * The caller serialises these two, or one could revive what the other evicts.
- * Taking removes what has been unused longest, with @owner only theirs, or gives NULL.
+ * The caller serialises these three, or one could revive what another evicts.
+ * Taking removes what has been unused longest, or gives NULL.
  */
 void sfu_usage_revive(struct sfu_usage *usage);
-struct sfu_usage *sfu_usage_take_oldest(const kuid_t *owner);
+struct sfu_usage *sfu_usage_take_oldest(enum sfu_worth at_most);
+struct sfu_usage *sfu_usage_take_oldest_of(kuid_t owner);
+
+/* Of what has been taken: whether a reader under RCU can still hold a pointer to it. */
+bool sfu_usage_may_have_readers(const struct sfu_usage *usage);
+
+/* All that is unused and not kept. */
+size_t sfu_usage_reclaimable_bytes(void);
 
 #endif /* SFU_USAGE_H */

@@ -2,17 +2,18 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <linux/module.h>
 #include <linux/task_work.h>
 #include <linux/workqueue.h>
 
+#include "busy.h"
 #include "mm/defer.h"
 
 static void run_item(struct sfu_deferred *item)
 {
+	unsigned int period = item->period;
+
 	item->run(item);
-	/* rmmod can begin before this returns, so sfu_defer_exit() waits for tasks to leave. */
-	module_put(THIS_MODULE);
+	sfu_busy_end(period);
 }
 
 #ifdef SFU_HAVE_TASK_WORK
@@ -32,7 +33,7 @@ void sfu_defer_init(void)
 {
 }
 
-static void drop_spares(void)
+void sfu_defer_exit(void)
 {
 }
 
@@ -107,7 +108,7 @@ static void close_spares(struct work_struct *work)
 		__fput_sync(spares[--num_spares]);
 }
 
-static void drop_spares(void)
+void sfu_defer_exit(void)
 {
 	static DECLARE_WORK(close_work, close_spares);
 
@@ -120,16 +121,9 @@ static void drop_spares(void)
 
 bool sfu_defer(struct sfu_deferred *item)
 {
-	if (!try_module_get(THIS_MODULE))
-		return false;
+	item->period = sfu_busy_begin();
 	if (add_item(item))
 		return true;
-	module_put(THIS_MODULE);
+	sfu_busy_end(item->period);
 	return false;
-}
-
-void sfu_defer_exit(void)
-{
-	drop_spares();
-	synchronize_rcu_tasks();
 }

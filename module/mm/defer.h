@@ -8,12 +8,13 @@
 struct sfu_deferred {
 	struct callback_head head;
 	void (*run)(struct sfu_deferred *item);	/* may sleep, and may free the item */
+	unsigned int period;			/* see busy.h */
 };
 
 void sfu_defer_init(void);
 void sfu_defer_exit(void);
 
-/* Does not sleep. The module cannot be removed until the item has run. */
+/* Does not sleep. */
 bool sfu_defer(struct sfu_deferred *item);
 
 #endif /* SFU_DEFER_H */

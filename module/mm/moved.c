@@ -185,7 +185,7 @@ static bool publish(struct candidate *candidate, bool displaced)
 		return false;
 	candidate->mapping.displaced = displaced;
 	old = sfu_space_lock(space);
-	if (displaced || old->tag == candidate->list_tag)
+	if (displaced || (old && old->tag == candidate->list_tag))
 		published = publish_locked(candidate, old);
 	sfu_space_unlock(space);
 	sfu_vmas_unlock(space->mm);
@@ -274,7 +274,7 @@ bool sfu_moved_restore(struct sfu_space *space, unsigned long start, unsigned lo
 			break;
 		if (!candidate->origin.open_file || !examine(candidate, missed_requests))
 			forget(candidate);
-		sfu_origin_put(&candidate->origin);
+		sfu_put_open_file(candidate->origin.open_file);
 		start = candidate->mapping.end;
 	}
 	complete = candidate->complete;

@@ -128,18 +128,19 @@ static bool is_up_to_date(const struct item *item)
 	       sfu_origin_still_is(&item->origin, &file->identity);
 }
 
-static void load_item(struct batch *batch, struct item *item)
+static bool load_item(struct batch *batch, struct item *item)
 {
 	struct sfu_file *file = sfu_load(&item->origin, batch->uid);
 
 	/* After a passing failure, what the list had is the best that there is. */
 	if (IS_ERR(file) && PTR_ERR(file) != -ENOEXEC) {
 		batch->complete = false;
-		return;
+		return false;
 	}
 	if (item->file)
 		sfu_file_put(item->file);
 	item->file = IS_ERR(file) ? NULL : file;
+	return true;
 }
 
 /* A process can map very many large files, so this gives up once nobody waits for the result. */
@@ -155,9 +156,8 @@ static bool load(struct batch *batch)
 			batch->complete = false;
 			return false;
 		}
-		if (!is_up_to_date(item))
-			load_item(batch, item);
-		if (item->file)
+		/* What the list had may be another file, whose table must not come from this one. */
+		if ((is_up_to_date(item) || load_item(batch, item)) && item->file)
 			sfu_request_offer(item->file, item->origin.open_file, batch->uid,
 					  item->changed, batch->missed_requests);
 	}
@@ -171,7 +171,7 @@ static void release(struct batch *batch)
 
 		if (item->file)
 			sfu_file_put(item->file);
-		sfu_origin_put(&item->origin);
+		sfu_put_open_file(item->origin.open_file);
 	}
 }
 
@@ -276,7 +276,7 @@ static noinline void add_mapped(struct batch *batch, const struct sfu_mapping_li
 		if (mapping.file) {
 			sfu_edit_add(&batch->edit, &mapping);
 		} else {
-			sfu_space_add_jit(batch->space, vma);
+			sfu_space_add_jit(batch->space, vma, vma->vm_start, vma->vm_end);
 			add_displaced(batch, vma, old);
 		}
 	}
@@ -295,6 +295,10 @@ static void publish(struct batch *batch)
 		sfu_space_publish(batch->space, sfu_edit_end(edit, &batch->complete));
 	} else {
 		batch->complete = false;
+		/* No list is better than one that has another file where the new code is. */
+		if (old && batch->change.end &&
+		    sfu_mappings_find(old, batch->change.start, batch->change.end))
+			sfu_space_publish(batch->space, NULL);
 	}
 	sfu_space_unlock(batch->space);
 }

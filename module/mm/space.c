@@ -169,14 +169,15 @@ void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address)
 	WRITE_ONCE(space->trampoline, address);
 }
 
-void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma)
+void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma,
+		       unsigned long start, unsigned long end)
 {
 	struct sfu_extent *extent = vma->vm_file ? &space->file_jit : &space->anonymous_jit;
 
 	lockdep_assert(lockdep_is_held(&space->publish_lock) ||
 		       lockdep_is_held_type(&space->mm->mmap_lock, 0));
-	if (!extent->end || vma->vm_start < extent->start)
-		WRITE_ONCE(extent->start, vma->vm_start);
+	if (!extent->end || start < extent->start)
+		WRITE_ONCE(extent->start, start);
 	/* A sample that sees the first end must also see the first start. */
-	smp_store_release(&extent->end, max(extent->end, vma->vm_end));
+	smp_store_release(&extent->end, max(extent->end, end));
 }

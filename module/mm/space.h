@@ -48,15 +48,19 @@ bool sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent);
 
 /* The rest need the mmap lock. The list, which can be NULL, stays in force until the unlock. */
 const struct sfu_mapping_list *sfu_space_lock(struct sfu_space *space);
-/* Takes over the reference to @list. */
+/* Takes over the reference to @list, which can be NULL. */
 void sfu_space_publish(struct sfu_space *space, struct sfu_mapping_list *list);
 void sfu_space_unlock(struct sfu_space *space);
 /* A reference to the list in force, or NULL. */
 struct sfu_mapping_list *sfu_space_get_list(struct sfu_space *space);
 
 void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address);
-/* Between sfu_space_lock() and the unlock, or with the mmap lock held for writing. */
-void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma);
+/*
+ * The range is where @vma is, or is moving to. Call it between sfu_space_lock() and
+ * the unlock, or with the mmap lock held for writing.
+ */
+void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma,
+		       unsigned long start, unsigned long end);
 
 /* Under rcu_read_lock(). */
 static inline const struct sfu_mapping_list *sfu_space_peek(const struct sfu_space *space)

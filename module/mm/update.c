@@ -2,26 +2,25 @@
 /*
  * A task that maps code reads it itself, on its way back to user space, so the
  * table is there before the code runs. A worker reads for everyone else. Each
- * pending update holds references to its tracker and to the module.
+ * pending update holds a reference to its tracker.
  */
 #include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/mm.h>
-#include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/workqueue.h>
 
+#include "busy.h"
 #include "compat.h"
 #include "control/request.h"
 #include "mm/defer.h"
 #include "mm/resync.h"
 #include "mm/update.h"
+#include "workers.h"
 
 #define WAIT_INTERVAL_MS	5
-#define NUM_QUEUES		8
-#define WORKERS_PER_QUEUE	64
+#define VMAS_PER_SKIP		256
 
 /* A space, from its first sight until exit_mmap(), with the state of its updates. */
 struct tracker {
@@ -29,7 +28,8 @@ struct tracker {
 	refcount_t refs;		/* the table of spaces has one */
 	kuid_t uid;			/* who is charged */
 	atomic_t pending;		/* updates that have not finished */
-	int stale;			/* a change was missed: read everything next time */
+	int stale;			/* a change was missed: read everything soon */
+	unsigned int skips;		/* updates to let pass before that; it may be miscounted */
 	int missed_requests;		/* the daemon's queue had no room for one of its files */
 	spinlock_t open_lock;		/* guards open_update and its range */
 	struct update *open_update;	/* not yet running, so it can still grow */
@@ -44,12 +44,10 @@ struct update {
 	struct sfu_change change;
 };
 
-/* Root has the first. A file system that hangs can fill only the queue of its user. */
-static struct workqueue_struct *workers[NUM_QUEUES];
 static const struct sfu_change look_at_everything = { .start = ULONG_MAX, .everything = true };
 static atomic_t pending_updates;
 static atomic64_t lost_updates;
-/* A failed insmod frees the module whatever holds it, so no update begins before this is set. */
+/* Set while all hooks are in place. Without them a list would miss changes. */
 static bool started __read_mostly;
 
 static struct tracker *tracker_of(struct sfu_space *space)
@@ -80,12 +78,25 @@ static void end_update(struct tracker *tracker)
 	put_tracker(tracker);
 }
 
+/* A process that stays at a limit must not pay for all of its VMAs at each mmap. */
+static bool take_stale(struct tracker *tracker, const struct sfu_change *change)
+{
+	unsigned int skips = READ_ONCE(tracker->skips);
+
+	if (!skips || change->everything)
+		return xchg(&tracker->stale, false);
+	WRITE_ONCE(tracker->skips, skips - 1);
+	return false;
+}
+
 static void resync(struct tracker *tracker, struct sfu_change *change)
 {
 	enum sfu_resync_result result;
 	bool had_missed;
 
-	if (xchg(&tracker->stale, false))
+	if (!READ_ONCE(started))
+		return;
+	if (take_stale(tracker, change))
 		change->everything = true;
 	/* Looking at everything offers each file to the daemon again. */
 	had_missed = change->everything && xchg(&tracker->missed_requests, false);
@@ -94,35 +105,31 @@ static void resync(struct tracker *tracker, struct sfu_change *change)
 		return;
 	if (had_missed && result == SFU_RESYNC_STOPPED)
 		WRITE_ONCE(tracker->missed_requests, true);
+	if (change->everything)
+		WRITE_ONCE(tracker->skips, READ_ONCE(tracker->space.mm->map_count) / VMAS_PER_SKIP);
 	WRITE_ONCE(tracker->stale, true);
 	atomic64_inc(&lost_updates);
-}
-
-static void end_worker_update(struct tracker *tracker)
-{
-	end_update(tracker);
-	module_put(THIS_MODULE);
 }
 
 static void run_in_worker(struct work_struct *work)
 {
 	struct tracker *tracker = container_of(work, struct tracker, work);
 	struct sfu_change change = look_at_everything;
+	unsigned int period = sfu_busy_begin();
 
 	resync(tracker, &change);
-	end_worker_update(tracker);
+	end_update(tracker);
+	sfu_busy_end(period);
 }
 
 /* The caller has another reference to @tracker, so this drops no last one. */
 static void update_in_worker(struct tracker *tracker)
 {
-	uid_t uid = __kuid_val(READ_ONCE(tracker->uid));
-
-	if (!atomic_read(&tracker->space.mm->mm_users) || !try_module_get(THIS_MODULE))
+	if (!atomic_read(&tracker->space.mm->mm_users))
 		return;
 	begin_update(tracker);
-	if (!queue_work(workers[uid ? 1 + uid % (NUM_QUEUES - 1) : 0], &tracker->work))
-		end_worker_update(tracker);
+	if (!queue_work(sfu_workers_for(READ_ONCE(tracker->uid)), &tracker->work))
+		end_update(tracker);
 }
 
 static void finish_update(struct update *update, bool in_task)
@@ -235,47 +242,50 @@ static void update_current(struct mm_struct *mm, const struct sfu_change *change
 		update_in_task(tracker, change);
 }
 
-static bool overlaps_mapping(const struct sfu_space *space, const struct vm_area_struct *vma)
+static bool overlaps_mapping(const struct sfu_space *space, const struct sfu_change *change)
 {
 	const struct sfu_mapping_list *list;
 	bool overlaps;
 
 	rcu_read_lock();
 	list = sfu_space_peek(space);
-	overlaps = list && sfu_mappings_find(list, vma->vm_start, vma->vm_end);
+	overlaps = list && sfu_mappings_find(list, change->start, change->end);
 	rcu_read_unlock();
 	return overlaps;
 }
 
-void sfu_update_mapped(struct vm_area_struct *vma)
+/* A JIT changes its code all the time. That needs an update only where a file's code was. */
+static void note_code(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
-	struct sfu_change change = { .start = vma->vm_start, .end = vma->vm_end };
-	bool is_jit = vma_is_anonymous(vma) || (vma->vm_file && !sfu_origin_is_file(vma));
+	struct sfu_change change = { .start = start, .end = end };
 	struct sfu_space *space;
 
-	if (!is_jit)
+	if (!vma_is_anonymous(vma) && (!vma->vm_file || sfu_origin_is_file(vma))) {
 		update_current(vma->vm_mm, &change);
-	if (likely(!is_jit && !sfu_is_uprobe_page(vma)))
 		return;
-	space = sfu_space_find(vma->vm_mm);
-	if (!space)
-		return;
-	if (!is_jit) {
-		/* Other threads can return through this page before the update has run. */
-		sfu_space_set_trampoline(space, vma->vm_start);
-	} else if (overlaps_mapping(space, vma)) {
-		update_current(vma->vm_mm, &change);
-	} else if (!(vma->vm_flags & VM_GROWSDOWN)) {
-		/* A stack can grow under a mere read lock. */
-		sfu_space_add_jit(space, vma);
 	}
+	space = sfu_space_find(vma->vm_mm);
+	if (space && overlaps_mapping(space, &change))
+		update_current(vma->vm_mm, &change);
+	/* A stack can grow under a mere read lock. */
+	else if (space && !(vma->vm_flags & VM_GROWSDOWN))
+		sfu_space_add_jit(space, vma, start, end);
+}
+
+void sfu_update_mapped(struct vm_area_struct *vma)
+{
+	struct sfu_space *space;
+
+	note_code(vma, vma->vm_start, vma->vm_end);
+	/* Other threads can return through this page before the update has run. */
+	space = sfu_is_uprobe_page(vma) ? sfu_space_find(vma->vm_mm) : NULL;
+	if (unlikely(space))
+		sfu_space_set_trampoline(space, vma->vm_start);
 }
 
 void sfu_update_moved(struct vm_area_struct *vma, unsigned long to, unsigned long size)
 {
-	struct sfu_change change = { .start = to, .end = to + size };
-
-	update_current(vma->vm_mm, &change);
+	note_code(vma, to, to + size);
 }
 
 /*
@@ -315,7 +325,7 @@ void sfu_update_exited(struct mm_struct *mm)
 		return;
 	/* Queued work holds its tracker, so dead ones would pile up behind stuck workers. */
 	if (work_pending(&tracker->work) && cancel_work(&tracker->work))
-		end_worker_update(tracker);
+		end_update(tracker);
 	put_tracker(tracker);
 }
 
@@ -343,8 +353,14 @@ void sfu_update_wait(unsigned long deadline)
 
 void sfu_update_start(void)
 {
+	sfu_defer_init();
 	/* A hook that still saw false holds an mmap lock, which the first scan then waits for. */
 	smp_store_mb(started, true);
+}
+
+void sfu_update_stop(void)
+{
+	WRITE_ONCE(started, false);
 }
 
 void sfu_update_status(struct sframe_status *status)
@@ -355,27 +371,6 @@ void sfu_update_status(struct sframe_status *status)
 		status->flags |= SFRAME_STATUS_TASK_WORK;
 }
 
-static void destroy_queues(unsigned int count)
-{
-	while (count--)
-		destroy_workqueue(workers[count]);
-}
-
-int sfu_update_init(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < NUM_QUEUES; i++) {
-		workers[i] = alloc_workqueue("sframe_unwind/%u", WQ_UNBOUND, WORKERS_PER_QUEUE, i);
-		if (!workers[i]) {
-			destroy_queues(i);
-			return -ENOMEM;
-		}
-	}
-	sfu_defer_init();
-	return 0;
-}
-
 static void put_removed(struct sfu_space *space)
 {
 	put_tracker(tracker_of(space));
@@ -383,7 +378,6 @@ static void put_removed(struct sfu_space *space)
 
 void sfu_update_exit(void)
 {
-	destroy_queues(NUM_QUEUES);
 	sfu_defer_exit();
 	sfu_space_remove_all(put_removed);
 }

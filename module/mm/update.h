@@ -7,9 +7,10 @@
 
 #include <sframe/uapi.h>
 
-int sfu_update_init(void);
 void sfu_update_start(void);
-/* Once the hooks are gone. It frees all spaces. */
+/* Pending updates then end without reading anything. */
+void sfu_update_stop(void);
+/* Once the hooks are gone and no update is pending. It frees all spaces. */
 void sfu_update_exit(void);
 
 /* From the hooks. They do not sleep. */

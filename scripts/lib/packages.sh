@@ -19,7 +19,7 @@ packages_for()
 		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
-		echo mold bolt-16 llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3
+		echo mold bolt-16 llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3 stress-ng
 		# Some builds of node bring their own, and conflict with Debian's.
 		command -v npm >/dev/null || echo npm
 		;;

@@ -54,6 +54,7 @@ test_parameters()
 	for file in "$PARAMETERS"/*; do
 		name=${file##*/}
 		type=$(strings "$SFRAME_MODULE" | sed -n "s/^parmtype=$name://p")
+		echo "$name $type $(stat -c %a "$file")"
 		echo "$name $type $(stat -c %a "$file") $(<"$file")"
 	done >parameters
 	still_has parameters.txt parameters

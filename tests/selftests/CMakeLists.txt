@@ -34,18 +34,28 @@ function(add_guest_test kernel name)
     ENVIRONMENT "SFRAME_BUILD=${CMAKE_BINARY_DIR}")
 endfunction()
 
-# The debug kernel takes a minute to boot and to scan for leaks, so its tests share one guest.
-# It leaves out most mutants, and the case that makes 8,000 mappings: each would take minutes.
-function(add_debug_kernel_test)
-  get_property(options GLOBAL PROPERTY debug_kernel_options)
-  add_guest_test(debug all --timeout 2700 --memory 1024 ${options}
+# The debug kernel takes a minute to boot and to scan for leaks, so a group of tests shares a guest.
+function(add_debug_kernel_test name group filter)
+  get_property(options GLOBAL PROPERTY ${group}_options)
+  add_guest_test(debug ${name} ${options} --timeout 2700 --memory 1024
     --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
     --add "${SELFTESTS}/settings=/selftests/settings"
-    -- env SFRAME_MUTANTS=300 GTEST_FILTER=-Limits.UnmappedCodeLeavesRoom*
-    /selftests/run_kselftest.sh)
-  set_tests_properties(guest.debug.all PROPERTIES COST 1000)
+    -- env SFRAME_MUTANTS=300 GTEST_FILTER=${filter} /selftests/run_kselftest.sh)
+  set_tests_properties(guest.debug.${name} PROPERTIES COST 1000)
 endfunction()
-cmake_language(DEFER CALL add_debug_kernel_test)
+
+# They leave out most mutants, and the cases that would take minutes there.
+function(add_debug_kernel_tests)
+  add_debug_kernel_test(all debug -Limits.UnmappedCodeLeavesRoom*:Memory.Bystander*)
+  if(SFRAME_CTL)
+    string(JOIN : some Add.Table* Profile.SamplesEvery* Serve.Kill* Serve.Container* Serve.Memfd
+      Persistence.File* Persistence.Stuck* Invisible.*-Invisible.NoInotify*)
+    add_debug_kernel_test(some-tools debug-tools ${some})
+    add_debug_kernel_test(tools debug-tools *)
+    set_property(TEST guest.debug.tools APPEND PROPERTY LABELS wide)
+  endif()
+endfunction()
+cmake_language(DEFER CALL add_debug_kernel_tests)
 
 # sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [STOCK_CPUS n]
 #                 [GUEST option...])
@@ -65,8 +75,8 @@ function(sframe_selftest name)
   add_dependencies(selftests ${name})
   set(options ${test_GUEST} --add "${SELFTESTS}/${name}=/selftests/${name}")
   foreach(kernel IN LISTS test_KERNELS)
-    if(kernel STREQUAL "debug")
-      set_property(GLOBAL APPEND PROPERTY debug_kernel_options ${options})
+    if(kernel MATCHES "^debug")
+      set_property(GLOBAL APPEND PROPERTY ${kernel}_options ${options})
     else()
       add_guest_test(${kernel} ${name} --timeout 1200 --cpus ${test_STOCK_CPUS} ${options}
         -- /selftests/${name})
@@ -78,6 +88,9 @@ sframe_selftest(stacks_test STOCK_CPUS 1 SOURCES stacks_test.cpp)
 sframe_selftest(mappings_test SOURCES mappings_test.cpp jit_test.cpp)
 sframe_selftest(contexts_test SOURCES contexts_test.cpp)
 sframe_selftest(harm_test SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
+set(large --add "${SELFTESTS}/large=/selftests/large")
+sframe_selftest(memory_test SOURCES memory_test.cpp GUEST ${large} --memory 448)
+sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
 sframe_selftest(limits_test STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp)
 sframe_selftest(verdicts_test STOCK_CPUS 1 SOURCES verdicts_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
@@ -87,8 +100,9 @@ sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test SOURCES soak_test.cpp)
 if(SFRAME_CTL)
   sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
-    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12)
-  sframe_selftest(serve_test SOURCES serve_test.cpp LIBRARIES sframe_elf KERNELS 6.1 6.12)
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-tools)
+  sframe_selftest(serve_test SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
+    LIBRARIES sframe_elf KERNELS 6.1 6.12 debug-tools GUEST ${large})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
     LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes})
@@ -110,6 +124,9 @@ if(SFRAME_CTL)
   sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
     GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
-  sframe_selftest(profile_test SOURCES profile_test.cpp KERNELS 6.1 6.12)
+  sframe_selftest(profile_test SOURCES profile_test.cpp KERNELS 6.1 6.12 debug-tools)
   add_dependencies(profile_test sframectl)
+  add_guest_test(6.12 stress --timeout 2700 --program perf --program stress-ng
+    --add "${CMAKE_CURRENT_SOURCE_DIR}/stress.sh=/stress" -- /stress)
+  set_property(TEST guest.6.12.stress APPEND PROPERTY LABELS wide)
 endif()

@@ -6,8 +6,10 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "harness/daemon.hpp"
+#include "harness/library.hpp"
 #include "harness/sampler.hpp"
 
 namespace selftest {
@@ -71,6 +73,29 @@ TEST_F(Add, ProgramWithNoSframe) {
     expect_right(subject("stock"), "thread");
     EXPECT_GT(module_status().ends[SFRAME_END_OUTERMOST], before.ends[SFRAME_END_OUTERMOST]);
     EXPECT_THAT(add(subject("stock")), Not(HasSubstr(": supplied")));
+}
+
+TEST_F(Add, TableSurvivesWhatLeavesTheCodeAlone) {
+    const TempDir directory;
+    const std::string program = write_aged(directory / "program", read_file(subject("stock")));
+    add(program);
+    for (const char* change : {"ln program backup", "chmod 555 program", "touch program"}) {
+        EXPECT_EQ(shell("cd " + directory.path() + "; " + change).status, 0);
+        drop_caches();
+        expect_right(program, "qsort");
+    }
+}
+
+TEST_F(Add, TableDoesNotSurviveNewCodeUnderTheOldTimes) {
+    const TempDir directory;
+    const std::string path = write_aged(directory / "hop.so", read_file(subject("v1/hop.so")));
+    add(path);
+    ASSERT_EQ(module_file(path).value().source, SFRAME_SOURCE_SUPPLIED);
+    const auto written = std::filesystem::last_write_time(path);
+    write_file(path, read_file(subject("hop-large.so")));
+    std::filesystem::last_write_time(path, written);
+    let_files_age();
+    EXPECT_EQ(Library(path).difference(), "");
 }
 
 TEST_F(Add, ProgramLinkedByLld) {

@@ -2,14 +2,19 @@
 // Fails each allocation in turn. The module checks at unload that all charges came back, and
 // kmemleak finds the rest.
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+
+#include <list>
+#include <thread>
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
 #include "harness/process.hpp"
+#include "harness/tracer.hpp"
 
 namespace selftest {
 namespace {
@@ -52,6 +57,8 @@ TEST_F(Faults, LoadingSucceedsAtTheNextAttempt) {
         const std::string name = "fault" + std::to_string(n);
         const sframe::Fd file = memfd_with(library, name.c_str());
         let_files_age();
+        // With something to evict, a failed allocation would be repeated.
+        drop_caches();
         injected = with_nth_failing(n, [&] {
             munmap(mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0), 1);
         });
@@ -62,6 +69,54 @@ TEST_F(Faults, LoadingSucceedsAtTheNextAttempt) {
     }
     EXPECT_GE(without_table, 4) << "the failures did not reach the compiler";
     unload_module();
+}
+
+TEST_F(Faults, FailedAllocationEvictsAndTriesAgain) {
+    const TempDir directory;
+    const std::string unused = write_aged(directory / "unused.so", library);
+    int rescued = 0;
+    for (int n = 1, injected = true; injected; n++) {
+        ASSERT_LT(n, max_allocations);
+        in_child([&] { map_once(unused); });
+        const std::string path = write_aged(directory / std::to_string(n), library);
+        const sframe::Fd file(check(open(path.c_str(), O_RDONLY), path));
+        const std::uint64_t evictions = module_status().evictions;
+        injected = with_nth_failing(n, [&] {
+            munmap(mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0), 1);
+        });
+        rescued += module_status().evictions > evictions && has_table(path);
+    }
+    EXPECT_GE(rescued, 4);
+}
+
+// A task that the refilling worker cannot preempt uses them up.
+TEST_F(Faults, WorkerReadsWhenTheSpareFilesRunOut) {
+    if ((module_status().flags & SFRAME_STATUS_TASK_WORK) != 0) {
+        GTEST_SKIP() << "this kernel exports task_work_add()";
+    }
+    constexpr int more_than_its_spares = 100;
+    const std::string path = subject("v1/hop.so");
+    const Library opened(path);
+    ASSERT_EQ(opened.difference(), "");
+    std::list<Mapping> mappings;
+    EXPECT_TRUE(eventually([&] {
+        settle_module();
+        const Tracer tracer("run_in_worker");
+        std::jthread([&] {
+            cpu_set_t first_cpu{1};
+            check(sched_setaffinity(0, sizeof(first_cpu), &first_cpu), "sched_setaffinity");
+            const sched_param highest{sched_get_priority_max(SCHED_FIFO)};
+            check(sched_setscheduler(0, SCHED_FIFO, &highest), "sched_setscheduler");
+            for (int i = 0; i < more_than_its_spares; i++) {
+                mappings.emplace_back(path);
+            }
+        }).join();
+        settle_module();
+        return tracer.saw_a_call();
+    }));
+    EXPECT_EQ(opened.difference_in_copy(mappings.back().address()), "");
+    const Mapping after_the_refill(path);
+    EXPECT_EQ(opened.difference_in_copy(after_the_refill.address()), "");
 }
 
 TEST_F(Faults, SupplyingSucceedsAtTheNextAttempt) {
@@ -78,6 +133,7 @@ TEST_F(Faults, SupplyingSucceedsAtTheNextAttempt) {
         return ioctl(device.get(), SFRAME_IOC_SUPPLY, &supply) == 0 && !supply.error;
     };
 
+    drop_caches();
     int failures = 0;
     for (int n = 1; with_nth_failing(n, [&] { failures += !supply_table(); }); n++) {
         ASSERT_LT(n, max_allocations);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <list>
 #include <thread>
 
 #include "base/file.hpp"
@@ -14,6 +15,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
+#include "harness/tracer.hpp"
 
 namespace selftest {
 namespace {
@@ -28,19 +30,11 @@ protected:
 
 // Maps a file as code, and says whether that led this thread to the module's way of reading.
 bool mapping_reads(const std::string& path, int sharing) {
-    const std::string tracing = "/sys/kernel/tracing/";
-    const std::string reader = "vfs_iocb_iter_read";
     const sframe::Fd file(check(open(path.c_str(), O_RDWR | O_CLOEXEC), path));
-    write_file(tracing + "set_ftrace_filter", reader);
-    write_file(tracing + "set_ftrace_pid", std::to_string(gettid()));
-    write_file(tracing + "current_tracer", "function");
+    const Tracer tracer("sfu_origin_read", std::to_string(gettid()));
     void* code = mmap(nullptr, 1, PROT_READ | PROT_EXEC, sharing, file.get(), 0);
-    const std::string trace = read_file(tracing + "trace");
-    write_file(tracing + "current_tracer", "nop");
-    write_file(tracing + "set_ftrace_pid", "");
-    write_file(tracing + "set_ftrace_filter", "");
     check(munmap(code, 1), "mmap of " + path);
-    return trace.find(reader) != std::string::npos;
+    return tracer.saw_a_call();
 }
 
 // Puts a library's bytes in a shared mapping, makes that code if it can, and counts new files.
@@ -111,8 +105,26 @@ TEST_F(Harm, UmountWorksWithTablesCached) {
     write_file(tmpfs / "hop.so", library);
     let_files_age();
     EXPECT_EQ(Library(tmpfs / "hop.so").difference(), "");
+    EXPECT_TRUE(has_table(tmpfs / "hop.so"));
     EXPECT_EQ(umount(tmpfs.path().c_str()), 0) << strerror(errno);
-    EXPECT_TRUE(module_file(tmpfs / "hop.so"));
+}
+
+TEST_F(Harm, RmmodWorksAtTheFirstTryOnABusyMachine) {
+    std::list<Child> loops;
+    for (int i = 0; i < 2; i++) {
+        loops.emplace_back(
+            std::vector<std::string>{"sh", "-c", "while :; do $0 0; done", subject("spin")});
+        loops.emplace_back([] {
+            while (true) {
+                map_once(subject("v1/hop.so"));
+            }
+        });
+    }
+    for (int round = 0; round < 2; round++) {
+        let_files_age();
+        ASSERT_EQ(syscall(SYS_delete_module, SFRAME_DEVICE_NAME, O_NONBLOCK), 0) << strerror(errno);
+        load_module();
+    }
 }
 
 void expect_refused(const sframe::Fd& inherited) {
@@ -120,7 +132,7 @@ void expect_refused(const sframe::Fd& inherited) {
     sframe_file_info room{};
     for (const unsigned long call : std::initializer_list<unsigned long>{
              SFRAME_IOC_STATUS, SFRAME_IOC_FILE_INFO, SFRAME_IOC_ATTACH, SFRAME_IOC_NEXT_REQUEST,
-             SFRAME_IOC_REQUEST_AT, SFRAME_IOC_SUPPLY}) {
+             SFRAME_IOC_REQUEST_AT, SFRAME_IOC_SUPPLY, SFRAME_IOC_NEXT_LOAN}) {
         EXPECT_EQ(ioctl(inherited.get(), call, &room), -1);
         EXPECT_EQ(errno, EPERM);
     }

@@ -44,11 +44,6 @@ protected:
         }
     }
 
-    static bool has_table(const std::string& path) {
-        const auto file = module_file(path);
-        return file && file->source != SFRAME_SOURCE_NONE;
-    }
-
     static inline bool is_first = true;
     const std::string library = read_file(subject("v1/hop.so"));
     TempDir directory;
@@ -234,6 +229,18 @@ TEST_F(Limits, UnmappedCodeLeavesRoomInTheListForWhatIsLive) {
         EXPECT_EQ(module_status().lost_updates, 0);
         EXPECT_EQ(first.difference(), "");
     });
+}
+
+TEST_F(Limits, CodeThatCannotBeListedGetsNoOtherFilesTable) {
+    const std::string other = subject("hop-large.so");
+    const Library other_library(other);
+    ASSERT_EQ(other_library.difference(), "");
+    const Mapping first(files[0]);
+    set_parameter("max_total_bytes", 0);
+    const Mapping second(other, first.address());
+    const std::uint64_t walked = module_status().samples;
+    EXPECT_NE(other_library.difference_in_copy(second.address()), "");
+    EXPECT_EQ(module_status().samples, walked) << "the kernel's own walker must take over";
 }
 
 TEST_F(Limits, LogIsRateLimitedAndNamesNoFile) {

@@ -2,6 +2,7 @@
 // The calls that supply tables, made directly, and wrongly.
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -73,11 +74,7 @@ protected:
         return own_table_of(content, request.cookie);
     }
 
-    std::string new_library(const std::string& path) const {
-        write_file(path, content);
-        let_files_age();
-        return path;
-    }
+    std::string new_library(const std::string& path) const { return write_aged(path, content); }
 
     std::vector<std::string> new_libraries(int count) const {
         std::vector<std::string> paths;
@@ -105,7 +102,7 @@ TEST_F(Requests, OneUserCannotFillTheQueueAndIsServedInTheEnd) {
     });
     user.wait_until_stopped();
     EXPECT_EQ(module_status().pending_requests, queued_for_a_user);
-    map_once(of_root);
+    const Mapping mapping(of_root);
     EXPECT_EQ(module_status().pending_requests, queued_for_a_user + 1);
 
     const std::set<std::uint64_t> ids = decline_all();
@@ -186,6 +183,17 @@ TEST_F(FirstUserAtTheLimit, AnotherWhoWaitsIsCharged) {
     EXPECT_EQ(module_file(paths[0]).value().uid, second_uid);
 }
 
+TEST_F(FirstUserAtTheLimit, IsNotAskedForAgainUntilItCouldFit) {
+    start_first_user([&] { map_once(paths[0]); });
+    EXPECT_EQ(answer_next(), SFRAME_ERR_USER_LIMIT);
+    decline_all();
+    check(kill(first_user->pid(), SIGCONT), "kill");
+    first_user->wait_until_stopped();
+    EXPECT_EQ(module_status().pending_requests, 0);
+    map_once(paths[0]);
+    EXPECT_EQ(module_status().pending_requests, 1);
+}
+
 // After an update that failed, all of the process's mappings are looked at again.
 TEST_F(FirstUserAtTheLimit, AnotherWhoIsFoundLaterAsksAgain) {
     start_first_user([] {
@@ -207,13 +215,15 @@ TEST_F(FirstUserAtTheLimit, AnotherWhoIsFoundLaterAsksAgain) {
 TEST_F(Requests, UmountWorksOnceTheDaemonIsGone) {
     const Mount tmpfs("tmpfs");
     become_daemon();
-    map_once(new_library(tmpfs / "taken.so"));
-    map_once(new_library(tmpfs / "queued.so"));
+    std::list<Mapping> mappings;
+    mappings.emplace_back(new_library(tmpfs / "taken.so"));
+    mappings.emplace_back(new_library(tmpfs / "queued.so"));
     sframe_request request{};
     ASSERT_EQ(call(SFRAME_IOC_NEXT_REQUEST, &request), 0);
     close(request.fd);
     EXPECT_EQ(module_status().pending_requests, 2);
 
+    mappings.clear();
     device.reset();
     EXPECT_EQ(module_status().pending_requests, 0);
     EXPECT_EQ(umount(tmpfs.path().c_str()), 0) << strerror(errno);
@@ -277,6 +287,117 @@ TEST_F(Requests, BadArgumentsAreRefused) {
     sframe_supply supply{};
     supply.reserved[1] = 1;
     EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), EINVAL);
+    supply = {};
+    supply.flags = ~SFRAME_SUPPLY_RETRY;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), EINVAL);
+    supply = {};
+    supply.failure = SFRAME_ERR_MAGIC;
+    EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), EINVAL);
+}
+
+TEST_F(Requests, FileThatSamplesLandInGoesFirst) {
+    const std::vector<std::string> paths = new_libraries(8);
+    const std::string hot = write_aged(directory / "hot.so", read_file(subject("hop-small.so")));
+    become_daemon();
+    const std::list<Mapping> mappings(paths.begin(), paths.end());
+    const Library library(hot);
+    const Sampler sampler(uprobe(hot, library.offset_of("hop_inner"), false));
+    library.hop()([](void*) {}, nullptr);
+
+    // One of any two can be taken in its order.
+    std::set<std::uint64_t> first_two;
+    for (sframe_request request{}; first_two.size() < 2; close(request.fd)) {
+        ASSERT_EQ(call(SFRAME_IOC_NEXT_REQUEST, &request), 0);
+        first_two.insert(request.file_id);
+    }
+    EXPECT_THAT(first_two, testing::Contains(module_file(hot).value().id));
+}
+
+class Loans : public Requests {
+protected:
+    void take_loan() {
+        ASSERT_EQ(call(SFRAME_IOC_NEXT_LOAN, &request), 0);
+        stand_in = sframe::Fd(request.fd);
+    }
+
+    // Empty if the read fails.
+    std::string read_all() const {
+        std::string bytes(2 * content.size(), '\0');
+        bytes.resize(std::max<ssize_t>(pread(stand_in.get(), bytes.data(), bytes.size(), 0), 0));
+        return bytes;
+    }
+
+    std::uint32_t supply_table() const {
+        sframe_supply supply = own_table_of(content, request.cookie);
+        EXPECT_EQ(call(SFRAME_IOC_SUPPLY, &supply), 0);
+        return supply.error;
+    }
+
+    sframe_request request{};
+    sframe::Fd stand_in;
+};
+
+TEST_F(Loans, StandInGivesTheFileUntilTheRequestEnds) {
+    become_daemon();
+    const Mapping mapping(new_library(directory / "lent.so"));
+    take_loan();
+    EXPECT_EQ(lseek(stand_in.get(), 0, SEEK_END), content.size());
+    EXPECT_TRUE(read_all() == content);
+    EXPECT_EQ(supply_table(), SFRAME_ERR_OK);
+    settle_module();
+    EXPECT_EQ(read_all(), "");
+    EXPECT_EQ(errno, ESTALE);
+}
+
+TEST_F(Loans, LapseWhileTheClientHoldsThemAndReviveAtTheNextMapping) {
+    const std::string path = new_library(directory / "lent.so");
+    become_daemon();
+    std::optional<Mapping> mapping(path);
+    take_loan();
+    mapping.reset();
+    EXPECT_TRUE(eventually([&] { return read_all().empty(); }));
+    mapping.emplace(path);
+    EXPECT_TRUE(read_all() == content);
+    EXPECT_EQ(supply_table(), SFRAME_ERR_GONE) << "a read has failed, so the table may be wrong";
+}
+
+TEST_F(Loans, PassToAnotherProcessThatMapsTheFile) {
+    const std::string path = new_library(directory / "lent.so");
+    const Mount other_way("tmpfs");
+    check(mount(directory.path().c_str(), other_way.path().c_str(), nullptr, MS_BIND, nullptr),
+          "mount");
+    become_daemon();
+    std::optional<Mapping> first(other_way / "lent.so");
+    const Mapping second(path);
+    take_loan();
+    first.reset();
+    EXPECT_TRUE(eventually([&] { return umount(other_way.path().c_str()) == 0; }));
+    sleep(SFRAME_LOAN_SECONDS + 1);
+    EXPECT_TRUE(read_all() == content);
+}
+
+TEST_F(Loans, OutlastOthersWhoMapTheFileUnderALock) {
+    const std::string path = new_library(directory / "lent.so");
+    become_daemon();
+    const sframe::Fd locked(check(open(path.c_str(), O_RDONLY), path));
+    check(flock(locked.get(), LOCK_SH), "flock");
+    for (int i = 0; i < 40; i++) {
+        EXPECT_NE(mmap(nullptr, 1, PROT_READ, MAP_PRIVATE, locked.get(), 0), MAP_FAILED);
+    }
+    const Mapping mapping(path);
+    take_loan();
+    sleep(SFRAME_LOAN_SECONDS + 1);
+    EXPECT_TRUE(read_all() == content);
+}
+
+TEST_F(Loans, FileThatChangesIsNotRead) {
+    const std::string path = new_library(directory / "lent.so");
+    become_daemon();
+    const Mapping mapping(path);
+    take_loan();
+    write_file(path, read_file(subject("hop-large.so")));
+    EXPECT_EQ(read_all(), "");
+    EXPECT_EQ(supply_table(), SFRAME_ERR_CHANGED);
 }
 
 // Any user can mount an overlay on a system library. On Linux 6.1 a mapping has the overlay's

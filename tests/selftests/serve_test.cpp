@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // `sframectl serve` gives a table to every file, wherever it lies and whatever it had.
-#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -16,12 +15,10 @@
 #include "core/core.hpp"
 #include "elf/elf_file.hpp"
 #include "harness/daemon.hpp"
-#include "harness/stalling_fs.hpp"
 
 namespace selftest {
 namespace {
 
-using testing::ContainsRegex;
 using testing::HasSubstr;
 
 // The stock subject, stopped with all its files mapped and no sample taken yet.
@@ -48,9 +45,7 @@ class Serve : public SframectlTest {
 protected:
     // Each copy is a file that the module has never seen.
     std::string copy(const std::string& name, const std::string& content) const {
-        write_file(directory / name, content);
-        let_files_age();
-        return directory / name;
+        return write_aged(directory / name, content);
     }
 
     std::string new_program(const std::string& name = "program") const {
@@ -97,8 +92,7 @@ TEST_F(Serve, NoProcessWaitsAndAKnownFileIsCompleteAtOnce) {
     const std::string known = new_program("known");
     EXPECT_TRUE(Paused(known).is_right_once_served());
 
-    check(kill(daemon.pid(), SIGSTOP), "kill");
-    check(waitpid(daemon.pid(), nullptr, WUNTRACED), "waitpid");
+    daemon.freeze();
     EXPECT_EQ(run({known, "qsort"}).status, 0);
     EXPECT_EQ(run({new_program("unknown"), "qsort"}).status, 1);
 }
@@ -111,7 +105,7 @@ TEST_F(Serve, KillAndRestart) {
     EXPECT_EQ(rival.status, 2);
     EXPECT_THAT(rival.output, HasSubstr("another process is serving"));
 
-    check(kill(first.pid(), SIGSTOP), "kill");
+    first.freeze();
     Paused queued(new_program("queued"));
     first.stop(SIGKILL);
     EXPECT_TRUE(Paused(served).is_right_now());
@@ -205,57 +199,6 @@ TEST_F(Serve, ReplacesAnOwnTableOnlyIfRefusedIncompleteOrWrong) {
     }
     EXPECT_TRUE(Paused(subject("stock"), good).is_right_once_served());
     EXPECT_EQ(module_file(good).value().source, SFRAME_SOURCE_FILE);
-}
-
-class Stalled : public Serve {
-protected:
-    // Leaves `count` requests waiting for the file system.
-    void stall(const Daemon& daemon, fuse_opcode opcode, int count) {
-        check(kill(daemon.pid(), SIGSTOP), "kill");
-        check(waitpid(daemon.pid(), nullptr, WUNTRACED), "waitpid");
-        file_system.emplace(read_file(subject("hop-small.so")));
-        for (int number = 0; number < count; number++) {
-            const std::string path = file_system->file(number);
-            const sframe::Fd file(check(open(path.c_str(), O_RDONLY), path));
-            void* mapping = mmap(nullptr, 1, PROT_EXEC, MAP_PRIVATE, file.get(), 0);
-            check(mapping == MAP_FAILED ? -1 : munmap(mapping, 1), "mmap");
-        }
-        file_system->stall(opcode);
-        check(kill(daemon.pid(), SIGCONT), "kill");
-        EXPECT_TRUE(eventually([&] { return std::ssize(file_system->waiting()) >= count; }));
-    }
-
-    std::optional<StallingFs> file_system;
-};
-
-TEST_F(Stalled, StuckFilesHoldUpNoOther) {
-    constexpr int more_than_its_workers = 5;
-    const Daemon daemon;
-    for (const fuse_opcode opcode : {FUSE_OPEN, FUSE_READ, FUSE_FLUSH}) {
-        stall(daemon, opcode, more_than_its_workers);
-        const std::string program = new_program(std::to_string(opcode));
-        EXPECT_TRUE(eventually([&] { return Paused(program).is_right_now(); })) << opcode;
-        file_system->resume();
-        settle_module();
-        EXPECT_EQ(module_file(file_system->file(0)).value().source, SFRAME_SOURCE_SUPPLIED);
-    }
-}
-
-TEST_F(Stalled, TheFirstReadOfAFileIsByAConfinedChild) {
-    const Daemon daemon;
-    stall(daemon, FUSE_READ, 1);
-    const std::string reader = "/proc/" + std::to_string(file_system->waiting().at(0));
-    const std::string status = read_file(reader + "/status");
-    for (const char* line : {"Uid:(\t65534){4}\n", "Gid:(\t65534){4}\n", "Groups:\t ?\n",
-                             "CapPrm:\t0+\n", "NoNewPrivs:\t1\n", "Seccomp:\t2\n"}) {
-        EXPECT_THAT(status, ContainsRegex(line));
-    }
-    const std::string limits = read_file(reader + "/limits");
-    EXPECT_THAT(limits, ContainsRegex("Max cpu time +[0-9]+ +[0-9]+ "));
-    EXPECT_THAT(limits, ContainsRegex("Max address space +[0-9]+ +[0-9]+ "));
-    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(reader + "/fd"), {}), 3);
-    file_system->resume();
-    settle_module();
 }
 
 TEST_F(Serve, DoesNotAttachIfItCannotDropPrivileges) {

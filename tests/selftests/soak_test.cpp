@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Everything at once, while the module and the daemon come and go. The kernel's own checkers
-// are the judges. The long form: SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=200.
+// Everything at once, while the module and the daemon come and go. The kernel's own checkers and
+// backtrace(3) are the judges. The long form: SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=200.
 #include <fmt/core.h>
 #include <sys/mman.h>
 
@@ -30,9 +30,11 @@ struct Progress {
     std::atomic<int> forks;
     std::atomic<int> execs;
     std::atomic<int> opens;
+    std::atomic<int> whole_stacks;
+    std::atomic<int> short_stacks;
 };
 
-// It rests as long as it worked: the module cannot be unloaded while any update is pending.
+// It rests as long as it worked, or an emulated machine would get nothing else done.
 void repeat(Progress& progress, std::atomic<int>& count, const std::function<void()>& action) {
     for (; !progress.stop; count++) {
         const auto start = Clock::now();
@@ -41,11 +43,23 @@ void repeat(Progress& progress, std::atomic<int>& count, const std::function<voi
     }
 }
 
+// With no module, or no room for a table, a stack is short. It must never be wrong.
+void judge_stack(Progress& progress, const Library& library, Oracle& oracle) {
+    sample_through(library.hop(), oracle);
+    const std::size_t judged = std::min<std::size_t>(oracle.kernel().size(), hop_frames + 3);
+    if (judged > 1) {
+        EXPECT_EQ(oracle.difference_in_first(judged - 1), "");
+    }
+    (judged == hop_frames + 3 ? progress.whole_stacks : progress.short_stacks)++;
+}
+
+// The two libraries take turns at one address, and need different rules there.
 void open_libraries(Progress& progress) {
+    Oracle oracle;
     const std::array contents{read_file(subject("v1/hop.so")), read_file(subject("hop-large.so"))};
     repeat(progress, progress.opens, [&] {
         const sframe::Fd file = memfd_with(contents.at(progress.opens % 2));
-        Library(path_of_fd(file)).hop()([](void*) { getppid(); }, nullptr);
+        judge_stack(progress, Library(path_of_fd(file)), oracle);
         Mapping(subject("hop-paged.so")).move_elsewhere();
     });
 }
@@ -123,7 +137,10 @@ TEST_F(Soak, StormsWithReloads) {
     fmt::print("# {} s, {} reloads, {} walks, {} evictions, {} forks, {} execs, {} libraries\n",
                (Clock::now() - start) / 1s, reloads, walks, evictions, progress.forks.load(),
                progress.execs.load(), progress.opens.load());
+    fmt::print("# {} stacks whole, {} short\n", progress.whole_stacks.load(),
+               progress.short_stacks.load());
     EXPECT_GT(table_frames, 0);
+    EXPECT_GT(progress.whole_stacks, 0);
     EXPECT_GT(std::min({progress.forks.load(), progress.execs.load(), progress.opens.load()}), 0);
     EXPECT_EQ(Library(subject("v1/hop.so")).difference(), "");
 }

@@ -118,6 +118,20 @@ TEST_F(Stalls, ModuleStaysUntilTheReadEnds) {
     unload_module();
 }
 
+// The task blocks before the module's part has begun.
+TEST_F(Stalls, RmmodIsRefusedWhileAnUpdateIsStuck) {
+    const std::jthread mapper([&] {
+        const sframe::Fd file(check(open(stuck->file(0).c_str(), O_RDONLY), "open"));
+        munmap(mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_POPULATE, file.get(), 0),
+               1);
+    });
+    await_readers(1);
+    const std::string references = "/sys/module/" SFRAME_DEVICE_NAME "/refcnt";
+    EXPECT_TRUE(eventually([&] { return read_file(references) == "1\n"; }));
+    stuck->resume();
+    EXPECT_TRUE(eventually([&] { return read_file(references) == "0\n"; }));
+}
+
 TEST_F(Stalls, ChildForkedMeanwhileGetsTheTable) {
     char* address = reserve_addresses(slot_bytes);
     std::optional<Child> child;

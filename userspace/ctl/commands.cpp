@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ctl/commands.hpp"
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include <csignal>
 #include <cstdio>
 #include <thread>
@@ -8,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "base/escape.hpp"
+#include "base/file.hpp"
 #include "supply/supply.hpp"
 
 namespace sframe::ctl {
@@ -32,6 +36,25 @@ std::stop_token stop_on_signal() {
         source.request_stop();
     }).detach();
     return source.get_token();
+}
+
+// This is all of sd_notify(3) that is needed. Its library would be loaded into each parser too.
+void tell_systemd(std::string_view state) {
+    const char* variable = std::getenv("NOTIFY_SOCKET");
+    if (variable == nullptr) {
+        return;
+    }
+    sockaddr_un address{AF_UNIX, {}};
+    const std::size_t length =
+        std::string_view(variable).copy(address.sun_path, sizeof(address.sun_path));
+    if (address.sun_path[0] == '@') {
+        address.sun_path[0] = '\0';
+    }
+    const Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    if (sendto(sender.get(), state.data(), state.size(), 0, reinterpret_cast<sockaddr*>(&address),
+               offsetof(sockaddr_un, sun_path) + length) < 0) {
+        complain(FileError::from_errno(variable, "cannot notify systemd").what());
+    }
 }
 
 }  // namespace
@@ -61,6 +84,7 @@ int run_serve(bool verbose) {
     std::signal(SIGPIPE, SIG_IGN);
     const std::stop_token stop = stop_on_signal();
     complain("serving");
+    tell_systemd("READY=1");
     supply::serve(device, stop, [&](const supply::Outcome& outcome) {
         if (verbose || outcome.result == supply::Result::failed) {
             complain(describe(outcome));

@@ -37,7 +37,8 @@ Status since(const Status& before, Status after, double seconds) {
     for (const auto counter :
          {&sframe_status::samples, &sframe_status::exact_samples, &sframe_status::stock_samples,
           &sframe_status::table_frames, &sframe_status::fp_frames, &sframe_status::refusals,
-          &sframe_status::over_limit, &sframe_status::evictions, &sframe_status::lost_updates}) {
+          &sframe_status::over_limit, &sframe_status::evictions, &sframe_status::lost_updates,
+          &sframe_status::given_up}) {
         after.module.*counter -= before.module.*counter;
     }
     for (std::size_t end = 0; end < std::size(after.module.ends); end++) {

@@ -96,6 +96,7 @@ std::string status_json(const Status& status) {
         {"refusals", module.refusals},
         {"over_limit", module.over_limit},
         {"evictions", module.evictions},
+        {"given_up", module.given_up},
         {"pending_updates", module.pending_updates},
         {"lost_updates", module.lost_updates},
         {"pending_requests", module.pending_requests},

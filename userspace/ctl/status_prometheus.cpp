@@ -103,6 +103,8 @@ std::string status_prometheus(const Status& status) {
            metric("over_limit_total", "Allocations and tables refused by a limit.",
                   module.over_limit) +
            metric("evictions_total", "Files evicted to make room.", module.evictions) +
+           metric("given_up_total", "Tables that could not be had without a program noticing.",
+                  module.given_up) +
            metric("pending_updates", "Address spaces that wait to be read.",
                   module.pending_updates) +
            metric("lost_updates_total", "Changes to an address space that were missed.",

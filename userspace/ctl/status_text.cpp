@@ -40,6 +40,10 @@ std::string tables(const Status& status) {
     text += line("Daemon",
                  daemon ? "serving, " + counted(module.pending_requests, "request") + " pending"
                         : "not running");
+    if (module.given_up != 0) {
+        text +=
+            line("Given up", counted(module.given_up, "table") + ", so as to disturb no program");
+    }
     if (module.pending_updates != 0 || module.lost_updates != 0) {
         text += line("Mappings",
                      fmt::format("{} pending, {} lost", counted(module.pending_updates, "update"),
@@ -81,7 +85,7 @@ std::string ends(const sframe_status& module) {
 
 std::string_view advice(const sframe_file_info& file, bool daemon) {
     if (file.supply_error != SFRAME_ERR_OK) {
-        return "the supplied table was refused";
+        return error_name(file.supply_error).text;
     }
     if (file.source == SFRAME_SOURCE_SUPPLIED) {
         return "some code has no usable CFI; see 'sframectl gen'";
@@ -146,7 +150,7 @@ std::string refusals(const Status& status) {
         }
         if (file.supply_error != SFRAME_ERR_OK) {
             const CodeName why = error_name(file.supply_error);
-            text += fmt::format("  {}: supplied table: {} [{}]\n", path, why.text, why.id);
+            text += fmt::format("  {}: no table was supplied: {} [{}]\n", path, why.text, why.id);
         }
         if (file.bad_functions != 0) {
             text += fmt::format("  {}: {} left out\n", path,

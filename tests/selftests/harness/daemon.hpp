@@ -2,6 +2,8 @@
 // For tests of sframectl, which is found on PATH.
 #pragma once
 
+#include <csignal>
+
 #include "harness/module.hpp"
 #include "harness/process.hpp"
 
@@ -28,6 +30,11 @@ public:
 
     pid_t pid() const { return process_.pid(); }
     int stop(int signal) { return process_.stop(signal); }
+    void freeze() const {
+        check(kill(pid(), SIGSTOP), "kill");
+        process_.wait_until_stopped();
+    }
+    void thaw() const { check(kill(pid(), SIGCONT), "kill"); }
     std::string log() const { return read_file(log_path()); }
 
 private:

@@ -27,7 +27,7 @@ void load_module(const std::string& parameters) {
 }
 
 void unload_module() {
-    // A process that is mapping code holds the module for a moment.
+    // The parsers of a daemon that was killed hold the module for a moment.
     const bool gone = eventually([] {
         return syscall(SYS_delete_module, SFRAME_DEVICE_NAME, O_NONBLOCK) == 0 || errno == ENOENT;
     });
@@ -72,6 +72,11 @@ std::optional<sframe_file_info> module_file(const std::string& path) {
         }
     }
     return newest;
+}
+
+bool has_table(const std::string& path) {
+    const auto file = module_file(path);
+    return file && file->source != SFRAME_SOURCE_NONE;
 }
 
 void settle_module() {

@@ -25,6 +25,7 @@ sframe_status module_status();
 std::vector<sframe_file_info> module_files();
 // The newest entry with this path.
 std::optional<sframe_file_info> module_file(const std::string& path);
+bool has_table(const std::string& path);
 // Waits until no address space waits to be read, and no request to be answered.
 void settle_module();
 // As when a daemon starts.

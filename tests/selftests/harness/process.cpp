@@ -115,7 +115,8 @@ void become_user(uid_t uid) {
 }
 
 bool eventually(const std::function<bool()>& condition) {
-    const auto deadline = std::chrono::steady_clock::now() + 120s;
+    const std::chrono::seconds patience(setting("SFRAME_PATIENCE_SECONDS", 120));
+    const auto deadline = std::chrono::steady_clock::now() + patience;
     while (!condition()) {
         if (std::chrono::steady_clock::now() > deadline) {
             return false;
@@ -128,6 +129,11 @@ bool eventually(const std::function<bool()>& condition) {
 std::string subject(const std::string& name) {
     static const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path();
     return directory / "subjects" / name;
+}
+
+std::string large_library(bool with_sframe) {
+    return std::filesystem::canonical(subject("../large")) /
+           (with_sframe ? "sframe.so" : "plain.so");
 }
 
 bool exists(const std::string& path) {
@@ -150,6 +156,21 @@ void write_file(const std::string& path, const std::string& content) {
 
 void let_files_age() {
     std::this_thread::sleep_for(50ms);
+}
+
+std::string write_aged(const std::string& path, const std::string& content) {
+    write_file(path, content);
+    let_files_age();
+    return path;
+}
+
+std::uint64_t kib_field(const std::string& path, const std::string& name) {
+    const std::string text = read_file(path);
+    return std::stoull(text.substr(text.find(name + ":") + name.size() + 1)) << 10;
+}
+
+void drop_caches() {
+    write_file("/proc/sys/vm/drop_caches", "3");
 }
 
 std::string take_kernel_log() {

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -57,12 +58,20 @@ std::string subject(const std::string& name);
 inline std::string runtime(const std::string& name) {
     return subject("../runtimes/" + name);
 }
+// A library with the code of hop.cpp and 400,000 more rows.
+std::string large_library(bool with_sframe);
 bool exists(const std::string& path);
 std::string read_file(const std::string& path);
 // Overwrites in place, and creates with mode 0755.
 void write_file(const std::string& path, const std::string& content);
 // Until a file just written is old enough for the module to share its table between mappings.
 void let_files_age();
+
+// Writes a file, and waits for that. Returns its path.
+std::string write_aged(const std::string& path, const std::string& content);
+// The number after `name` in a file such as /proc/meminfo, in bytes.
+std::uint64_t kib_field(const std::string& path, const std::string& name);
+void drop_caches();
 
 // What the kernel has logged since the last call.
 std::string take_kernel_log();

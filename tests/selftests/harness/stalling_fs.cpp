@@ -29,11 +29,10 @@ std::string bytes_of(const Record& record) {
 
 }  // namespace
 
-StallingFs::StallingFs(std::string content)
+StallingFs::StallingFs(std::string content, const std::string& access)
     : content_(std::move(content)),
       connection_(check(open("/dev/fuse", O_RDWR | O_CLOEXEC), "/dev/fuse")) {
-    const std::string options =
-        fmt::format("fd={},rootmode=40000,user_id=0,group_id=0,allow_other", connection_.get());
+    const std::string options = fmt::format("fd={},rootmode=40000,{}", connection_.get(), access);
     check(mount("stalling", directory_.path().c_str(), "fuse", MS_RDONLY, options.c_str()),
           "mount");
     server_ = std::thread([this] { serve(); });

@@ -16,7 +16,8 @@ namespace selftest {
 
 class StallingFs {
 public:
-    explicit StallingFs(std::string content);
+    explicit StallingFs(std::string content,
+                        const std::string& access = "user_id=0,group_id=0,allow_other");
     StallingFs(const StallingFs&) = delete;
     StallingFs& operator=(const StallingFs&) = delete;
     ~StallingFs();

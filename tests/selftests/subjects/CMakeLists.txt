@@ -76,6 +76,9 @@ sframe_subject(../runtimes/hop-huge.so ${hop} LINK -Wl,-z,max-page-size=0x200000
 sframe_subject(hop-packed.so ${hop} LINK -Wl,-z,noseparate-code)
 sframe_subject(hop-far.so ${hop} [[-DMIDDLE_SECTION=".far"]] LINK -Wl,--section-start=.far=0x200000)
 
+sframe_subject(../large/sframe.so "hop.cpp;many_rows.cpp" COMPILE -Wa,--gsframe -DFRAME_BYTES=72)
+sframe_subject(../large/plain.so "hop.cpp;many_rows.cpp" COMPILE -DFRAME_BYTES=72)
+
 sframe_subject(wild-sp.so wild.cpp COMPILE -Wa,--gsframe)
 sframe_subject(wild-fp.so wild.cpp COMPILE -Wa,--gsframe -O0 -fno-omit-frame-pointer)
 sframe_subject(wild-none.so wild.cpp)

@@ -66,10 +66,19 @@ struct BudgetModel {
              sum(Life::retired, uid, own()) > (own() ? user_limit : total_limit) / dead_share)) {
             end_grace_period();
         }
-        const bool could_fit = BudgetModel().verdict(uid, bytes) == SFRAME_ERR_OK;
+        BudgetModel emptied = *this;
+        emptied.blocks.remove_if([](const Block& block) { return block.life == Life::unused; });
+        const bool could_fit = emptied.verdict(uid, bytes) == SFRAME_ERR_OK;
         while (could_fit && verdict(uid, bytes) != SFRAME_ERR_OK && evict(uid, own())) {
         }
         return verdict(uid, bytes);
+    }
+
+    void reclaim(std::size_t bytes) {
+        const Block* block = nullptr;
+        for (std::size_t freed = 0; freed < bytes && (block = evict(0, false));) {
+            freed += block->bytes;
+        }
     }
 
     std::list<Block> blocks;
@@ -81,12 +90,14 @@ protected:
         Shimmed::SetUp();
         *shim_max_user_bytes = user_limit;
         *shim_max_total_bytes = total_limit;
-        sfu_alloc_init([](u32 uid, bool own_only) {
-            const Block* block = evictable.evict(uid, own_only);
-            if (block) {
-                sfu_free_evicted(block->data);
+        sfu_alloc_init([](u32 uid, sfu_shortage shortage) -> std::size_t {
+            const Block* block = evictable.evict(uid, shortage == SFU_USER_SHORT);
+            if (!block) {
+                return 0;
             }
-            return block != nullptr;
+            sfu_budget_add_unused(block->uid, -block->bytes);
+            sfu_free_evicted(block->data);
+            return block->bytes;
         });
     }
 
@@ -101,6 +112,10 @@ protected:
         shim_out_of_memory = below(30) == 0;
         if (!at_limit && shim_out_of_memory) {
             expected = SFRAME_ERR_NO_MEMORY;
+            // A user's first charge needs an account, and fails before anything is allocated.
+            if (uid == 0 || model.charged(uid, true) != 0) {
+                model.reclaim(bytes);
+            }
         }
 
         sframe_error error = SFRAME_ERR_OK;
@@ -127,6 +142,7 @@ protected:
             sfu_free_retired(block->data);
             block->life = Life::retired;
         } else {
+            sfu_budget_add_unused(block->uid, block->bytes);
             block->life = Life::unused;
         }
     }
@@ -150,6 +166,9 @@ TEST_P(Budget, AgreesWithTheModel) {
         ASSERT_LE(status().bytes, total_limit);
     }
     for (const Block& block : model.blocks) {
+        if (block.life == Life::unused) {
+            sfu_budget_add_unused(block.uid, -block.bytes);
+        }
         if (block.life < Life::retired) {
             sfu_free(block.data);
         }

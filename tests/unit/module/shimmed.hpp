@@ -21,7 +21,7 @@ protected:
     void SetUp() override {
         *shim_max_user_bytes = *shim_max_total_bytes = 1UL << 30;
         shim_out_of_memory = false;
-        sfu_alloc_init([](u32, bool) { return false; });
+        sfu_alloc_init([](u32, sfu_shortage) { return std::size_t{0}; });
     }
 
     void TearDown() override {

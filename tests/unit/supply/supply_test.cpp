@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -28,13 +27,15 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::ExitedWithCode;
 using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 constexpr std::size_t max_output = 1000;
 
 [[noreturn]] void misbehave(std::string_view how) {
     if (how == "crash") {
         std::abort();
+    }
+    if (how == "die") {
+        raise(SIGKILL);
     }
     while (true) {
         if (how == "flood") {
@@ -45,8 +46,10 @@ constexpr std::size_t max_output = 1000;
     }
 }
 
-void expect_error(const std::function<void()>& action, const std::string& text) {
-    EXPECT_THAT(action, ThrowsMessage<ChildError>(HasSubstr(text)));
+void expect_error(const std::function<void()>& action, sframe_error code, const std::string& text) {
+    EXPECT_THAT(action, testing::Throws<ChildError>(
+                            testing::AllOf(testing::Property(&ChildError::code, code),
+                                           testing::Property(&ChildError::what, HasSubstr(text)))));
 }
 
 // In a confined process, where a failed expectation could not be reported.
@@ -122,14 +125,14 @@ TEST(Child, GivesTheSameTableAsThisProcess) {
     check_confinement();
     const ElfFile elf = ElfFile::open("/proc/self/exe");
     const gen::Table expected = gen::generate(elf, gen::Dialect::extended);
-    const GeneratedTable table = generate_in_child(elf.file().fd(), {});
+    const GeneratedTable table = generate_in_child(elf.file().fd());
     EXPECT_EQ(table.address, expected.address);
     EXPECT_TRUE(table.section == as_text(expected.section));
     EXPECT_FALSE(table.own_table_is_enough);
 }
 
 TEST(Child, ReadsTheVdso) {
-    EXPECT_GT(generate_in_child(the_vdso, {}).functions, 0);
+    EXPECT_GT(generate_in_child(the_vdso).functions, 0);
 }
 
 TEST(Child, ListsWhatAFileNeeds) {
@@ -141,15 +144,18 @@ TEST(Child, ListsWhatAFileNeeds) {
 TEST(Child, ExplainsABadFile) {
     const Fd file(memfd_create("bad", MFD_CLOEXEC));
     write_all(file.get(), as_bytes("#!/bin/sh\n"), "bad");
-    expect_error([&] { generate_in_child(file.get(), {}); }, "is not an ELF file");
+    expect_error([&] { generate_in_child(file.get()); }, SFRAME_ERR_UNPARSABLE,
+                 "is not an ELF file");
 }
 
 TEST(Child, IsStoppedWhenItMisbehaves) {
-    expect_error([] { run_self({"--misbehave", "crash"}, -1, max_output, {}); }, "signal 6");
-    expect_error([] { run_self({"--misbehave", "flood"}, -1, max_output, {}); }, "too large");
-    expect_error([] { run_self({"--misbehave", "hang"}, -1, max_output, {50ms}); }, "too long");
-    const Fd cancel(eventfd(1, EFD_CLOEXEC));
-    EXPECT_THROW(run_self({"--misbehave", "hang"}, -1, max_output, {1h, cancel.get()}), Cancelled);
+    const auto run = [](const char* how, std::chrono::milliseconds time_limit = 1h) {
+        return [=] { Child({"--misbehave", how}, -1, max_output).run(time_limit); };
+    };
+    expect_error(run("crash"), SFRAME_ERR_PARSER_CRASHED, "signal 6");
+    expect_error(run("die"), SFRAME_ERR_PARSER_KILLED, "was killed");
+    expect_error(run("flood"), SFRAME_ERR_PARSER_MEMORY, "too large");
+    expect_error(run("hang", 50ms), SFRAME_ERR_STALLED, "too long");
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
 }
 

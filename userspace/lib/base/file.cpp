@@ -138,6 +138,14 @@ File File::from_fd(Fd fd, std::string name) {
     return File(std::make_shared<State>(std::move(name), std::move(fd), status.st_size));
 }
 
+File File::from_seekable(Fd fd, std::string name) {
+    const off_t size = lseek(fd.get(), 0, SEEK_END);
+    if (size < 0) {
+        throw FileError::from_errno(name, "cannot find its size");
+    }
+    return File(std::make_shared<State>(std::move(name), std::move(fd), size));
+}
+
 File File::from_bytes(Bytes bytes, std::string name) {
     auto state = std::make_shared<State>(std::move(name), Fd(), bytes.size());
     state->make_room();

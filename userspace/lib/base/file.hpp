@@ -33,6 +33,8 @@ public:
     // Throws FileError for anything but a readable regular file. Never opens a device or FIFO.
     static File open(const std::string& path);
     static File from_fd(Fd fd, std::string name);
+    // For a descriptor that only stands in for a file: it can be read, and seeks to its size.
+    static File from_seekable(Fd fd, std::string name);
     static File from_bytes(Bytes bytes, std::string name);  // copies them
 
     const std::string& name() const;

@@ -2,7 +2,7 @@
 pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_library(sframe_supply STATIC
   add.cpp answer.cpp child.cpp confine.cpp device.cpp glibc_search.cpp musl_search.cpp needs.cpp
-  server.cpp spawn.cpp)
+  parser.cpp server.cpp spawn.cpp)
 target_link_libraries(sframe_supply
   PUBLIC sframe_arch sframe_elf Threads::Threads
   PRIVATE sframe_gen PkgConfig::libseccomp)

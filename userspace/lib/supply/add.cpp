@@ -34,15 +34,20 @@ private:
     void* address_;
 };
 
+Outcome answer_now(const Device& device, const Request& request, const std::string& name) {
+    const auto generate = [&] { return generate_in_child(input_for(request)); };
+    return answer(device, request, name, generate).outcome;
+}
+
 // A table for a file that was written a moment ago would serve this one mapping only.
 Outcome supply_file(const Device& device, const File& file) {
     for (int tries = 0; tries < max_settle_tries; tries++) {
         const ExecutableMapping mapping(file);
         const Request request = device.request_at(mapping.address());
         if (!request.has(SFRAME_REQUEST_FRESH)) {
-            return answer(device, request, file.name(), {});
+            return answer_now(device, request, file.name());
         }
-        device.supply(request, {}, 0);
+        device.supply(request);
         std::this_thread::sleep_for(settle_time);
     }
     throw FileError(file.name(), "is still being written");
@@ -55,7 +60,7 @@ void supply_vdso(const Device& device, const Reporter& report) {
         return;
     }
     try {
-        report(answer(device, device.request_at(vdso), name, {}));
+        report(answer_now(device, device.request_at(vdso), name));
     } catch (const FileError& error) {
         report({name, Result::failed, error.cause()});
     } catch (const std::runtime_error& error) {

@@ -3,20 +3,17 @@
 
 #include <fmt/core.h>
 
-#include "supply/child.hpp"
-
 namespace sframe::supply {
 namespace {
 
 // Fills in the outcome that is expected, and returns the table to supply, which can be empty.
-GeneratedTable prepare(const Request& request, const Patience& patience, Outcome& outcome) {
-    if (request.has(SFRAME_REQUEST_SUPPLIED)) {
+GeneratedTable prepare(const Request& request, const Generator& generate, Outcome& outcome) {
+    if (!needs_parser(request)) {
         outcome.result = Result::supplied_before;
         outcome.detail = "has a supplied table already";
         return {};
     }
-    const int file = request.has(SFRAME_REQUEST_VDSO) ? the_vdso : request.file.get();
-    GeneratedTable table = generate_in_child(file, patience);
+    GeneratedTable table = generate();
     if (table.functions == 0) {
         outcome.result = Result::no_unwind_data;
         outcome.detail = "has no unwind data; frame pointers are used";
@@ -34,32 +31,38 @@ GeneratedTable prepare(const Request& request, const Patience& patience, Outcome
 
 }  // namespace
 
-Outcome answer(const Device& device, const Request& request, std::string path,
-               const Patience& patience) {
-    Outcome outcome{std::move(path), Result::failed, {}};
+Answer answer(const Device& device, const Request& request, std::string path,
+              const Generator& generate, bool can_retry) {
+    Answer result{{std::move(path), Result::failed, {}}};
     const auto fail = [&](std::string why) {
-        outcome.result = Result::failed;
-        outcome.detail = std::move(why);
+        result.outcome.result = Result::failed;
+        result.outcome.detail = std::move(why);
     };
 
     GeneratedTable table;
+    sframe_supply supply{};
     try {
-        table = prepare(request, patience, outcome);
-    } catch (const Cancelled& error) {
+        table = prepare(request, generate, result.outcome);
+    } catch (const ChildError& error) {
         fail(error.what());
-        return outcome;
-    } catch (const std::exception& error) {
-        fail(error.what());
+        supply.failure = error.code();
     }
+    supply.data = reinterpret_cast<std::uintptr_t>(table.section.data());
+    supply.size = table.section.size();
+    supply.address = table.address;
+    supply.flags = can_retry ? SFRAME_SUPPLY_RETRY : 0;
     try {
-        const sframe_supply reply = device.supply(request, as_bytes(table.section), table.address);
-        if (outcome.result == Result::supplied && reply.error != SFRAME_ERR_OK) {
-            fail(fmt::format("the module refused the table: {}", error_name(reply.error).text));
+        const sframe_supply reply = device.supply(request, supply);
+        result.is_open = (reply.flags & SFRAME_SUPPLY_RETRY) != 0;
+        // The module knows better why a read failed.
+        if (reply.error != supply.failure) {
+            fail(fmt::format("{}{}", supply.size != 0 ? "the module refused the table: " : "",
+                             error_name(reply.error).text));
         }
     } catch (const DeviceError& error) {
         fail(error.what());
     }
-    return outcome;
+    return result;
 }
 
 }  // namespace sframe::supply

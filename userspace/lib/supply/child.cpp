@@ -59,14 +59,15 @@ std::string take_string(std::string_view& reply) {
     return std::string(text);
 }
 
-void do_job(std::string_view job) {
+void do_job(std::string_view job, std::uint64_t working_memory) {
     if (job == empty_job) {
         drop_privileges(0);
         return restrict_system_calls();
     }
     // This only asks for the size. Nothing is read until the child is confined.
-    const File file = job == vdso_table_job ? own_vdso() : File::from_fd(Fd(STDIN_FILENO), "input");
-    drop_privileges(file.size());
+    const File file =
+        job == vdso_table_job ? own_vdso() : File::from_seekable(Fd(STDIN_FILENO), "input");
+    drop_privileges(file.size(), working_memory);
     restrict_system_calls();
 
     const ElfFile elf(file);
@@ -77,23 +78,28 @@ void do_job(std::string_view job) {
     }
 }
 
-[[noreturn]] void fail(std::string_view message) {
+std::vector<std::string> arguments_for(std::string_view job,
+                                       std::uint64_t working_memory = max_working_memory) {
+    return {std::string(child_flag), std::string(job), std::to_string(working_memory)};
+}
+
+[[noreturn]] void fail(std::string_view message, int status = child_failed) {
     const bool written = write(STDOUT_FILENO, message.data(), message.size()) >= 0;
-    _exit(written ? child_failed : child_failed + 1);
+    _exit(written ? status : child_failed + 1);
 }
 
 }  // namespace
 
 void become_child_if_asked(int argc, char** argv) {
-    if (argc != 3 || argv[1] != child_flag) {
+    if (argc != 4 || argv[1] != child_flag) {
         return;
     }
     try {
-        do_job(argv[2]);
+        do_job(argv[2], std::stoull(argv[3]));
     } catch (const FileError& error) {
         fail(error.cause());
     } catch (const std::bad_alloc&) {
-        fail("parsing it needs more memory than is allowed");
+        fail("parsing it needs more memory than is allowed", child_out_of_memory);
     } catch (const std::exception& error) {
         fail(error.what());
     }
@@ -102,26 +108,35 @@ void become_child_if_asked(int argc, char** argv) {
 
 void check_confinement() {
     try {
-        run_self({child_flag, empty_job}, -1, max_dynamic_reply, {});
+        Child(arguments_for(empty_job), -1, max_dynamic_reply).run();
     } catch (const ChildError& error) {
-        throw ChildError(std::string("cannot run a confined parser: ") + error.what());
+        throw ChildError(error.code(),
+                         std::string("cannot run a confined parser: ") + error.what());
     }
 }
 
-GeneratedTable generate_in_child(int file, const Patience& patience) {
+std::unique_ptr<Child> start_generating(int file, std::uint64_t working_memory) {
     const std::string_view job = file == the_vdso ? vdso_table_job : file_table_job;
-    std::string reply = run_self({child_flag, job}, file, max_table_reply, patience);
+    return std::make_unique<Child>(arguments_for(job, working_memory), file,
+                                   std::min(max_table_reply, working_memory));
+}
+
+GeneratedTable table_from(std::string reply) {
     TableReply header{};
     if (reply.size() < sizeof(header)) {
-        throw ChildError("the parser's reply is cut short");
+        throw ChildError(SFRAME_ERR_PARSER_CRASHED, "the parser's reply is cut short");
     }
     std::memcpy(&header, reply.data(), sizeof(header));
     reply.erase(0, sizeof(header));
     return {header.address, header.functions, header.own_table_is_enough != 0, std::move(reply)};
 }
 
+GeneratedTable generate_in_child(int file) {
+    return table_from(start_generating(file, max_working_memory)->run());
+}
+
 DynamicInfo read_dynamic_in_child(int file) {
-    const std::string reply = run_self({child_flag, dynamic_job}, file, max_dynamic_reply, {});
+    const std::string reply = Child(arguments_for(dynamic_job), file, max_dynamic_reply).run();
     std::string_view rest = reply;
     DynamicInfo info;
     info.interpreter = take_string(rest);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "elf/dynamic.hpp"
@@ -19,8 +20,10 @@ struct GeneratedTable {
     std::string section;
 };
 
-// `file` is an open file, or the_vdso. These throw ChildError.
-GeneratedTable generate_in_child(int file, const Patience& patience);
+// `file` is an open file, a stand-in from the module, or the_vdso. These throw ChildError.
+std::unique_ptr<Child> start_generating(int file, std::uint64_t working_memory);
+GeneratedTable table_from(std::string reply);
+GeneratedTable generate_in_child(int file);
 DynamicInfo read_dynamic_in_child(int file);
 
 }  // namespace sframe::supply

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/oom.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,15 +15,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <memory>
 #include <system_error>
 
 namespace sframe::supply {
 namespace {
 
-constexpr std::uint64_t gib = std::uint64_t{1} << 30;
-constexpr std::uint64_t working_memory = gib;
-constexpr std::uint64_t max_file_memory = 2 * gib;
+constexpr std::uint64_t max_file_memory = std::uint64_t{2} << 30;
 
 #ifdef __SANITIZE_ADDRESS__
 constexpr bool sanitized = true;
@@ -64,7 +64,9 @@ void become_nobody() {
 
 }  // namespace
 
-void drop_privileges(std::uint64_t file_size) {
+void drop_privileges(std::uint64_t file_size, std::uint64_t working_memory) {
+    // If memory runs out, a parser is the cheapest thing to lose.
+    std::ofstream("/proc/self/oom_score_adj") << OOM_SCORE_ADJ_MAX;
     closefrom(STDERR_FILENO + 1);
     lower_limit(RLIMIT_CPU, cpu_seconds);
     lower_limit(RLIMIT_CORE, 0);

@@ -9,9 +9,10 @@ namespace sframe::supply {
 
 inline constexpr unsigned unprivileged_id = 65534;
 inline constexpr unsigned cpu_seconds = 40;
+inline constexpr std::uint64_t max_working_memory = std::uint64_t{1} << 30;
 
 // Leaves standard input, output and error, no privilege, and limited time and memory.
-void drop_privileges(std::uint64_t file_size);
+void drop_privileges(std::uint64_t file_size, std::uint64_t working_memory = max_working_memory);
 
 // Leaves reading standard input, writing standard output and error, and allocating memory.
 void restrict_system_calls();

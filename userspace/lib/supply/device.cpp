@@ -59,8 +59,9 @@ bool Device::call(unsigned long command, void* argument, const char* action,
     if (error == expected_error) {
         return false;
     }
-    const std::string cause =
-        error == ENOTTY ? "the module and sframectl are of different versions" : error_text(error);
+    const std::string cause = error == ENOTTY
+                                  ? "the loaded module is older than sframectl; load the new one"
+                                  : error_text(error);
     throw DeviceError(std::string("cannot ") + action + ": " + cause);
 }
 
@@ -93,6 +94,9 @@ std::optional<sframe_file_info> Device::file(std::uint64_t id) const {
 }
 
 void Device::attach() const {
+    // A module that knows this call refuses it to all but the daemon.
+    sframe_request none{};
+    call(SFRAME_IOC_NEXT_LOAN, &none, "serve tables", EINVAL);
     if (!call(SFRAME_IOC_ATTACH, nullptr, "attach to the module", EBUSY)) {
         throw DeviceError("another process is serving tables already");
     }
@@ -100,7 +104,7 @@ void Device::attach() const {
 
 std::optional<Request> Device::next_request() const {
     sframe_request header{};
-    if (!call(SFRAME_IOC_NEXT_REQUEST, &header, "open a mapped file", EAGAIN)) {
+    if (!call(SFRAME_IOC_NEXT_LOAN, &header, "take a request", EAGAIN)) {
         return std::nullopt;
     }
     return adopt(header);
@@ -115,14 +119,10 @@ Request Device::request_at(const void* address) const {
     return adopt(header);
 }
 
-sframe_supply Device::supply(const Request& request, Bytes table, std::uint64_t address) const {
-    sframe_supply supply{};
-    supply.cookie = request.header.cookie;
-    supply.data = reinterpret_cast<std::uintptr_t>(table.data());
-    supply.size = table.size();
-    supply.address = address;
-    call(SFRAME_IOC_SUPPLY, &supply, "hand the table to the module");
-    return supply;
+sframe_supply Device::supply(const Request& request, sframe_supply answer) const {
+    answer.cookie = request.header.cookie;
+    call(SFRAME_IOC_SUPPLY, &answer, "hand the table to the module");
+    return answer;
 }
 
 }  // namespace sframe

@@ -18,7 +18,7 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-// A file that wants a table. Closing `file` can block for as long as its file system does.
+// A file that wants a table.
 struct Request {
     sframe_request header{};
     Fd file;  // none for the vDSO
@@ -43,12 +43,12 @@ public:
 
     // Becomes the daemon, until every copy of the descriptor is closed.
     void attach() const;
-    // Empty if none is queued. It can block, and an error concerns only one file.
+    // Empty if none is queued. Its file is a stand-in. An error concerns only that file.
     std::optional<Request> next_request() const;
     // For what this process has mapped executable at `address`.
     Request request_at(const void* address) const;
-    // Ends a request. An empty table leaves the file with what it has.
-    sframe_supply supply(const Request& request, Bytes table, std::uint64_t address) const;
+    // Answers a request, and returns the verdict. No table leaves the file with what it has.
+    sframe_supply supply(const Request& request, sframe_supply answer = {}) const;
 
 private:
     std::optional<sframe_file_info> first_file_from(std::uint64_t id) const;

@@ -1,32 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The daemon's loop. Opening, reading or closing a requested file can block for ever, so this
-// thread does none of that. It starts workers, which take requests until there are none, and
-// it stops counting a worker that has spent too long on one file.
+// The daemon's loop. Only its children read files, so nothing here waits for a file system.
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
-#include <future>
 #include <list>
-#include <mutex>
 #include <system_error>
-#include <thread>
 
-#include "supply/answer.hpp"
+#include "supply/parser.hpp"
 
 namespace sframe::supply {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using std::chrono::milliseconds;
+using namespace std::chrono_literals;
 
-constexpr unsigned min_busy_workers = 2;
-constexpr unsigned max_busy_workers = 4;
-constexpr std::size_t max_workers = 64;  // with those that are stuck
-constexpr milliseconds stuck_after(1000);
+constexpr auto first_delay = 250ms;  // it doubles with each failure
+constexpr unsigned max_failures = 9;
+constexpr std::size_t max_retries = 256;
+// Processes are short for all files alike, and a loan lasts only a few seconds.
+constexpr auto max_pause = 500ms;
+constexpr std::size_t max_dying = 64;
+constexpr int max_dying_for_a_user = 8;
+constexpr auto time_to_die = 2s;
 constexpr int forever = -1;
+constexpr const char* unknown_path = "(unknown file)";
 
 Fd make_event() {
     Fd event(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
@@ -36,183 +34,266 @@ Fd make_event() {
     return event;
 }
 
-bool is_signalled(int event) {
-    pollfd fd{event, POLLIN, 0};
-    return poll(&fd, 1, 0) > 0;
+int milliseconds_until(Clock::time_point time) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(time - Clock::now());
+    return std::max<int>(left.count(), 0);
 }
 
-// These numbers are valid in each worker's own table of descriptors.
-struct Descriptors {
-    int device;
-    int news;  // a worker has an outcome, or has finished
-    int stop;
-};
-
-// A child starts with a copy of its thread's descriptors, and closing one waits for its file
-// system. With a table for each worker, no child ever holds another worker's stuck file.
-void keep_only(const Descriptors& descriptors) {
-    if (unshare(CLONE_FILES) != 0) {
-        throw std::system_error(errno, std::generic_category(), "cannot unshare descriptors");
-    }
-    int kept[] = {descriptors.device, descriptors.news, descriptors.stop};
-    std::ranges::sort(kept);
-    int first = STDERR_FILENO + 1;
-    for (const int fd : kept) {
-        if (first < fd) {
-            close_range(first, fd - 1, 0);
-        }
-        first = std::max(first, fd + 1);
-    }
-    closefrom(first);
+GeneratedTable stall() {
+    throw ChildError(SFRAME_ERR_STALLED, "reading it took too long");
 }
-
-// Shared with its thread, which may outlive the server.
-class Worker {
-public:
-    static std::shared_ptr<Worker> start(const Descriptors& descriptors) {
-        auto worker = std::make_shared<Worker>();
-        std::future<void> ready = worker->ready_.get_future();
-        std::thread([worker, descriptors] { worker->run(descriptors); }).detach();
-        ready.get();
-        return worker;
-    }
-
-    bool has_finished() const { return finished_; }
-    Clock::time_point stuck_at() const { return busy_since_.load() + stuck_after; }
-
-    std::vector<Outcome> take_outcomes() {
-        const std::lock_guard lock(mutex_);
-        return std::exchange(outcomes_, {});
-    }
-
-private:
-    void run(const Descriptors& descriptors) {
-        // A handler that ran here would not find the process's descriptors.
-        sigset_t all_signals;
-        sigfillset(&all_signals);
-        pthread_sigmask(SIG_BLOCK, &all_signals, nullptr);
-        try {
-            keep_only(descriptors);
-        } catch (const std::system_error&) {
-            return ready_.set_exception(std::current_exception());
-        }
-        ready_.set_value();
-        drain(Device(Fd(descriptors.device)), descriptors);
-        finished_ = true;
-        eventfd_write(descriptors.news, 1);
-    }
-
-    void drain(const Device& device, const Descriptors& descriptors) {
-        while (!is_signalled(descriptors.stop)) {
-            busy_since_ = Clock::now();
-            try {
-                const std::optional<Request> request = device.next_request();
-                if (!request) {
-                    return;
-                }
-                const auto file = device.file(request->header.file_id);
-                post(answer(device, *request, file ? path_of(*file) : unknown_path,
-                            {.cancel_fd = descriptors.stop}),
-                     descriptors);
-            } catch (const std::exception& error) {
-                post({unknown_path, Result::failed, error.what()}, descriptors);
-            }
-            // One that was written off has been replaced.
-            if (Clock::now() >= stuck_at()) {
-                return;
-            }
-        }
-    }
-
-    void post(Outcome outcome, const Descriptors& descriptors) {
-        const std::lock_guard lock(mutex_);
-        outcomes_.push_back(std::move(outcome));
-        eventfd_write(descriptors.news, 1);
-    }
-
-    static constexpr const char* unknown_path = "(unknown file)";
-
-    std::promise<void> ready_;
-    std::atomic<Clock::time_point> busy_since_ = Clock::now();
-    std::atomic<bool> finished_ = false;
-    std::mutex mutex_;
-    std::vector<Outcome> outcomes_;
-};
 
 class Server {
 public:
     Server(const Device& device, const Reporter& report) : device_(device), report_(report) {}
+    Server(const Server&) = delete;
+    Server& operator=(const Server&) = delete;
+
+    // Requests stay open, so that the module asks the next daemon again. A parser holds the
+    // module, so those that can exit are waited for.
+    ~Server() {
+        for (Parser& parser : parsers_) {
+            dismiss(parser);
+        }
+        parsers_.clear();
+        const Clock::time_point deadline = Clock::now() + time_to_die;
+        while (!dying_.empty() && Clock::now() < deadline) {
+            bury(wait_for({}, milliseconds_until(deadline)));
+        }
+        for (const Dying& dying : dying_) {
+            dying.child->abandon();
+        }
+    }
 
     void run(const std::stop_token& stop) {
         const std::stop_callback on_stop(stop, [&] { eventfd_write(stop_.get(), 1); });
         while (!stop.stop_requested()) {
-            const bool has_room = busy_workers() < slots_ && workers_.size() < max_workers &&
-                                  Clock::now() >= retry_at_;
-            pollfd fds[] = {
-                {has_room ? device_.fd() : -1, POLLIN, 0},
-                {news_.get(), POLLIN, 0},
-                {stop_.get(), POLLIN, 0},
-            };
-            poll(fds, std::size(fds), has_room ? forever : time_to_next_change());
-            collect(report_);
-            if (fds[0].revents != 0) {
-                start_worker();
+            check_progress();
+            start_one();
+            if (parsers_.empty()) {
+                malloc_trim(0);
             }
-        }
-        // Workers hold the device open, so let those that can finish do so.
-        while (busy_workers() != 0) {
-            pollfd news{news_.get(), POLLIN, 0};
-            poll(&news, 1, time_to_next_change());
-            collect([](const Outcome&) {});
+            const int device = wants_request() ? device_.fd() : -1;
+            const std::vector<int> ready = wait_for({stop_.get(), device}, time_out());
+            collect(ready);
+            bury(ready);
         }
     }
 
 private:
-    std::size_t busy_workers() const {
-        const Clock::time_point now = Clock::now();
-        return std::ranges::count_if(workers_,
-                                     [&](const auto& worker) { return now < worker->stuck_at(); });
-    }
+    using Parsers = std::list<Parser>;
 
-    // Until a busy worker would count as stuck, or a failed start may be tried again.
-    int time_to_next_change() const {
-        const Clock::time_point now = Clock::now();
-        Clock::time_point next = now + stuck_after;
-        for (const auto& worker : workers_) {
-            if (const Clock::time_point stuck_at = worker->stuck_at(); stuck_at > now) {
-                next = std::min(next, stuck_at);
+    // Killed, and maybe still in a read.
+    struct Dying {
+        std::unique_ptr<Child> child;
+        uid_t user;
+    };
+
+    // Returns those of the descriptors, and of the children's, that are ready.
+    std::vector<int> wait_for(std::vector<int> descriptors, int time_out) const {
+        for (const Parser& parser : parsers_) {
+            descriptors.push_back(parser.child->fd());
+        }
+        for (const Dying& dying : dying_) {
+            descriptors.push_back(dying.child->fd());
+        }
+        std::vector<pollfd> polled;
+        polled.reserve(descriptors.size());
+        for (const int fd : descriptors) {
+            polled.push_back({fd, POLLIN, 0});
+        }
+        poll(polled.data(), polled.size(), time_out);
+        std::vector<int> ready;
+        for (const pollfd& one : polled) {
+            if (one.revents != 0) {
+                ready.push_back(one.fd);
             }
         }
-        return std::chrono::ceil<milliseconds>(next - now).count();
+        return ready;
     }
 
-    void start_worker() {
+    int time_out() const {
+        const bool is_idle = parsers_.empty() && retries_.empty() && !next_ && !is_paused();
+        return is_idle ? forever : Progress::interval.count();
+    }
+
+    bool is_paused() const { return Clock::now() < paused_until_; }
+
+    Parsers::iterator stuck_parser() {
+        if (dying_.size() >= max_dying) {
+            return parsers_.end();
+        }
+        return std::ranges::find_if(
+            parsers_, [](const Parser& parser) { return parser.progress.is_stuck(); });
+    }
+
+    // The module knows which file is most urgent, so none is taken before there is a place for it.
+    bool wants_request() {
+        return !next_ && !is_paused() &&
+               (parsers_.size() < resources_.parsers || stuck_parser() != parsers_.end());
+    }
+
+    bool has_room_for(const Job& job) const {
+        std::uint64_t memory = job.memory;
+        for (const Parser& parser : parsers_) {
+            memory += parser.job.memory;
+        }
+        return parsers_.size() < resources_.parsers && memory <= resources_.memory;
+    }
+
+    void take_request() {
         try {
-            workers_.push_back(Worker::start({device_.fd(), news_.get(), stop_.get()}));
-        } catch (const std::system_error& error) {
-            report_({"cannot start a worker", Result::failed, error.what()});
-            retry_at_ = Clock::now() + stuck_after;
+            std::optional<Request> request = device_.next_request();
+            if (!request) {
+                return;
+            }
+            // The request keeps its file known.
+            const sframe_file_info file = device_.file(request->header.file_id).value();
+            const std::uint64_t memory = resources_.memory_for(*request);
+            Job job{std::move(*request), path_of(file), file.uid, memory, 0, {}};
+            if (needs_parser(job.request)) {
+                next_ = std::move(job);
+            } else {
+                finish(std::move(job), {});
+            }
+        } catch (const DeviceError& error) {
+            report_({unknown_path, Result::failed, error.what()});
+            pause();
         }
     }
 
-    void collect(const Reporter& report) {
-        eventfd_t ignored = 0;
-        eventfd_read(news_.get(), &ignored);
-        workers_.remove_if([&](const auto& worker) {
-            const bool finished = worker->has_finished();
-            std::ranges::for_each(worker->take_outcomes(), report);
-            return finished;
+    // New files go before those that have failed, and only they displace a stuck parser.
+    void start_one() {
+        if (wants_request()) {
+            take_request();
+        }
+        if (is_paused()) {
+            return;
+        }
+        if (next_) {
+            while (!has_room_for(*next_) && stuck_parser() != parsers_.end()) {
+                give_up(stuck_parser());
+            }
+            if (has_room_for(*next_)) {
+                start(*std::exchange(next_, std::nullopt));
+            }
+            return;
+        }
+        const auto due = std::ranges::find_if(retries_, [&](const Job& job) {
+            return job.retry_at <= Clock::now() && has_room_for(job);
         });
+        if (due != retries_.end()) {
+            Job job = std::move(*due);
+            retries_.erase(due);
+            start(std::move(job));
+        }
+    }
+
+    void pause() {
+        paused_until_ = Clock::now() + pause_;
+        pause_ = std::min<Clock::duration>(2 * pause_, max_pause);
+    }
+
+    void start(Job job) {
+        if (job.user != 0 &&
+            std::ranges::count(dying_, job.user, &Dying::user) >= max_dying_for_a_user) {
+            return finish(std::move(job), stall);
+        }
+        std::unique_ptr<Child> child;
+        try {
+            child = start_generating(input_for(job.request), job.memory);
+        } catch (const ChildError& error) {
+            const bool is_news = pause_ == first_delay;
+            pause();
+            const Answer result = answer(
+                device_, job.request, job.path, [&]() -> GeneratedTable { throw error; }, true);
+            if (is_news || !result.is_open) {
+                report_(result.outcome);
+            }
+            if (result.is_open) {
+                next_ = std::move(job);
+            }
+            return;
+        }
+        pause_ = first_delay;
+        parsers_.push_back({std::move(job), std::move(child), {}});
+    }
+
+    void finish(Job job, const Generator& generate) {
+        const bool can_retry = job.failures < max_failures && retries_.size() < max_retries;
+        Answer result = answer(device_, job.request, job.path, generate, can_retry);
+        if (result.is_open) {
+            result.outcome.detail += "; it will be tried again";
+            job.retry_at = Clock::now() + first_delay * (1 << job.failures++);
+            retries_.push_back(std::move(job));
+        }
+        report_(result.outcome);
+    }
+
+    void conclude(Parser parser) {
+        GeneratedTable table;
+        try {
+            table = table_from(parser.child->output());
+        } catch (const ChildError& error) {
+            if (error.code() == SFRAME_ERR_PARSER_MEMORY && parser.job.memory < resources_.memory) {
+                parser.job.memory = resources_.memory;
+                retries_.push_back(std::move(parser.job));
+            } else {
+                finish(std::move(parser.job), [&]() -> GeneratedTable { throw error; });
+            }
+            return;
+        }
+        finish(std::move(parser.job), [&] { return std::move(table); });
+    }
+
+    static bool has_exited(Child& child, const std::vector<int>& ready) {
+        return std::ranges::count(ready, child.fd()) != 0 && child.read_some();
+    }
+
+    void collect(const std::vector<int>& ready) {
+        for (auto parser = parsers_.begin(); parser != parsers_.end();) {
+            if (has_exited(*parser->child, ready)) {
+                conclude(std::move(*parser));
+                parser = parsers_.erase(parser);
+            } else {
+                ++parser;
+            }
+        }
+    }
+
+    void dismiss(Parser& parser) {
+        parser.child->kill();
+        dying_.push_back({std::move(parser.child), parser.job.user});
+    }
+
+    void bury(const std::vector<int>& ready) {
+        dying_.remove_if([&](const Dying& dying) { return has_exited(*dying.child, ready); });
+    }
+
+    Parsers::iterator give_up(Parsers::iterator parser) {
+        dismiss(*parser);
+        finish(std::move(parser->job), stall);
+        return parsers_.erase(parser);
+    }
+
+    void check_progress() {
+        for (auto parser = parsers_.begin(); parser != parsers_.end();) {
+            parser->progress.check(*parser->child, parser->job.request);
+            const bool must_end = parser->progress.is_overdue() && dying_.size() < max_dying;
+            parser = must_end ? give_up(parser) : std::next(parser);
+        }
     }
 
     const Device& device_;
     const Reporter& report_;
-    const Fd news_ = make_event();
+    const Resources resources_ = Resources::of_this_machine();
     const Fd stop_ = make_event();
-    const std::size_t slots_ =
-        std::clamp(std::thread::hardware_concurrency(), min_busy_workers, max_busy_workers);
-    std::list<std::shared_ptr<Worker>> workers_;
-    Clock::time_point retry_at_;
+    std::optional<Job> next_;  // waits for room
+    Parsers parsers_;
+    std::list<Job> retries_;
+    std::list<Dying> dying_;
+    Clock::time_point paused_until_;
+    Clock::duration pause_ = first_delay;
 };
 
 }  // namespace

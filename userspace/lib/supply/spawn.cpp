@@ -4,16 +4,16 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
 #include <cstring>
 #include <system_error>
-#include <vector>
 
 #include <fmt/core.h>
 
-#include "base/fd.hpp"
+#include "supply/confine.hpp"
 
 namespace sframe::supply {
 namespace {
@@ -26,7 +26,8 @@ constexpr std::size_t read_size = std::size_t{64} * 1024;
 constexpr std::size_t max_message = 300;
 
 ChildError system_failure(std::string_view action, int error) {
-    return ChildError(fmt::format("{}: {}", action, std::generic_category().message(error)));
+    return {SFRAME_ERR_NO_PARSER,
+            fmt::format("{}: {}", action, std::generic_category().message(error))};
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
@@ -39,7 +40,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
     return pointers;
 }
 
-pid_t spawn(std::initializer_list<std::string_view> arguments, int input, int output) {
+pid_t spawn(const std::vector<std::string>& arguments, int input, int output) {
     std::vector<std::string> words{program_invocation_short_name};
     words.insert(words.end(), arguments.begin(), arguments.end());
     std::vector<std::string> environment;
@@ -74,97 +75,111 @@ pid_t spawn(std::initializer_list<std::string_view> arguments, int input, int ou
     return pid;
 }
 
-// Kills the child unless it has been waited for.
-class Child {
-public:
-    explicit Child(pid_t pid) : pid_(pid) {}
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    ~Child() {
-        if (pid_ != 0) {
-            kill(pid_, SIGKILL);
-            TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
-        }
+// At its CPU limit a child gets SIGKILL, as it does from the OOM killer or an operator.
+ChildError death_by(int signal, const rusage& usage) {
+    if (signal != SIGKILL) {
+        return {SFRAME_ERR_PARSER_CRASHED, fmt::format("the parser died of signal {}", signal)};
     }
-
-    int wait() {
-        int status = 0;
-        const pid_t pid = std::exchange(pid_, 0);
-        if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0) {
-            throw system_failure("cannot wait for the parser", errno);
-        }
-        return status;
+    // Each of the two is rounded down.
+    if (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec + 2 >= cpu_seconds) {
+        return {SFRAME_ERR_PARSER_TIME, "parsing it needs more CPU time than is allowed"};
     }
-
-private:
-    pid_t pid_;
-};
-
-void wait_for_output(int pipe, Clock::time_point deadline, int cancel_fd) {
-    pollfd fds[] = {{pipe, POLLIN, 0}, {cancel_fd, POLLIN, 0}};
-    while (fds[0].revents == 0) {
-        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-        if (left.count() <= 0) {
-            throw ChildError("reading it took too long");
-        }
-        if (poll(fds, std::size(fds), left.count()) < 0 && errno != EINTR) {
-            throw system_failure("cannot wait for the parser", errno);
-        }
-        if (fds[1].revents != 0) {
-            throw Cancelled();
-        }
-    }
+    return {SFRAME_ERR_PARSER_KILLED, "the parser was killed"};
 }
 
-// The child may not close a descriptor, so the end of its output is its exit.
-std::string read_to_end(int pipe, std::size_t max_output, const Patience& patience) {
-    const Clock::time_point deadline = Clock::now() + patience.time_limit;
-    std::string output;
-    std::vector<char> buffer(read_size);
-    while (output.size() <= max_output) {
-        wait_for_output(pipe, deadline, patience.cancel_fd);
-        const ssize_t got = TEMP_FAILURE_RETRY(read(pipe, buffer.data(), buffer.size()));
-        if (got < 0) {
-            throw system_failure("cannot read from the parser", errno);
-        }
-        if (got == 0) {
-            return output;
-        }
-        output.append(buffer.data(), got);
+ChildError exit_with(int status, const std::string& message) {
+    switch (status) {
+        case child_failed:
+            return {SFRAME_ERR_UNPARSABLE, message};
+        case child_out_of_memory:
+            return {SFRAME_ERR_PARSER_MEMORY, message};
+        default:
+            // The loader's, for one, if a library cannot be mapped.
+            return {SFRAME_ERR_NO_PARSER,
+                    fmt::format("the parser exited with {}: {}", status, message)};
     }
-    throw ChildError("the parser's reply is too large");
-}
-
-std::string describe_failure(int status, const std::string& output) {
-    if (WIFSIGNALED(status)) {
-        return WTERMSIG(status) == SIGKILL
-                   ? "the parser was killed, probably for its use of CPU time or memory"
-                   : fmt::format("the parser died of signal {}", WTERMSIG(status));
-    }
-    const std::string message = output.substr(0, max_message);
-    return WEXITSTATUS(status) == child_failed
-               ? message
-               : fmt::format("the parser exited with {}: {}", WEXITSTATUS(status), message);
 }
 
 }  // namespace
 
-std::string run_self(std::initializer_list<std::string_view> arguments, int input,
-                     std::size_t max_output, const Patience& patience) {
+Child::Child(const std::vector<std::string>& arguments, int input, std::size_t max_output)
+    : max_output_(max_output) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
         throw system_failure("cannot make a pipe", errno);
     }
-    const Fd reader(ends[0]);
-    Fd writer(ends[1]);
-    Child child(spawn(arguments, input, writer.get()));
-    writer.reset();
+    pipe_ = Fd(ends[0]);
+    const Fd writer(ends[1]);
+    pid_ = spawn(arguments, input, writer.get());
+}
 
-    std::string output = read_to_end(reader.get(), max_output, patience);
-    if (const int status = child.wait(); status != 0) {
-        throw ChildError(describe_failure(status, output));
+Child::~Child() {
+    if (pid_ != 0) {
+        kill();
+        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
     }
-    return output;
+}
+
+// The child may not close a descriptor, so the end of its output is its exit.
+bool Child::read_some() {
+    std::vector<char> buffer(read_size);
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd(), buffer.data(), buffer.size()));
+    if (got <= 0) {
+        return true;
+    }
+    overflowed_ = overflowed_ || output_.size() + got > max_output_;
+    if (overflowed_) {
+        kill();
+    } else {
+        output_.append(buffer.data(), got);
+    }
+    return false;
+}
+
+std::string Child::output() {
+    int status = 0;
+    rusage usage{};
+    if (TEMP_FAILURE_RETRY(wait4(std::exchange(pid_, 0), &status, 0, &usage)) < 0) {
+        throw system_failure("cannot wait for the parser", errno);
+    }
+    if (overflowed_) {
+        throw ChildError(SFRAME_ERR_PARSER_MEMORY, "the parser's reply is too large");
+    }
+    if (WIFSIGNALED(status)) {
+        throw death_by(WTERMSIG(status), usage);
+    }
+    if (status != 0) {
+        throw exit_with(WEXITSTATUS(status), output_.substr(0, max_message));
+    }
+    return std::move(output_);
+}
+
+std::string Child::run(std::chrono::milliseconds time_limit) {
+    const Clock::time_point deadline = Clock::now() + time_limit;
+    pollfd pipe{fd(), POLLIN, 0};
+    while (pipe.revents == 0 || !read_some()) {
+        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+        if (left.count() <= 0) {
+            throw ChildError(SFRAME_ERR_STALLED, "reading it took too long");
+        }
+        pipe.revents = 0;
+        poll(&pipe, 1, left.count());
+    }
+    return output();
+}
+
+std::chrono::nanoseconds Child::cpu_time() const {
+    clockid_t clock = 0;
+    timespec time{};
+    if (clock_getcpuclockid(pid_, &clock) == 0) {
+        clock_gettime(clock, &time);
+    }
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+void Child::kill() {
+    ::kill(pid_, SIGKILL);
+    output_ = std::string();
 }
 
 }  // namespace sframe::supply

@@ -2,37 +2,65 @@
 // Runs this program again as a child, and collects its output within limits.
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
-#include <initializer_list>
 #include <stdexcept>
 #include <string>
-#include <string_view>
+#include <vector>
+
+#include <sframe/codes.h>
+
+#include "base/fd.hpp"
 
 namespace sframe::supply {
 
-// With this exit status, the child's output is a message.
+// With these exit statuses, the child's output is a message.
 inline constexpr int child_failed = 1;
+inline constexpr int child_out_of_memory = 3;
 
 // what() can hold the child's own words, which are untrusted.
 class ChildError : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    ChildError(sframe_error code, const std::string& message)
+        : std::runtime_error(message), code_(code) {}
+
+    sframe_error code() const { return code_; }
+
+private:
+    sframe_error code_;
 };
 
-class Cancelled : public ChildError {
+// It is a fresh image, so it knows nothing that this process knows. The constructor, output() and
+// run() throw ChildError.
+class Child {
 public:
-    Cancelled() : ChildError("cancelled") {}
-};
+    // The child gets `input` as standard input, unless that is negative.
+    Child(const std::vector<std::string>& arguments, int input, std::size_t max_output);
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    // Kills it and waits for it, unless it has been waited for or abandoned.
+    ~Child();
 
-struct Patience {
-    std::chrono::milliseconds time_limit = std::chrono::minutes(1);
-    int cancel_fd = -1;  // the child is killed when this is readable
-};
+    // When this is readable, call read_some(). That is true once the child has exited.
+    int fd() const { return pipe_.get(); }
+    bool read_some();
+    // After that: all that it wrote, if it exited with 0.
+    std::string output();
+    // All of those in turn.
+    std::string run(std::chrono::milliseconds time_limit = std::chrono::minutes(1));
 
-// Returns the output of a child that exits with 0, or throws ChildError. The child gets `input`
-// as standard input, unless that is negative. It is a fresh image, so it knows nothing that this
-// process knows.
-std::string run_self(std::initializer_list<std::string_view> arguments, int input,
-                     std::size_t max_output, const Patience& patience);
+    std::chrono::nanoseconds cpu_time() const;
+    // A child that waits for a file system can outlive this for long.
+    void kill();
+    void abandon() { pid_ = 0; }
+
+private:
+    pid_t pid_ = 0;
+    Fd pipe_;
+    std::size_t max_output_;
+    std::string output_;
+    bool overflowed_ = false;
+};
 
 }  // namespace sframe::supply

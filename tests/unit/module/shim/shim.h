@@ -32,11 +32,11 @@ void shim_check(bool holds, const char *what);
 void *shim_alloc(size_t size, bool zeroed);
 void shim_free(void *memory);
 
-#define SZ_128M		(128UL << 20)
-#define SZ_512M		(512UL << 20)
+#define SZ_2G		(2UL << 30)
 #define READ_ONCE(x)	(x)
 #define WRITE_ONCE(x, value)	((x) = (value))
 #define min(a, b)	((a) < (b) ? (a) : (b))
+#define min_t(type, a, b)	min((type)(a), (type)(b))
 #define max(a, b)	((a) > (b) ? (a) : (b))
 #define size_add(a, b)	((a) > SIZE_MAX - (b) ? SIZE_MAX : (a) + (b))
 #define struct_size(p, member, n)	(sizeof(*(p)) + (n) * sizeof(*(p)->member))
