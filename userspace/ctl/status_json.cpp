@@ -34,7 +34,7 @@ Json table(const sframe_file_info& file) {
     };
 }
 
-Json describe(const sframe_file_info& file) {
+Json file_object(const sframe_file_info& file) {
     Json json = {
         {"id", file.id},        {"path", printable(path_of(file))},
         {"inode", file.inode},  {"uid", file.uid},
@@ -60,7 +60,7 @@ Json describe(const sframe_file_info& file) {
     return json;
 }
 
-Json ends(const sframe_status& module) {
+Json end_counts(const sframe_status& module) {
     Json json;
     for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
         json[std::string(end_name(end).id)] = module.ends[end];
@@ -87,7 +87,7 @@ std::string status_json(const Status& status) {
         {"stock_samples", module.stock_samples},
         {"table_frames", module.table_frames},
         {"fp_frames", module.fp_frames},
-        {"ends", ends(module)},
+        {"ends", end_counts(module)},
         {"tables", module.tables},
         {"bytes", module.bytes},
         {"max_file_bytes", module.max_file_bytes},
@@ -103,7 +103,7 @@ std::string status_json(const Status& status) {
         {"files", Json::array()},
     };
     for (const sframe_file_info& file : status.files) {
-        json["files"].push_back(describe(file));
+        json["files"].push_back(file_object(file));
     }
     return json.dump(indent) + "\n";
 }

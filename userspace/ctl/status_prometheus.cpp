@@ -12,7 +12,7 @@ namespace sframe::ctl {
 namespace {
 
 // Each label value is a series that the server must keep, and a path can be anything.
-constexpr std::size_t max_culprits = 20;
+constexpr std::size_t max_culprit_series = 20;
 
 struct Series {
     std::string labels;
@@ -41,7 +41,7 @@ std::string metric(std::string_view name, std::string_view help, std::uint64_t v
     return metric(name, help, {Series{{}, value}});
 }
 
-std::vector<Series> ends(const sframe_status& module) {
+std::vector<Series> end_series(const sframe_status& module) {
     std::vector<Series> all;
     all.reserve(SFRAME_NR_ENDS + 1);
     for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
@@ -51,7 +51,7 @@ std::vector<Series> ends(const sframe_status& module) {
     return all;
 }
 
-std::vector<Series> culprits(const Status& status) {
+std::vector<Series> culprit_series(const Status& status) {
     // Versions of a file share a path, and a series may appear only once.
     std::map<std::string, StackCounts> by_labels;
     for (const sframe_file_info& file : status.files) {
@@ -68,7 +68,7 @@ std::vector<Series> culprits(const Status& status) {
     std::vector<std::pair<std::string, StackCounts>> worst(by_labels.begin(), by_labels.end());
     std::ranges::stable_sort(worst, std::greater(),
                              [](const auto& culprit) { return culprit.second.total(); });
-    worst.resize(std::min(worst.size(), max_culprits));
+    worst.resize(std::min(worst.size(), max_culprit_series));
     std::vector<Series> all;
     for (const auto& [labels, stacks] : worst) {
         all.push_back({labels + ',' + label("verdict", "guessed"), stacks.guessed});
@@ -87,8 +87,8 @@ std::string status_prometheus(const Status& status) {
                    {label("verdict", "guessed"), stacks.guessed},
                    {label("verdict", "cut"), stacks.cut}}) +
            metric("blamed_stacks_total", "Stacks that the worst files and JITs spoilt.",
-                  culprits(status)) +
-           metric("walk_ends_total", "Why walks ended.", ends(module)) +
+                  culprit_series(status)) +
+           metric("walk_ends_total", "Why walks ended.", end_series(module)) +
            metric("stock_samples_total", "Samples left to the kernel's own walker.",
                   module.stock_samples) +
            metric("frames_total", "Callers that were found.",

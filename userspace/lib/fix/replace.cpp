@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t chunk_bytes = 1 << 18;
+constexpr std::uint64_t copy_bytes = 1 << 18;
 
 // In reverse, so that "user.*" is set before the access list, which can take away the right to.
 using Attributes = std::map<std::string, std::string, std::greater<>>;
@@ -51,7 +51,7 @@ void write_at(int fd, std::uint64_t offset, Bytes bytes, const std::string& path
 void write_content(const File& old, const Rewrite& rewrite, int fd) {
     std::vector<std::uint8_t> chunk;
     for (std::uint64_t offset = 0; offset < rewrite.kept_bytes; offset += chunk.size()) {
-        chunk.resize(std::min(chunk_bytes, rewrite.kept_bytes - offset));
+        chunk.resize(std::min(copy_bytes, rewrite.kept_bytes - offset));
         old.copy(offset, chunk);
         if (as_text(chunk).find_first_not_of('\0') != std::string_view::npos) {
             write_at(fd, offset, chunk, old.name());
