@@ -48,20 +48,18 @@ endfunction()
 function(add_debug_kernel_tests)
   add_debug_kernel_test(all debug -Limits.UnmappedCodeLeavesRoom*:Memory.Bystander*)
   if(SFRAME_CTL)
-    string(JOIN : some Add.Table* Profile.SamplesEvery* Serve.Kill* Serve.Container* Serve.Memfd
-      Persistence.File* Persistence.Stuck* Invisible.*-Invisible.NoInotify*)
-    add_debug_kernel_test(some-tools debug-tools ${some})
     add_debug_kernel_test(tools debug-tools *)
     set_property(TEST guest.debug.tools APPEND PROPERTY LABELS wide)
   endif()
 endfunction()
 cmake_language(DEFER CALL add_debug_kernel_tests)
 
-# sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [STOCK_CPUS n]
-#                 [GUEST option...])
+# sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [WIDE name]
+#                 [STOCK_CPUS n] [GUEST option...])
+# On the WIDE one of its kernels, only scripts/test --all runs it.
 # GUEST options are those of tests/guest/run. STOCK_CPUS 1 is quicker where nothing races.
 function(sframe_selftest name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "STOCK_CPUS" "SOURCES;LIBRARIES;KERNELS;GUEST")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "STOCK_CPUS;WIDE" "SOURCES;LIBRARIES;KERNELS;GUEST")
   if(NOT test_STOCK_CPUS)
     set(test_STOCK_CPUS 2)
   endif()
@@ -82,31 +80,34 @@ function(sframe_selftest name)
         -- /selftests/${name})
     endif()
   endforeach()
+  if(test_WIDE)
+    set_property(TEST guest.${test_WIDE}.${name} APPEND PROPERTY LABELS wide)
+  endif()
 endfunction()
 
 sframe_selftest(stacks_test STOCK_CPUS 1 SOURCES stacks_test.cpp)
-sframe_selftest(mappings_test SOURCES mappings_test.cpp jit_test.cpp)
+sframe_selftest(mappings_test WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp)
 sframe_selftest(contexts_test SOURCES contexts_test.cpp)
-sframe_selftest(harm_test SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
+sframe_selftest(harm_test WIDE 6.12 SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
 set(large --add "${SELFTESTS}/large=/selftests/large")
-sframe_selftest(memory_test SOURCES memory_test.cpp GUEST ${large} --memory 448)
+sframe_selftest(memory_test WIDE 6.12 SOURCES memory_test.cpp GUEST ${large} --memory 448)
 sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
-sframe_selftest(limits_test STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp)
-sframe_selftest(verdicts_test STOCK_CPUS 1 SOURCES verdicts_test.cpp
+sframe_selftest(limits_test WIDE 6.1 STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp)
+sframe_selftest(verdicts_test WIDE 6.1 STOCK_CPUS 1 SOURCES verdicts_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
-sframe_selftest(profilers_test STOCK_CPUS 1 SOURCES profilers_test.cpp
+sframe_selftest(profilers_test WIDE 6.1 STOCK_CPUS 1 SOURCES profilers_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 GUEST --program perf --program bpftrace)
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
-sframe_selftest(soak_test SOURCES soak_test.cpp)
+sframe_selftest(soak_test WIDE 6.12 SOURCES soak_test.cpp)
 if(SFRAME_CTL)
-  sframe_selftest(add_test STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
+  sframe_selftest(add_test WIDE 6.1 STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-tools)
-  sframe_selftest(serve_test SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
+  sframe_selftest(serve_test WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
     LIBRARIES sframe_elf KERNELS 6.1 6.12 debug-tools GUEST ${large})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
     LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes})
-  sframe_selftest(gaps_test STOCK_CPUS 1 SOURCES gaps_test.cpp
+  sframe_selftest(gaps_test WIDE 6.1 STOCK_CPUS 1 SOURCES gaps_test.cpp
     KERNELS 6.1 6.12 GUEST --program perf)
   # Debian's node reads these parts of itself at start-up.
   foreach(part acorn acorn-walk cjs-module-lexer undici)
@@ -114,7 +115,7 @@ if(SFRAME_CTL)
       list(APPEND node_parts --add /usr/share/nodejs/${part})
     endif()
   endforeach()
-  sframe_selftest(runtimes_test STOCK_CPUS 1 SOURCES runtimes_test.cpp
+  sframe_selftest(runtimes_test WIDE 6.1 STOCK_CPUS 1 SOURCES runtimes_test.cpp
     KERNELS 6.1 6.12 GUEST --program node ${node_parts} ${runtimes})
   sframe_selftest(languages_test STOCK_CPUS 1 SOURCES languages_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.12
@@ -124,7 +125,7 @@ if(SFRAME_CTL)
   sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
     GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
-  sframe_selftest(profile_test SOURCES profile_test.cpp KERNELS 6.1 6.12 debug-tools)
+  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS 6.1 6.12 debug-tools)
   add_dependencies(profile_test sframectl)
   add_guest_test(6.12 stress --timeout 2700 --program perf --program stress-ng
     --add "${CMAKE_CURRENT_SOURCE_DIR}/stress.sh=/stress" -- /stress)

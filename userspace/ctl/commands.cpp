@@ -17,7 +17,7 @@
 namespace sframe::ctl {
 namespace {
 
-std::string describe(const supply::Outcome& outcome) {
+std::string outcome_line(const supply::Outcome& outcome) {
     return fmt::format("{}: {}", outcome.path, outcome.detail);
 }
 
@@ -67,10 +67,10 @@ int run_add(const std::vector<std::string>& paths) {
     int status = exit_ok;
     supply::add(Device::open(), paths, [&](const supply::Outcome& outcome) {
         if (outcome.result == supply::Result::failed) {
-            complain(describe(outcome));
+            complain(outcome_line(outcome));
             status = exit_partial;
         } else {
-            fmt::print("{}\n", printable(describe(outcome)));
+            fmt::print("{}\n", printable(outcome_line(outcome)));
         }
     });
     return status;
@@ -87,7 +87,7 @@ int run_serve(bool verbose) {
     tell_systemd("READY=1");
     supply::serve(device, stop, [&](const supply::Outcome& outcome) {
         if (verbose || outcome.result == supply::Result::failed) {
-            complain(describe(outcome));
+            complain(outcome_line(outcome));
         }
     });
     return exit_ok;
