@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The sample path. It writes only to memory of its own CPU. */
+/* The sample path. An exact sample writes only to memory of its own CPU. */
 #include <linux/percpu.h>
 
 #include "core/walk.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
-#include <linux/percpu.h>
 #include <linux/random.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
@@ -56,16 +55,7 @@ static struct sframe_table *locked_table(const struct sfu_file *file)
 
 static size_t file_bytes(const char *path)
 {
-	return kmalloc_size_roundup(sizeof(struct sfu_file) + strlen(path) + 1) +
-	       num_possible_cpus() * sizeof(struct sfu_blames);
-}
-
-static void free_file(struct rcu_head *rcu)
-{
-	struct sfu_file *file = container_of(rcu, struct sfu_file, rcu);
-
-	free_percpu(file->blames);
-	kfree(file);
+	return kmalloc_size_roundup(sizeof(struct sfu_file) + strlen(path) + 1);
 }
 
 /* Returns its size. A sample can still be reading it, through a list that has just been replaced. */
@@ -93,7 +83,7 @@ static size_t remove_file(struct sfu_usage *usage)
 	else
 		sfu_free(table);
 	sfu_budget_uncharge(file->creator, file_bytes(file->path));
-	call_rcu(&file->rcu, free_file);
+	kfree_rcu(file, rcu);
 	return bytes;
 }
 
@@ -295,42 +285,34 @@ struct sfu_file *sfu_file_create(const struct sfu_identity *identity, const stru
 	file->refusal.error = SFRAME_ERR_READ;
 	memcpy(file->path, path, path_size);
 
-	file->blames = alloc_percpu_gfp(struct sfu_blames, GFP_KERNEL | __GFP_NOWARN);
-	if (file->blames) {
-		mutex_lock(&files_lock);
-		result = insert(file);
-		if (result)
-			watch_inode(result, inode);
-		mutex_unlock(&files_lock);
-	}
+	mutex_lock(&files_lock);
+	result = insert(file);
+	if (result)
+		watch_inode(result, inode);
+	mutex_unlock(&files_lock);
 	if (result == file)
 		return file;
-	free_file(&file->rcu);
+	kfree(file);
 uncharge:
 	sfu_budget_uncharge(uid, file_bytes(path));
 	return result;
 }
 
-static u64 sum_blame(const struct sfu_file *file, enum sfu_blame blame)
+static u64 blames_of(const struct sfu_file *file, enum sfu_blame blame)
 {
-	unsigned int cpu;
-	u64 sum = 0;
-
-	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu_ptr(file->blames, cpu)->walks[blame]);
-	return sum;
+	return atomic64_read(&file->blames[blame]);
 }
 
 bool sfu_file_is_blamed(const struct sfu_file *file)
 {
-	return sum_blame(file, SFU_INCOMPLETE) || sum_blame(file, SFU_GUESSED);
+	return blames_of(file, SFU_INCOMPLETE) || blames_of(file, SFU_GUESSED);
 }
 
 static void install(struct sfu_file *file, const struct sfu_attempt *attempt)
 {
 	replace_table(file, attempt->table, attempt->uid);
-	file->incomplete_before = sum_blame(file, SFU_INCOMPLETE);
-	file->guessed_before = sum_blame(file, SFU_GUESSED);
+	file->incomplete_before = blames_of(file, SFU_INCOMPLETE);
+	file->guessed_before = blames_of(file, SFU_GUESSED);
 }
 
 static void count_refusal(enum sframe_error error)
@@ -468,11 +450,11 @@ static void describe(const struct sfu_file *file, struct sframe_file_info *info)
 	info->supply_error = file->supply_error;
 	info->uid = from_kuid(&init_user_ns, file->usage.owner);
 	strscpy(info->path, file->path, sizeof(info->path));
-	info->incomplete = sum_blame(file, SFU_INCOMPLETE);
+	info->incomplete = blames_of(file, SFU_INCOMPLETE);
 	info->incomplete_before = file->incomplete_before;
-	info->guessed = sum_blame(file, SFU_GUESSED) - file->guessed_before;
-	info->jit_guessed = sum_blame(file, SFU_JIT_GUESSED);
-	info->jit_incomplete = sum_blame(file, SFU_JIT_INCOMPLETE);
+	info->guessed = blames_of(file, SFU_GUESSED) - file->guessed_before;
+	info->jit_guessed = blames_of(file, SFU_JIT_GUESSED);
+	info->jit_incomplete = blames_of(file, SFU_JIT_INCOMPLETE);
 	if (!table)
 		return;
 	info->source = file->supplied ? SFRAME_SOURCE_SUPPLIED : SFRAME_SOURCE_FILE;

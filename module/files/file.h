@@ -7,7 +7,8 @@
 #ifndef SFU_FILE_H
 #define SFU_FILE_H
 
-#include <linux/percpu.h>
+#include <linux/atomic.h>
+#include <linux/cache.h>
 #include <linux/rcupdate.h>
 
 #include <sframe/uapi.h>
@@ -29,10 +30,6 @@ enum sfu_blame {
 	SFU_NR_BLAMES
 };
 
-struct sfu_blames {
-	u64 walks[SFU_NR_BLAMES];
-};
-
 /* How an attempt to get a table went. */
 struct sfu_attempt {
 	struct sframe_table *table;	/* or NULL */
@@ -46,11 +43,12 @@ struct sfu_loan;
 
 /* Only file.c writes to it, but for the last part. Others can read the constant fields. */
 struct sfu_file {
-	/* All that a sample reads. Each exec writes @usage, so that is aligned away from these. */
+	/* All that an exact sample touches. What is often written is aligned away from it. */
 	struct sframe_table __rcu *table;
-	struct sfu_blames __percpu *blames;
 
-	struct sfu_usage usage ____cacheline_aligned;
+	/* Not for each CPU, which on a large machine would outweigh most tables. */
+	atomic64_t blames[SFU_NR_BLAMES] ____cacheline_aligned;
+	struct sfu_usage usage;
 
 	/* Constant */
 	struct sfu_identity identity;	/* but for the times of one that is kept */
@@ -71,7 +69,7 @@ struct sfu_file {
 	size_t supply_needs;
 	u64 too_large_for;		/* the max_file_bytes that refused its own table */
 	u32 own_bad_functions;
-	u64 incomplete_before;		/* sums of @blames when @table was set */
+	u64 incomplete_before;		/* what @blames were when @table was set */
 	u64 guessed_before;
 	struct sframe_code code;	/* constant once its abi is set */
 
@@ -127,9 +125,9 @@ static inline bool sfu_file_has_table(const struct sfu_file *file)
 }
 
 /* Counts one walk. Any context. */
-static inline void sfu_file_blame(const struct sfu_file *file, enum sfu_blame blame)
+static inline void sfu_file_blame(struct sfu_file *file, enum sfu_blame blame)
 {
-	this_cpu_inc(file->blames->walks[blame]);
+	atomic64_inc(&file->blames[blame]);
 }
 
 /* Whether loading its own table again would give the same result. */

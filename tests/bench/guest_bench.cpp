@@ -61,7 +61,7 @@ struct Costs {
 
 // The module's share of a cost is small beside the effect of the kernel's free lists, so both sides
 // start from the same history: a reload, `prepare` and a rest. They take turns.
-Costs median_round(int rounds, const auto& prepare, const auto& cost) {
+std::vector<Costs> take_turns(int rounds, const auto& prepare, const auto& cost) {
     const auto cost_of_side = [&](bool with_module) {
         reload_module();
         prepare();
@@ -77,8 +77,18 @@ Costs median_round(int rounds, const auto& prepare, const auto& cost) {
         const double without = cost_of_side(false);
         costs.push_back({.with_module = cost_of_side(true), .without = without});
     }
+    return costs;
+}
+
+Costs median_round(std::vector<Costs> costs) {
     std::ranges::sort(costs, {}, &Costs::added);
     return costs[costs.size() / 2];
+}
+
+// Free lists only ever add to a cost. In a short run they can add more than the module does.
+Costs quietest_sides(const std::vector<Costs>& costs) {
+    return {std::ranges::min(costs, {}, &Costs::with_module).with_module,
+            std::ranges::min(costs, {}, &Costs::without).without};
 }
 
 struct Sampling {
@@ -181,7 +191,8 @@ Growth growth_of(int rounds, const auto& make) {
         return instructions([&] { made.emplace(make()); });
     };
     const auto nothing = [] {};
-    const double time = median_round(rounds, nothing, time_to_make).added();
+    const std::vector<Costs> costs = take_turns(rounds, nothing, time_to_make);
+    const double time = quietest_sides(costs).added();
 
     reload_module();
     const double bytes_before = settled_bytes();
@@ -257,7 +268,7 @@ void run_all() {
     unload_module();
     const double stock_mmap = mmap_cost();
     const double stock_jit = jit_cost();
-    const Costs exec = median_round(7, add_tables, exec_cost);
+    const Costs exec = median_round(take_turns(7, add_tables, exec_cost));
 
     const std::string stock = "stock walker, frame pointers";
     report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
