@@ -284,10 +284,12 @@ TEST(LintRules, EachFiresOnItsFaultAndNotWithoutIt) {
 
 TEST(LintRules, EveryRefusalThatAFileCanCauseIsARule) {
     for (std::uint32_t code = 1; code <= UINT8_MAX; ++code) {
+        const bool of_the_daemon =
+            code >= SFRAME_ERR_UNPARSABLE && code <= SFRAME_ERR_PARSER_CRASHED;
         const bool transient =
             code >= SFRAME_FIRST_TRANSIENT_ERROR && code < SFRAME_FIRST_TABLE_ERROR;
         if (const std::string_view id = error_name(code).id; id != "unknown") {
-            EXPECT_EQ(find_rule(id) != nullptr, !transient) << id;
+            EXPECT_EQ(find_rule(id) != nullptr, !transient && !of_the_daemon) << id;
         }
     }
 }
