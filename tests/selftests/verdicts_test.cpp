@@ -100,6 +100,8 @@ TEST_F(Mutants, DoNoHarmAndGetTheLintersVerdict) {
     const TempDir reports;
     std::mt19937 random(setting("SFRAME_SEED", 1));
     Oracle oracle;
+    std::map<std::string, sframe_file_info> loaded;
+    std::uint64_t next_id = 0;
     for (int i = 0; i < count; i++) {
         const Original& original = originals[i % originals.size()];
         const std::string path = directory / std::to_string(i);
@@ -107,12 +109,13 @@ TEST_F(Mutants, DoNoHarmAndGetTheLintersVerdict) {
         const Mapping mapping(path);
         sample_through(reinterpret_cast<Hop*>(mapping.address() + original.hop_offset), oracle);
         ASSERT_GE(oracle.kernel().size(), 2) << path;
+        // A file that was just written is forgotten with its mapping.
+        for (const sframe_file_info& file : module_files(next_id)) {
+            loaded[file.path] = file;
+            next_id = file.id + 1;
+        }
     }
 
-    std::map<std::string, sframe_file_info> loaded;
-    for (const sframe_file_info& file : module_files()) {
-        loaded[file.path] = file;
-    }
     shell("sframe-lint --format json " + directory / "*" + " >" + reports / "json");
     const auto files = nlohmann::json::parse(read_file(reports / "json"))["files"];
     ASSERT_EQ(files.size(), count);

@@ -53,11 +53,11 @@ sframe_status module_status() {
     return status;
 }
 
-std::vector<sframe_file_info> module_files() {
+std::vector<sframe_file_info> module_files(std::uint64_t first_id) {
     const sframe::Fd device = open_device();
     std::vector<sframe_file_info> files;
-    for (sframe_file_info info{}; ioctl(device.get(), SFRAME_IOC_FILE_INFO, &info) == 0;
-         info.id++) {
+    sframe_file_info info{};
+    for (info.id = first_id; ioctl(device.get(), SFRAME_IOC_FILE_INFO, &info) == 0; info.id++) {
         files.push_back(info);
     }
     check(errno == ENOENT ? 0 : -1, "SFRAME_IOC_FILE_INFO");

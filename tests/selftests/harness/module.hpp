@@ -22,7 +22,7 @@ void set_parameter(const std::string& name, std::uint64_t value);
 
 sframe::Fd open_device();
 sframe_status module_status();
-std::vector<sframe_file_info> module_files();
+std::vector<sframe_file_info> module_files(std::uint64_t first_id = 0);
 // The newest entry with this path.
 std::optional<sframe_file_info> module_file(const std::string& path);
 bool has_table(const std::string& path);
