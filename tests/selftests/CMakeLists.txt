@@ -35,7 +35,9 @@ function(add_guest_test kernel name)
 endfunction()
 
 # The debug kernel takes a minute to boot and to scan for leaks, so a group of tests shares a guest.
-function(add_debug_kernel_test name group filter)
+# It leaves out most mutants, and the cases that would take minutes there.
+function(add_debug_kernel_test name group)
+  set(filter -Limits.UnmappedCodeLeavesRoom*:Memory.Bystander*)
   get_property(options GLOBAL PROPERTY ${group}_options)
   add_guest_test(debug ${name} ${options} --timeout 2700 --memory 1024
     --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
@@ -43,16 +45,9 @@ function(add_debug_kernel_test name group filter)
     -- env SFRAME_MUTANTS=300 GTEST_FILTER=${filter} /selftests/run_kselftest.sh)
   set_tests_properties(guest.debug.${name} PROPERTIES COST 1000)
 endfunction()
-
-# They leave out most mutants, and the cases that would take minutes there.
-function(add_debug_kernel_tests)
-  add_debug_kernel_test(all debug -Limits.UnmappedCodeLeavesRoom*:Memory.Bystander*)
-  if(SFRAME_CTL)
-    add_debug_kernel_test(tools debug-tools *)
-    set_property(TEST guest.debug.tools APPEND PROPERTY LABELS wide)
-  endif()
-endfunction()
-cmake_language(DEFER CALL add_debug_kernel_tests)
+cmake_language(DEFER CALL add_debug_kernel_test all debug)
+cmake_language(DEFER CALL add_debug_kernel_test wide debug-wide)
+cmake_language(DEFER CALL set_property TEST guest.debug.wide APPEND PROPERTY LABELS wide)
 
 # sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [WIDE name]
 #                 [STOCK_CPUS n] [GUEST option...])
@@ -85,25 +80,26 @@ function(sframe_selftest name)
   endif()
 endfunction()
 
-sframe_selftest(stacks_test STOCK_CPUS 1 SOURCES stacks_test.cpp)
+sframe_selftest(stacks_test WIDE 6.1 STOCK_CPUS 1 SOURCES stacks_test.cpp)
 sframe_selftest(mappings_test WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp)
-sframe_selftest(contexts_test SOURCES contexts_test.cpp)
+sframe_selftest(contexts_test WIDE 6.12 SOURCES contexts_test.cpp)
 sframe_selftest(harm_test WIDE 6.12 SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
 set(large --add "${SELFTESTS}/large=/selftests/large")
 sframe_selftest(memory_test WIDE 6.12 SOURCES memory_test.cpp GUEST ${large} --memory 448)
 sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
-sframe_selftest(limits_test WIDE 6.1 STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp)
+sframe_selftest(limits_test WIDE 6.1 STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp
+  KERNELS 6.1 6.12 debug-wide)
 sframe_selftest(verdicts_test WIDE 6.1 STOCK_CPUS 1 SOURCES verdicts_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json)
+  LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-wide)
 sframe_selftest(profilers_test WIDE 6.1 STOCK_CPUS 1 SOURCES profilers_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 GUEST --program perf --program bpftrace)
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test WIDE 6.12 SOURCES soak_test.cpp)
 if(SFRAME_CTL)
   sframe_selftest(add_test WIDE 6.1 STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
-    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-tools)
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-wide)
   sframe_selftest(serve_test WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
-    LIBRARIES sframe_elf KERNELS 6.1 6.12 debug-tools GUEST ${large})
+    LIBRARIES sframe_elf KERNELS 6.1 6.12 debug-wide GUEST ${large})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
     LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes})
@@ -125,7 +121,7 @@ if(SFRAME_CTL)
   sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
     GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
-  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS 6.1 6.12 debug-tools)
+  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS 6.1 6.12 debug-wide)
   add_dependencies(profile_test sframectl)
   add_guest_test(6.12 stress --timeout 2700 --program perf --program stress-ng
     --add "${CMAKE_CURRENT_SOURCE_DIR}/stress.sh=/stress" -- /stress)
