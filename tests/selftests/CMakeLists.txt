@@ -113,7 +113,7 @@ if(SFRAME_CTL)
   endforeach()
   sframe_selftest(runtimes_test WIDE 6.1 STOCK_CPUS 1 SOURCES runtimes_test.cpp
     KERNELS 6.1 6.12 GUEST --program node ${node_parts} ${runtimes})
-  sframe_selftest(languages_test STOCK_CPUS 1 SOURCES languages_test.cpp
+  sframe_selftest(languages_test WIDE 6.12 STOCK_CPUS 1 SOURCES languages_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.12
     GUEST --program perf --program grep --program luajit --program djpeg --program node
       ${node_parts} ${runtimes} --timeout 2700)
