@@ -12,11 +12,12 @@
 
 #include <fmt/core.h>
 
+#include "base/huge_pages.hpp"
+
 namespace sframe {
 namespace {
 
 constexpr std::uint64_t block_size = 16 * 1024;
-constexpr std::uint64_t large_read = 4 << 20;
 
 void require_regular(const struct stat& status, const std::string& name) {
     switch (status.st_mode & S_IFMT) {
@@ -88,10 +89,7 @@ struct File::State {
     }
 
     void fill(std::uint64_t offset, std::uint64_t end) const {
-        // Faulting in small pages would take longer than the read.
-        if (end - offset >= large_read) {
-            madvise(image + offset, end - offset, MADV_HUGEPAGE);
-        }
+        prefer_huge_pages(image + offset, end - offset);
         read_into({image + offset, end - offset}, offset);
     }
 

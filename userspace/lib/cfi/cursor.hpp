@@ -73,6 +73,9 @@ private:
         constexpr std::uint8_t more = 0x80;
         constexpr std::uint8_t sign = 0x40;
 
+        if (!at_end() && *next_ < (is_signed ? sign : more)) {
+            return *next_++;
+        }
         std::uint64_t value = 0;
         for (unsigned shift = 0; shift < value_bits; shift += digit_bits) {
             const std::uint8_t digit = byte();

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/huge_pages.hpp"
+
 namespace sframe::cfi {
 namespace {
 
@@ -62,7 +64,7 @@ std::string_view read_string(Cursor& cursor) {
 
 EhFrame::EhFrame(const Input& input) : input_(input) {
     const std::size_t size = input.bytes.size();
-    fdes_.reserve(size / typical_fde_bytes);
+    reserve_to_fill(fdes_, size / typical_fde_bytes);
 
     // In .debug_frame a CIE may come after the FDEs that use it.
     std::vector<UnreadFde> postponed;
@@ -108,9 +110,12 @@ EhFrame::EhFrame(const Input& input) : input_(input) {
                                &Problem::offset);
 
     // Linkers leave long sorted runs, on which a merge sort is much the faster.
-    std::stable_sort(fdes_.begin(), fdes_.end(), [](const Fde& left, const Fde& right) {
+    const auto precedes = [](const Fde& left, const Fde& right) {
         return std::tie(left.start, left.size) < std::tie(right.start, right.size);
-    });
+    };
+    if (!std::is_sorted(fdes_.begin(), fdes_.end(), precedes)) {
+        std::stable_sort(fdes_.begin(), fdes_.end(), precedes);
+    }
 }
 
 void EhFrame::note(std::uint64_t offset, std::string_view problem) {

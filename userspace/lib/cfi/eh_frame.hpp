@@ -43,7 +43,7 @@ struct Fde {
 
 // What the instructions act on. The CFA's register and offset outlast an expression.
 struct State {
-    Places places;
+    Row places;  // also what next() returns, so that no row is copied
     std::uint64_t cfa_register = UINT64_MAX;
     std::int64_t cfa_offset = 0;
     bool cfa_is_expression = false;
@@ -130,7 +130,7 @@ private:
     Cursor code_;
     State state_;
     std::vector<State> remembered_;
-    Row row_;
+    bool signal_ = false;
     std::uint64_t location_ = 0;
     std::uint64_t end_ = 0;
     std::string_view error_;

@@ -240,13 +240,6 @@ Cfa find_stub_switch(const Cursor& expression, const Arch& arch, const Cfa& firs
 
 }  // namespace
 
-Place make_place(How how, std::uint64_t base, std::int64_t offset) {
-    if (base > SFRAME_BASE_CFA || !std::in_range<s32>(offset)) {
-        return {.how = How::unsupported};
-    }
-    return {.offset = static_cast<s32>(offset), .base = static_cast<u16>(base), .how = how};
-}
-
 Cfa reduce_cfa_expression(Cursor expression, const Arch& arch) {
     Evaluator evaluator(arch, 0);
     const Cfa cfa = to_cfa(evaluator.run(expression), arch);

@@ -2,6 +2,8 @@
 // Reduces DWARF expressions to the few forms that real code uses. Others are How::unsupported.
 #pragma once
 
+#include <utility>
+
 #include "cfi/cursor.hpp"
 #include "cfi/row.hpp"
 
@@ -13,6 +15,11 @@ Cfa reduce_cfa_expression(Cursor expression, const Arch& arch);
 Place reduce_register_expression(Cursor expression, const Arch& arch, How how);
 
 // How::unsupported if the register number or the offset is out of range.
-Place make_place(How how, std::uint64_t base, std::int64_t offset);
+inline Place make_place(How how, std::uint64_t base, std::int64_t offset) {
+    if (base > SFRAME_BASE_CFA || !std::in_range<s32>(offset)) {
+        return {.how = How::unsupported};
+    }
+    return {.offset = static_cast<s32>(offset), .base = static_cast<u16>(base), .how = how};
+}
 
 }  // namespace sframe::cfi

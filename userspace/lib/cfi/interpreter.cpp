@@ -39,7 +39,7 @@ void RowReader::start(const Fde& fde) {
     reset(frame_.cie_of(fde), fde.instructions);
     location_ = fde.start;
     end_ = fde.end();
-    row_.signal = fde.signal;
+    signal_ = fde.signal;
 }
 
 const Row* RowReader::next() {
@@ -58,10 +58,11 @@ const Row* RowReader::next() {
     if (location_ == start) {
         location_ = end_;
     }
-    static_cast<Places&>(row_) = state_.places;
-    row_.start = start;
-    row_.end = location_;
-    return &row_;
+    Row& row = state_.places;
+    row.start = start;
+    row.end = location_;
+    row.signal = signal_;
+    return &row;
 }
 
 void RowReader::fail(std::string_view why) {

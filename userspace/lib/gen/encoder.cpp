@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/huge_pages.hpp"
+
 namespace sframe::gen {
 namespace {
 
@@ -196,7 +198,8 @@ public:
             prepared.default_size = Words(arch.abi, rule, SFRAME_FDE_DEFAULT).write(bytes) - bytes;
         }
         result_.functions.reserve(rules.count_functions());
-        data_.reserve(rules.size() * typical_row_bytes);
+        reserve_to_fill(data_, rules.size() * typical_row_bytes);
+        entries_.reserve(rules.count_functions());
     }
 
     Encoded run(std::uint64_t address) && {
@@ -324,7 +327,7 @@ private:
         header.fre_off = htole32(index_bytes);
 
         std::vector<std::uint8_t>& section = result_.section;
-        section.reserve(bytes);
+        reserve_to_fill(section, bytes);
         append_record(section, header);
         for (std::size_t index = 0; index < functions.size(); index++) {
             const std::uint64_t distance = functions[index].start - (address + section.size());

@@ -2,6 +2,7 @@
 // The file that `sframectl gen` writes: headers, section names, and then the table.
 #include <cstring>
 
+#include "base/huge_pages.hpp"
 #include "elf/file_order.hpp"
 #include "gen/generate.hpp"
 
@@ -81,9 +82,11 @@ std::vector<std::uint8_t> table_file(const ElfFile& elf, const Table& table) {
     make_little_endian(std::span(&headers.segment, 1), ELF_T_PHDR);
     make_little_endian(std::span<Elf64_Shdr>(headers.sections), ELF_T_SHDR);
 
-    std::vector<std::uint8_t> file(sizeof(headers) + table.section.size());
+    std::vector<std::uint8_t> file;
+    reserve_to_fill(file, sizeof(headers) + table.section.size());
+    file.resize(sizeof(headers));
     std::memcpy(file.data(), &headers, sizeof(headers));
-    std::memcpy(file.data() + sizeof(headers), table.section.data(), table.section.size());
+    file.insert(file.end(), table.section.begin(), table.section.end());
     return file;
 }
 

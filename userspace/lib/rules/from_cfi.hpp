@@ -23,6 +23,11 @@ public:
     // Appends the rules for `range`, which must lie above those of earlier calls.
     void read(Range range, RuleMap& map);
 
+    // Whether the range that was read last is that of one FDE.
+    bool is_one_fde(Range range) const {
+        return fde_ != nullptr && fde_->start == range.start && fde_->end() == range.end;
+    }
+
     const std::vector<Unreadable>& unreadable() const { return unreadable_; }
 
 private:

@@ -7,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/huge_pages.hpp"
 #include "rules/rule.hpp"
 
 namespace sframe {
@@ -29,7 +30,7 @@ public:
     void append_part(const RuleMap& other, Range range);
     // Keeps its memory, so one map can serve for many functions.
     void clear();
-    void reserve(std::size_t spans) { spans_.reserve(spans); }
+    void reserve(std::size_t spans) { reserve_to_fill(spans_, spans); }
     void remove_if(const std::function<bool(const sframe_rule&)>& is_unwanted,
                    const std::function<void(const Span&)>& on_removal = {});
 

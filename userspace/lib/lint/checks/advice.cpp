@@ -16,11 +16,15 @@ bool is_for_other_code(Binary& binary, const Functions& functions, const FileRep
     const std::vector<cfi::Fde>& fdes = binary.eh_frame().fdes();
     std::size_t strangers = report.kernel->bad_functions;
     std::size_t all = strangers;
+    auto fde = fdes.begin();
     for (const Function& function : functions) {
         if (!binary.is_plt(function.range())) {
-            strangers += !std::ranges::binary_search(
-                fdes, std::pair(function.range().start, function.range().size()), {},
-                [](const cfi::Fde& fde) { return std::pair(fde.start, fde.size); });
+            // Both lists ascend.
+            const std::pair place(function.range().start, function.range().size());
+            while (fde != fdes.end() && std::pair(fde->start, fde->size) < place) {
+                ++fde;
+            }
+            strangers += fde == fdes.end() || std::pair(fde->start, fde->size) != place;
             ++all;
         }
     }

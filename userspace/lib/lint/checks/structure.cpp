@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/huge_pages.hpp"
 #include "lint/checks/checks.hpp"
 
 namespace sframe::lint {
@@ -161,7 +162,7 @@ Functions check_structure(Binary& binary, const Tables& tables, Findings& findin
         findings.add_refusal(tables.refusal);
         return functions;
     }
-    functions.reserve(tables.list.front().section.num_fdes);
+    reserve_to_fill(functions, tables.list.front().section.num_fdes);
     for (const Table& table : tables.list) {
         TableCheck(binary, table, findings).run(functions);
     }

@@ -94,6 +94,7 @@ public:
         mismatch_.bytes = 0;
         mismatch_.ranges = 0;
         signal_differs_ = false;
+        cfi_stands_.reset();
         unverified_.clear();
 
         function.read_rules(found_);
@@ -134,10 +135,25 @@ public:
     }
 
 private:
+    // The generator overrules CFI only in a function that shows a sign.
+    bool cfi_stands(const Function& function) {
+        if (!cfi_stands_) {
+            const Analyser* analyser = analyser_for(arch_);
+            const Region code{binary_.code_bytes(function.range()), function.range().start};
+            cfi_stands_ = analyser != nullptr && cfi_.is_one_fde(code.range()) &&
+                          !analyser->looks_wrong(code, expected_, 0) &&
+                          !analyser->is_coroutine_base(code.bytes, expected_[0].rule);
+        }
+        return *cfi_stands_;
+    }
+
     // A table from --fix has rules from all sources, and leaves out CFI that is wrong. To ask them
     // takes time, so it is not done for the wrong stubs that most linkers write.
     bool is_confirmed(const Function& function, const Difference& difference) {
         if (!difference.found || (!was_fixed_ && binary_.is_plt(function.range()))) {
+            return false;
+        }
+        if (difference.expected && cfi_stands(function)) {
             return false;
         }
         const RuleMap& generated = binary_.generated_rules();
@@ -239,6 +255,7 @@ private:
     std::vector<Range> unverified_;
     Mismatch mismatch_;
     bool signal_differs_ = false;
+    std::optional<bool> cfi_stands_;
 
     std::uint64_t unverified_bytes_ = 0;
     std::uint64_t unverified_functions_ = 0;
