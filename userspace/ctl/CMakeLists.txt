@@ -9,9 +9,9 @@ target_link_libraries(sframe_status
   PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(sframectl
-  main.cpp commands.cpp gen_command.cpp profile_command.cpp status_command.cpp)
+  main.cpp commands.cpp doctor_command.cpp gen_command.cpp profile_command.cpp status_command.cpp)
 target_link_libraries(sframectl
-  PRIVATE sframe_gen sframe_profile sframe_status sframe_supply CLI11::CLI11)
+  PRIVATE sframe_doctor sframe_gen sframe_profile sframe_status sframe_supply CLI11::CLI11)
 
 # Parsing a command line needs no speed, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -35,5 +35,6 @@ int run_status(const StatusOptions& options);
 int run_gen(const GenOptions& options);
 int run_add(const std::vector<std::string>& paths);
 int run_serve(bool verbose);
+int run_doctor();
 
 }  // namespace sframe::ctl

@@ -52,6 +52,11 @@ Command define_status(CLI::App& app, std::vector<std::string> command) {
     return {parser, [=] { return run_status(*options); }};
 }
 
+Command define_doctor(CLI::App& app) {
+    return {app.add_subcommand("doctor", "Check that this machine gives complete stacks"),
+            run_doctor};
+}
+
 Command define_gen(CLI::App& app) {
     auto options = std::make_shared<GenOptions>();
     auto* parser = app.add_subcommand("gen", "Make a file's SFrame table, and say what it covers");
@@ -121,6 +126,7 @@ int run(int argc, char** argv) {
     app.require_subcommand(0, 1);
     const std::vector<Command> commands = {
         define_status(app, take_command("status", argc, argv)),
+        define_doctor(app),
         define_gen(app),
         define_add(app),
         define_serve(app),
