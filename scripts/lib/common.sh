@@ -9,6 +9,12 @@ BUILD=${SFRAME_BUILD:-$ROOT/build}
 KERNEL_CLANG=clang-19
 export ROOT CACHE BUILD KERNEL_CLANG
 
+# Prints its code name, such as bookworm. Elsewhere it prints nothing.
+debian_release()
+{
+	! grep -qx ID=debian /etc/os-release || sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
 say()
 {
 	printf '==> %s\n' "$*" >&2
