@@ -2,7 +2,7 @@
 obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
-	main.o hooks.o probes.o sample.o busy.o workers.o \
+	main.o hooks.o callers.o probes.o sample.o busy.o stock.o workers.o \
 	mm/mappings.o mm/space.o mm/memory.o mm/vmas.o mm/moved.o mm/resync.o mm/defer.o \
 	mm/update.o mm/scan.o \
 	files/budget.o files/alloc.o files/usage.o files/ask.o files/read.o files/origin.o \
@@ -10,16 +10,16 @@ sframe_unwind-y := $(addprefix module/, \
 	control/loan.o control/request.o control/supply.o control/device.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
 
-ccflags-y := -I$(src)/include -I$(src)/module -Wframe-larger-than=512
+ccflags-y := -I$(src)/include -I$(src)/module -I$(obj) -Wframe-larger-than=512
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
-# Distributions backport and patch, so ask the tree and not its version number.
-sfu-has = $(shell grep -qsw '$(1)' $(2) && echo -D$(3))
-ccflags-y += $(call sfu-has,task_work_add,$(objtree)/Module.symvers,SFU_HAVE_TASK_WORK)
-ccflags-y += $(call sfu-has,auprobe,$(srctree)/include/linux/uprobes.h,SFU_HAVE_AUPROBE)
-ccflags-y += $(call sfu-has,file_user_path,$(srctree)/include/linux/fs.h,SFU_HAVE_USER_PATH)
-ccflags-y += $(call sfu-has,inode_get_ctime,$(srctree)/include/linux/fs.h,SFU_HAVE_GET_CTIME)
-ccflags-y += $(call sfu-has,inode_get_mtime,$(srctree)/include/linux/fs.h,SFU_HAVE_GET_MTIME)
-ccflags-y += $(call sfu-has,shrinker_alloc,$(objtree)/Module.symvers,SFU_HAVE_SHRINKER_ALLOC)
-ccflags-y += $(call sfu-has,file_lock,$(srctree)/include/linux/filelock.h,SFU_HAVE_FILELOCK_H)
-ccflags-y += $(call sfu-has,file_lock_core,$(srctree)/include/linux/filelock.h,SFU_HAVE_LOCK_CORE)
+# Clang would stop after twenty features that are absent.
+quiet_cmd_features = PROBE   $@
+      cmd_features = $(CONFIG_SHELL) $< $(objtree)/Module.symvers $(CC) $(filter-out -W%,$(c_flags)) \
+		     $(if $(CONFIG_CC_IS_CLANG),-ferror-limit=0) >$@
+
+$(obj)/kernel_features.h: $(src)/module/compat/features.sh $(wildcard $(objtree)/Module.symvers) FORCE
+	$(call if_changed,features)
+
+$(addprefix $(obj)/,$(sframe_unwind-y)): $(obj)/kernel_features.h
+targets += kernel_features.h

@@ -69,7 +69,7 @@ modules_install: module
 	$(if $(INSTALL_MOD_PATH),,depmod "$$(cut -d '"' -f 2 '$(KDIR)/include/generated/utsrelease.h')")
 
 install-dkms:
-	find Kbuild include module -type f \( -name Kbuild -o -name '*.[ch]' \) \
+	find Kbuild include module -type f \( -name Kbuild -o -name '*.[ch]' -o -name '*.sh' \) \
 		-exec install -D -m 644 {} '$(dkms_source)/{}' \;
 	sed 's/@VERSION@/$(version)/' scripts/packaging/dkms.conf.in | \
 		install -m 644 /dev/stdin '$(dkms_source)/dkms.conf'
@@ -82,5 +82,5 @@ deb:
 
 # Kbuild's own clean would also delete the object files among the test fixtures.
 clean:
-	rm -rf '$(BUILD)' Module.symvers modules.order sframe_unwind.* .*.cmd .module-common.o
+	rm -rf '$(BUILD)' Module.symvers modules.order sframe_unwind.* kernel_features.h .*.cmd .module-common.o
 	find module \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' \) -delete

@@ -80,11 +80,10 @@ static noinline void count_inexact(const struct sfu_mapping_list *list,
 		blame(list, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
 }
 
-static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
-		       const struct sfu_mapping_list *list)
+static u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list, u64 *first,
+		      u32 room)
 {
 	struct cpu_state *cpu = this_cpu_ptr(cpu_states);
-	u64 *first = &chain->entry->ip[chain->entry->nr];
 	struct sframe_host host = {
 		.regs = regs,
 		.pc = instruction_pointer(regs),
@@ -103,7 +102,7 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 	walk.cache_tag = list->tag;
 	walk.at_function_entry = sfu_arch_probe_is_at_function_entry();
 	walk.next = first;
-	walk.limit = first + (chain->max_stack - chain->nr);
+	walk.limit = first + room;
 	pagefault_disable();
 	end = sframe_walk(&walk);
 	pagefault_enable();
@@ -111,9 +110,6 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 		release_cache(cpu);
 
 	stored = walk.next - first;
-	chain->entry->nr += stored;
-	chain->nr += stored;
-
 	this_cpu_add(cpu_states->table_frames, stored - 1 - walk.fp_frames);
 	if (likely(end == SFRAME_END_OUTERMOST && !walk.first_gap)) {
 		this_cpu_inc(cpu_states->exact_samples);
@@ -121,6 +117,7 @@ static void walk_stack(struct perf_callchain_entry_ctx *chain, struct pt_regs *r
 	} else {
 		count_inexact(list, &walk, first, end);
 	}
+	return stored;
 }
 
 /* During exec the registers are the old program's, and an io worker has none. */
@@ -132,30 +129,30 @@ static bool has_own_user_stack(struct pt_regs *regs)
 }
 
 /**
- * sfu_sample - append the current task's user stack to a callchain
- * @chain: as given to perf_callchain_user()
+ * sfu_sample - store the current task's user stack
  * @regs: the task's user registers
+ * @first: where the innermost address goes
+ * @room: how many addresses fit
  *
  * Context: Any, including NMI. Takes no lock and does not allocate.
- * Return: false, with @chain untouched, if this sample is for the stock walker.
+ * Return: how many it stored; 0 if this sample is for the stock walker.
  */
-bool sfu_sample(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 {
 	const struct sfu_mapping_list *list = NULL;
-	bool ours;
+	u32 stored = 0;
 
 	preempt_disable();
 	rcu_read_lock();
-	if (chain->nr < chain->max_stack && !chain->contexts_maxed && has_own_user_stack(regs))
+	if (room && has_own_user_stack(regs))
 		list = sfu_space_list(current->mm);
-	ours = list && sfu_arch_can_read_user(regs);
-	if (ours)
-		walk_stack(chain, regs, list);
+	if (list && sfu_arch_can_read_user(regs))
+		stored = walk_stack(regs, list, first, room);
 	else
 		this_cpu_inc(cpu_states->stock_samples);
 	rcu_read_unlock();
 	preempt_enable();
-	return ours;
+	return stored;
 }
 
 void sfu_sample_status(struct sframe_status *status)

@@ -73,6 +73,27 @@ static inline bool sfu_arch_entry_is_executable(u64 entry)
 /* The most that the trampoline for return probes pushes. */
 #define SFU_ARCH_TRAMPOLINE_FRAME	(3 * sizeof(u64))
 
+#define SFU_ARCH_BRANCH_BYTES	6
+/* A call can land this far before a function's hook: on endbr64, or on a mitigation's thunk. */
+#define SFU_ARCH_ENTRY_BYTES	16
+
+/* Where the bytes at @address lead if they are a call or a long jump, or else 0. */
+static inline unsigned long sfu_arch_branch_target(const u8 *code, unsigned long address)
+{
+	const u8 call = 0xe8, jump = 0xe9, escape = 0x0f, jump_if = 0x80;
+	unsigned int length;
+	s32 distance;
+
+	if (code[0] == call || code[0] == jump)
+		length = 5;
+	else if (code[0] == escape && (code[1] & 0xf0) == jump_if)
+		length = 6;
+	else
+		return 0;
+	memcpy(&distance, code + length - sizeof(distance), sizeof(distance));
+	return address + length + distance;
+}
+
 /* If @vma is the vDSO, the kernel's own copy of it. */
 static inline const void *sfu_arch_vdso(const struct vm_area_struct *vma, size_t *size)
 {

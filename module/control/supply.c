@@ -4,6 +4,7 @@
 #include <linux/mm.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "control/supply.h"
 #include "files/loader.h"
 #include "files/recognise.h"

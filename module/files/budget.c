@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 
+#include "compat.h"
 #include "files/budget.h"
 
 #define BY_RAM		(ULONG_MAX - 1)	/* a limit that insmod was not given */
@@ -121,7 +122,7 @@ static enum sframe_error charge_locked(kuid_t uid, size_t bytes)
 	}
 	if (account)
 		account->bytes += bytes;
-	total_bytes += bytes;
+	WRITE_ONCE(total_bytes, total_bytes + bytes);
 	return SFRAME_ERR_OK;
 }
 
@@ -140,7 +141,7 @@ static void uncharge(kuid_t uid, size_t bytes, size_t retired_bytes)
 	struct account *account;
 
 	spin_lock_bh(&budget_lock);
-	total_bytes -= bytes;
+	WRITE_ONCE(total_bytes, total_bytes - bytes);
 	total_retired_bytes -= retired_bytes;
 	account = find_account(uid);
 	if (account) {

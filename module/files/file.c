@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
+#include "compat.h"
 #include "files/budget.h"
 #include "files/file.h"
 
@@ -351,7 +352,7 @@ void sfu_file_set_own(struct sfu_file *file, const struct sframe_code *code,
 		file->refusal = attempt->refusal;
 		file->own_needs = attempt->needs;
 		file->too_large_for = attempt->max_file_bytes;
-		file->own_bad_functions = table ? table->bad_functions : 0;
+		WRITE_ONCE(file->own_bad_functions, table ? table->bad_functions : 0);
 		count_refusal(file->refusal.error);
 		if (table && !file->supplied) {
 			install(file, attempt);
@@ -372,7 +373,7 @@ void sfu_file_set_supplied(struct sfu_file *file, const struct sfu_attempt *atte
 	count_refusal(file->supply_error);
 	if (attempt->table) {
 		install(file, attempt);
-		file->supplied = true;
+		WRITE_ONCE(file->supplied, true);
 	}
 	mutex_unlock(&files_lock);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/cred.h>
 #include <linux/fadvise.h>
+#include <linux/magic.h>
 #include <linux/module.h>
 #include <linux/mount.h>
 #include <linux/pagemap.h>
@@ -11,6 +12,12 @@
 #include "core/base.h"
 #include "files/read.h"
 
+/* Not every kernel exports shmem_mapping(). */
+static bool is_shmem(const struct address_space *mapping)
+{
+	return mapping->host->i_sb->s_magic == TMPFS_MAGIC;
+}
+
 bool sfu_read_is_possible(const struct file *open_file)
 {
 	struct address_space *mapping = open_file->f_mapping;
@@ -19,7 +26,7 @@ bool sfu_read_is_possible(const struct file *open_file)
 		return false;
 	if (IS_DAX(mapping->host))
 		return IS_NOATIME(mapping->host) || (open_file->f_path.mnt->mnt_flags & MNT_NOATIME);
-	return mapping->a_ops->read_folio || shmem_mapping(mapping);
+	return mapping->a_ops->read_folio || is_shmem(mapping);
 }
 
 /* DAX has no page cache. Unlike the VFS, a file system's own method raises no event. */
@@ -83,7 +90,7 @@ static noinline struct folio *fetch(struct file *open_file, u64 offset, size_t w
 	const struct cred *saved;
 	struct folio *folio;
 
-	if (shmem_mapping(mapping))
+	if (is_shmem(mapping))
 		return fetch_shmem(mapping, offset >> PAGE_SHIFT);
 	/* rmmod waits for a read. A server may never answer, so then it is refused instead. */
 	if (has_server && !try_module_get(THIS_MODULE))

@@ -24,7 +24,7 @@ static struct sfu_file *create_file(const struct file *open_file,
 	buffer = kmalloc(PATH_MAX, GFP_KERNEL | __GFP_NOWARN);
 	if (!buffer)
 		return NULL;
-	path = d_path(file_user_path(open_file), buffer, PATH_MAX);
+	path = d_path(sfu_file_user_path(open_file), buffer, PATH_MAX);
 	if (IS_ERR(path))
 		path = "[path too long]";
 	/* The end of a long path says more than its start. */

@@ -3,6 +3,7 @@
 #include <linux/rcupdate.h>
 #include <linux/spinlock.h>
 
+#include "compat.h"
 #include "files/budget.h"
 #include "files/usage.h"
 

@@ -8,7 +8,7 @@
 #define SFU_USAGE_H
 
 #include <linux/atomic.h>
-#include <linux/rbtree_types.h>
+#include <linux/rbtree.h>
 #include <linux/uidgid.h>
 
 /* What is worth less is evicted first. */

@@ -4,7 +4,7 @@
 
 #include "files/watch.h"
 
-static DEFINE_SPINLOCK(watch_lock);	/* guards both, and the watches' fields */
+static DEFINE_RAW_SPINLOCK(watch_lock);	/* guards both, and the watches' fields */
 static DEFINE_HASHTABLE(by_inode, 12);
 static HLIST_HEAD(dead);
 
@@ -48,7 +48,7 @@ void sfu_watch_inode_ends(const struct inode *inode)
 
 	if (!S_ISREG(inode->i_mode) || hlist_empty(bucket_of(inode)))
 		return;
-	spin_lock(&watch_lock);
+	raw_spin_lock(&watch_lock);
 	watch = find(inode);
 	if (watch)
 		unlink(watch);
@@ -56,7 +56,7 @@ void sfu_watch_inode_ends(const struct inode *inode)
 		hlist_add_head(&watch->node, &dead);
 		on_death();
 	}
-	spin_unlock(&watch_lock);
+	raw_spin_unlock(&watch_lock);
 }
 
 struct sfu_watch *sfu_watch_set(struct sfu_watch *watch, const struct inode *inode)
@@ -65,7 +65,7 @@ struct sfu_watch *sfu_watch_set(struct sfu_watch *watch, const struct inode *ino
 
 	if (!inode || READ_ONCE(watch->inode) == inode)
 		return NULL;
-	spin_lock(&watch_lock);
+	raw_spin_lock(&watch_lock);
 	if (watch->inode) {
 		watch->aliased = true;
 	} else {
@@ -77,7 +77,7 @@ struct sfu_watch *sfu_watch_set(struct sfu_watch *watch, const struct inode *ino
 		watch->number = inode->i_ino;
 		hlist_add_head(&watch->node, bucket_of(inode));
 	}
-	spin_unlock(&watch_lock);
+	raw_spin_unlock(&watch_lock);
 	return earlier && !earlier->aliased ? earlier : NULL;
 }
 
@@ -85,28 +85,28 @@ struct sfu_watch *sfu_watch_of(const struct inode *inode)
 {
 	struct sfu_watch *watch;
 
-	spin_lock(&watch_lock);
+	raw_spin_lock(&watch_lock);
 	watch = find(inode);
-	spin_unlock(&watch_lock);
+	raw_spin_unlock(&watch_lock);
 	return watch;
 }
 
 void sfu_watch_clear(struct sfu_watch *watch)
 {
-	spin_lock(&watch_lock);
+	raw_spin_lock(&watch_lock);
 	unlink(watch);
-	spin_unlock(&watch_lock);
+	raw_spin_unlock(&watch_lock);
 }
 
 struct sfu_watch *sfu_watch_take_dead(void)
 {
 	struct sfu_watch *watch;
 
-	spin_lock(&watch_lock);
+	raw_spin_lock(&watch_lock);
 	watch = hlist_entry_safe(dead.first, struct sfu_watch, node);
 	if (watch)
 		unlink(watch);
-	spin_unlock(&watch_lock);
+	raw_spin_unlock(&watch_lock);
 	return watch;
 }
 

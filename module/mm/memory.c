@@ -64,7 +64,7 @@ enum sframe_memory sfu_memory_at(const struct sfu_mapping_list *list, u64 addres
 
 	if (address >= TASK_SIZE_MAX)
 		return SFRAME_NOT_CODE;
-	address = array_index_nospec(address, TASK_SIZE_MAX);
+	address = array_index_nospec(address, sfu_task_size_max());
 	is_listed = sfu_mappings_at(list, address);
 	if (!is_code(address, is_listed))
 		return SFRAME_NOT_CODE;

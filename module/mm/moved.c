@@ -101,10 +101,7 @@ static bool fit_to_segment(struct candidate *candidate, const struct sframe_code
 	return false;
 }
 
-/*
- * Faults nothing in: that would cost the process memory, or wake its userfaultfd.
- * FOLL_FORCE follows what NUMA balancing has hidden, and FOLL_DUMP spares hugetlb holes.
- */
+/* Faults nothing in: that would cost the process memory, or wake its userfaultfd. */
 static bool memory_equals(struct mm_struct *mm, unsigned long address, const u8 *bytes, size_t size)
 {
 	bool in_worker = current->flags & PF_KTHREAD;
@@ -115,8 +112,8 @@ static bool memory_equals(struct mm_struct *mm, unsigned long address, const u8 
 		return false;
 	if (in_worker)
 		kthread_use_mm(mm);
-	if (get_user_pages_unlocked(address & PAGE_MASK, 1, &page,
-				    FOLL_NOFAULT | FOLL_FORCE | FOLL_DUMP) == 1) {
+	page = sfu_get_present_page(address & PAGE_MASK);
+	if (page) {
 		equal = !memcmp(page_address(page) + offset_in_page(address), bytes, size);
 		put_page(page);
 	}

@@ -5,6 +5,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 
+#include "compat.h"
 #include "mm/scan.h"
 #include "mm/space.h"
 #include "mm/update.h"
@@ -22,7 +23,7 @@ static struct task_struct *next_task_to_scan(int *nr)
 	*nr = pid ? pid_nr(pid) + 1 : 0;
 	if (pid)
 		task = pid_task(pid, PIDTYPE_PID);
-	if (task && !thread_group_leader(task) && READ_ONCE(task->group_leader->mm))
+	if (task && !thread_group_leader(task) && READ_ONCE(READ_ONCE(task->group_leader)->mm))
 		task = NULL;
 	if (task)
 		get_task_struct(task);

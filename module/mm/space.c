@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/hashtable.h>
-#include <linux/mmap_lock.h>
 #include <linux/sched/mm.h>
 #include <linux/uprobes.h>
 
+#include "compat.h"
 #include "mm/space.h"
 
 /* It never resizes, so that an NMI never has to retry a look-up. */
 static DEFINE_HASHTABLE(spaces, 14);
-static DEFINE_SPINLOCK(spaces_lock);	/* guards changes to the table */
+static DEFINE_RAW_SPINLOCK(spaces_lock);	/* guards changes to the table */
 
 static struct sfu_space *find_rcu(const struct mm_struct *mm)
 {
@@ -68,13 +68,13 @@ struct sfu_space *sfu_space_add(struct sfu_space *space, struct mm_struct *mm)
 	space->mm = mm;
 	mutex_init(&space->publish_lock);
 
-	spin_lock(&spaces_lock);
+	raw_spin_lock(&spaces_lock);
 	existing = find_rcu(mm);
 	if (!existing) {
 		mmgrab(mm);
 		hash_add_rcu(spaces, &space->node, (unsigned long)mm);
 	}
-	spin_unlock(&spaces_lock);
+	raw_spin_unlock(&spaces_lock);
 	return existing ?: space;
 }
 
@@ -82,11 +82,11 @@ struct sfu_space *sfu_space_remove(const struct mm_struct *mm)
 {
 	struct sfu_space *space;
 
-	spin_lock(&spaces_lock);
+	raw_spin_lock(&spaces_lock);
 	space = find_rcu(mm);
 	if (space)
 		hash_del_rcu(&space->node);
-	spin_unlock(&spaces_lock);
+	raw_spin_unlock(&spaces_lock);
 	return space;
 }
 

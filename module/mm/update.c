@@ -17,6 +17,7 @@
 #include "mm/defer.h"
 #include "mm/resync.h"
 #include "mm/update.h"
+#include "stock.h"
 #include "workers.h"
 
 #define WAIT_INTERVAL_MS	5
@@ -31,7 +32,7 @@ struct tracker {
 	int stale;			/* a change was missed: read everything soon */
 	unsigned int skips;		/* updates to let pass before that; it may be miscounted */
 	int missed_requests;		/* the daemon's queue had no room for one of its files */
-	spinlock_t open_lock;		/* guards open_update and its range */
+	raw_spinlock_t open_lock;	/* guards open_update and its range */
 	struct update *open_update;	/* not yet running, so it can still grow */
 	struct work_struct work;
 	struct rcu_head rcu;
@@ -50,17 +51,48 @@ static atomic64_t lost_updates;
 /* Set while all hooks are in place. Without them a list would miss changes. */
 static bool started __read_mostly;
 
+static void *make_block(void)
+{
+	return kzalloc(max(sizeof(struct tracker), sizeof(struct update)), GFP_KERNEL);
+}
+
+static void discard_block(void *block)
+{
+	kfree(block);
+}
+
+/* Only under PREEMPT_RT. */
+static struct sfu_stock blocks = { .make = make_block, .discard = discard_block };
+
+/* Zeroed memory for a tracker or an update. */
+static void *allocate(size_t size, gfp_t gfp)
+{
+	return sfu_may_lock() ? kzalloc(size, gfp | __GFP_NOWARN) : sfu_stock_take(&blocks);
+}
+
 static struct tracker *tracker_of(struct sfu_space *space)
 {
 	return space ? container_of(space, struct tracker, space) : NULL;
+}
+
+static void free_tracker(struct work_struct *work)
+{
+	struct tracker *tracker = container_of(work, struct tracker, work);
+
+	sfu_space_release(&tracker->space);
+	kfree_rcu(tracker, rcu);
 }
 
 static void put_tracker(struct tracker *tracker)
 {
 	if (!refcount_dec_and_test(&tracker->refs))
 		return;
-	sfu_space_release(&tracker->space);
-	kfree_rcu(tracker, rcu);
+	if (sfu_may_lock()) {
+		free_tracker(&tracker->work);
+		return;
+	}
+	INIT_WORK(&tracker->work, free_tracker);
+	queue_work(sfu_workers_for(GLOBAL_ROOT_UID), &tracker->work);
 }
 
 static void begin_update(struct tracker *tracker)
@@ -136,17 +168,20 @@ static void finish_update(struct update *update, bool in_task)
 {
 	struct tracker *tracker = update->tracker;
 
-	spin_lock(&tracker->open_lock);
+	raw_spin_lock(&tracker->open_lock);
 	if (tracker->open_update == update)
 		tracker->open_update = NULL;
-	spin_unlock(&tracker->open_lock);
+	raw_spin_unlock(&tracker->open_lock);
 
 	if (in_task)
 		resync(tracker, &update->change);
 	else
 		update_in_worker(tracker);
 	end_update(tracker);
-	kfree(update);
+	if (sfu_may_lock())
+		kfree(update);
+	else
+		kfree_rcu(update, deferred.head);
 }
 
 static void run_in_task(struct sfu_deferred *deferred)
@@ -164,7 +199,7 @@ static bool widen_open_update(struct tracker *tracker, const struct sfu_change *
 	struct update *update;
 	bool ours;
 
-	spin_lock(&tracker->open_lock);
+	raw_spin_lock(&tracker->open_lock);
 	update = tracker->open_update;
 	ours = update && update->task == current;
 	if (ours) {
@@ -172,7 +207,7 @@ static bool widen_open_update(struct tracker *tracker, const struct sfu_change *
 		update->change.end = max(update->change.end, change->end);
 		update->change.everything |= change->everything;
 	}
-	spin_unlock(&tracker->open_lock);
+	raw_spin_unlock(&tracker->open_lock);
 	return ours;
 }
 
@@ -185,7 +220,7 @@ static void update_in_task(struct tracker *tracker, const struct sfu_change *cha
 		return;
 	/* Threads of the kernel's own never return to user space. */
 	if (!(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)))
-		update = kmalloc(sizeof(*update), GFP_NOWAIT | __GFP_NOWARN);
+		update = allocate(sizeof(*update), GFP_NOWAIT);
 	if (!update) {
 		update_in_worker(tracker);
 		return;
@@ -196,16 +231,16 @@ static void update_in_task(struct tracker *tracker, const struct sfu_change *cha
 	update->change = *change;
 
 	begin_update(tracker);
-	spin_lock(&tracker->open_lock);
+	raw_spin_lock(&tracker->open_lock);
 	tracker->open_update = update;
-	spin_unlock(&tracker->open_lock);
+	raw_spin_unlock(&tracker->open_lock);
 	if (!sfu_defer(&update->deferred))
 		finish_update(update, false);
 }
 
 static struct tracker *create_tracker(struct mm_struct *mm, kuid_t uid, gfp_t gfp)
 {
-	struct tracker *tracker = kzalloc(sizeof(*tracker), gfp | __GFP_NOWARN);
+	struct tracker *tracker = allocate(sizeof(*tracker), gfp);
 	struct sfu_space *space;
 
 	if (!tracker) {
@@ -215,12 +250,12 @@ static struct tracker *create_tracker(struct mm_struct *mm, kuid_t uid, gfp_t gf
 	tracker->uid = uid;
 	tracker->stale = true;
 	refcount_set(&tracker->refs, 1);
-	spin_lock_init(&tracker->open_lock);
+	raw_spin_lock_init(&tracker->open_lock);
 	INIT_WORK(&tracker->work, run_in_worker);
 
 	space = sfu_space_add(&tracker->space, mm);
 	if (space != &tracker->space)
-		kfree(tracker);
+		kfree_rcu(tracker, rcu);
 	return tracker_of(space);
 }
 
@@ -354,6 +389,8 @@ void sfu_update_wait(unsigned long deadline)
 void sfu_update_start(void)
 {
 	sfu_defer_init();
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		sfu_stock_init(&blocks);
 	/* A hook that still saw false holds an mmap lock, which the first scan then waits for. */
 	smp_store_mb(started, true);
 }
@@ -367,7 +404,7 @@ void sfu_update_status(struct sframe_status *status)
 {
 	status->pending_updates = atomic_read(&pending_updates);
 	status->lost_updates = atomic64_read(&lost_updates);
-	if (__is_defined(SFU_HAVE_TASK_WORK))
+	if (SFU_CAN_ADD_TASK_WORK)
 		status->flags |= SFRAME_STATUS_TASK_WORK;
 }
 
@@ -379,5 +416,7 @@ static void put_removed(struct sfu_space *space)
 void sfu_update_exit(void)
 {
 	sfu_defer_exit();
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		sfu_stock_exit(&blocks);
 	sfu_space_remove_all(put_removed);
 }

@@ -5,6 +5,7 @@
 
 #include <linux/mm.h>
 
+#include "compat.h"
 #include "mm/mappings.h"
 
 /* False if the process is gone. Or if a fork has not filled it: that also clears @complete. */

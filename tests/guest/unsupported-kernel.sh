@@ -15,7 +15,7 @@ expect_refusal()
 {
 	echo "$1" >"$work/change.h"
 	if make -s -C "$kernel/build" M="$work" KCFLAGS="-include $work/change.h" \
-		module/hooks.i >"$work/log" 2>&1 || ! grep -qF "$2" "$work/log"; then
+		module/hooks.o >"$work/log" 2>&1 || ! grep -qF "$2" "$work/log"; then
 		cat "$work/log"
 		die "the build did not say: $2"
 	fi
@@ -23,5 +23,5 @@ expect_refusal()
 
 expect_refusal '#undef CONFIG_UPROBES' 'needs CONFIG_UPROBES'
 expect_refusal '#undef CONFIG_PERF_EVENTS' 'needs CONFIG_PERF_EVENTS'
-expect_refusal '#undef CONFIG_DYNAMIC_FTRACE_WITH_ARGS' 'needs CONFIG_FUNCTION_TRACER'
-expect_refusal '#define CONFIG_PREEMPT_RT 1' 'does not support CONFIG_PREEMPT_RT'
+expect_refusal '#undef CONFIG_DYNAMIC_FTRACE' 'needs CONFIG_FUNCTION_TRACER'
+expect_refusal $'#define CONFIG_LTO 1\n#undef CONFIG_KPROBES' 'needs CONFIG_KPROBES'

@@ -49,17 +49,25 @@ cmake_language(DEFER CALL add_debug_kernel_test all debug)
 cmake_language(DEFER CALL add_debug_kernel_test wide debug-wide)
 cmake_language(DEFER CALL set_property TEST guest.debug.wide APPEND PROPERTY LABELS wide)
 
+set(further_kernels 5.10 6.12-rt 7.3)
+set(stock 6.1 6.12 ${further_kernels})
+
 # sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [WIDE name]
-#                 [STOCK_CPUS n] [GUEST option...])
-# On the WIDE one of its kernels, only scripts/test --all runs it.
+#                 [EVERYWHERE] [STOCK_CPUS n] [GUEST option...])
+# On the WIDE one of its kernels only scripts/test --all runs it, and so on the further kernels
+# unless it is for EVERYWHERE.
 # GUEST options are those of tests/guest/run. STOCK_CPUS 1 is quicker where nothing races.
 function(sframe_selftest name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "STOCK_CPUS;WIDE" "SOURCES;LIBRARIES;KERNELS;GUEST")
+  cmake_parse_arguments(PARSE_ARGV 1 test "EVERYWHERE" "STOCK_CPUS;WIDE"
+    "SOURCES;LIBRARIES;KERNELS;GUEST")
   if(NOT test_STOCK_CPUS)
     set(test_STOCK_CPUS 2)
   endif()
   if(NOT test_KERNELS)
-    set(test_KERNELS 6.1 6.12 debug)
+    set(test_KERNELS ${stock} debug)
+  endif()
+  if(NOT test_EVERYWHERE)
+    list(APPEND test_WIDE ${further_kernels})
   endif()
   add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE selftest_harness ${test_LIBRARIES})
@@ -73,11 +81,11 @@ function(sframe_selftest name)
     else()
       add_guest_test(${kernel} ${name} --timeout 1200 --cpus ${test_STOCK_CPUS} ${options}
         -- /selftests/${name})
+      if(kernel IN_LIST test_WIDE)
+        set_property(TEST guest.${kernel}.${name} APPEND PROPERTY LABELS wide)
+      endif()
     endif()
   endforeach()
-  if(test_WIDE)
-    set_property(TEST guest.${test_WIDE}.${name} APPEND PROPERTY LABELS wide)
-  endif()
 endfunction()
 
 sframe_selftest(stacks_test WIDE 6.1 STOCK_CPUS 1 SOURCES stacks_test.cpp)
@@ -88,23 +96,24 @@ set(large --add "${SELFTESTS}/large=/selftests/large")
 sframe_selftest(memory_test WIDE 6.12 SOURCES memory_test.cpp GUEST ${large} --memory 448)
 sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
 sframe_selftest(limits_test WIDE 6.1 STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp
-  KERNELS 6.1 6.12 debug-wide)
+  KERNELS ${stock} debug-wide)
 sframe_selftest(verdicts_test WIDE 6.1 STOCK_CPUS 1 SOURCES verdicts_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-wide)
+  LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide)
 sframe_selftest(profilers_test WIDE 6.1 STOCK_CPUS 1 SOURCES profilers_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 GUEST --program perf --program bpftrace)
+  LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} GUEST --program perf --program bpftrace)
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test WIDE 6.12 SOURCES soak_test.cpp)
 if(SFRAME_CTL)
+  sframe_selftest(machine_test EVERYWHERE SOURCES machine_test.cpp)
   sframe_selftest(add_test WIDE 6.1 STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
-    LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1 6.12 debug-wide)
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide)
   sframe_selftest(serve_test WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
-    LIBRARIES sframe_elf KERNELS 6.1 6.12 debug-wide GUEST ${large})
+    LIBRARIES sframe_elf KERNELS ${stock} debug-wide GUEST ${large})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
     LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes})
   sframe_selftest(gaps_test WIDE 6.1 STOCK_CPUS 1 SOURCES gaps_test.cpp
-    KERNELS 6.1 6.12 GUEST --program perf)
+    KERNELS ${stock} GUEST --program perf)
   # Debian's node reads these parts of itself at start-up.
   foreach(part acorn acorn-walk cjs-module-lexer undici)
     if(EXISTS /usr/share/nodejs/${part})
@@ -112,7 +121,7 @@ if(SFRAME_CTL)
     endif()
   endforeach()
   sframe_selftest(runtimes_test WIDE 6.1 STOCK_CPUS 1 SOURCES runtimes_test.cpp
-    KERNELS 6.1 6.12 GUEST --program node ${node_parts} ${runtimes})
+    KERNELS ${stock} GUEST --program node ${node_parts} ${runtimes})
   sframe_selftest(languages_test WIDE 6.12 STOCK_CPUS 1 SOURCES languages_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.12
     GUEST --program perf --program grep --program luajit --program djpeg --program node
@@ -121,7 +130,7 @@ if(SFRAME_CTL)
   sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
     GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
-  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS 6.1 6.12 debug-wide)
+  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS ${stock} debug-wide)
   add_dependencies(profile_test sframectl)
   add_guest_test(6.12 stress --timeout 2700 --program perf --program stress-ng
     --add "${CMAKE_CURRENT_SOURCE_DIR}/stress.sh=/stress" -- /stress)

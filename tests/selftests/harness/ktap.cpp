@@ -12,6 +12,10 @@
 namespace {
 
 class KtapPrinter : public testing::EmptyTestEventListener {
+public:
+    bool left_something_out() const { return left_something_out_; }
+
+private:
     void OnTestIterationStart(const testing::UnitTest& all, int) override {
         fmt::print("KTAP version 1\n1..{}\n", all.test_to_run_count());
     }
@@ -21,6 +25,8 @@ class KtapPrinter : public testing::EmptyTestEventListener {
         if (part.skipped()) {
             skip_reason_ = part.message();
             std::ranges::replace(skip_reason_, '\n', ' ');
+            // There is nothing to test of a feature that does not exist.
+            left_something_out_ |= !skip_reason_.starts_with("the kernel lacks ");
         } else if (part.failed()) {
             fmt::print("# {}:{}:\n", part.file_name() ? part.file_name() : "?", part.line_number());
             std::istringstream message(part.message());
@@ -39,6 +45,7 @@ class KtapPrinter : public testing::EmptyTestEventListener {
 
     int number_ = 0;
     std::string skip_reason_;
+    bool left_something_out_ = false;
 };
 
 }  // namespace
@@ -48,7 +55,8 @@ int main(int argc, char** argv) {
     testing::InitGoogleTest(&argc, argv);
     testing::UnitTest& all = *testing::UnitTest::GetInstance();
     delete all.listeners().Release(all.listeners().default_result_printer());
-    all.listeners().Append(new KtapPrinter);
+    auto* const printer = new KtapPrinter;
+    all.listeners().Append(printer);
 
     const bool failed = RUN_ALL_TESTS() != 0;
     fmt::print("# Totals: pass:{} fail:{} skip:{}\n", all.successful_test_count(),
@@ -57,5 +65,5 @@ int main(int argc, char** argv) {
         return 1;
     }
     // One skip is enough: a run that left something out must not look complete.
-    return all.skipped_test_count() > 0 ? selftest::exit_skip : 0;
+    return printer->left_something_out() ? selftest::exit_skip : 0;
 }

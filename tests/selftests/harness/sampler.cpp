@@ -19,6 +19,10 @@ namespace {
 constexpr std::size_t page_bytes = 4096;
 constexpr std::size_t data_bytes = 64 * page_bytes;
 
+// From Linux 6.19's <linux/perf_event.h>.
+constexpr std::uint64_t defer_callchain_and_output = 3ULL << 38;
+constexpr std::uint32_t record_callchain_deferred = 22;
+
 [[noreturn]] void fail(const std::string& what) {
     throw std::system_error(errno, std::generic_category(), what);
 }
@@ -61,6 +65,17 @@ perf_event_attr uprobe(const std::string& path, std::uint64_t offset, bool on_re
     return event;
 }
 
+bool defer_callchains(perf_event_attr& event) {
+    // The flags are bit fields, in the word after this one.
+    char* const place = reinterpret_cast<char*>(&event.read_format) + sizeof(event.read_format);
+    std::uint64_t flags = 0;
+    std::memcpy(&flags, place, sizeof(flags));
+    flags |= defer_callchain_and_output;
+    std::memcpy(place, &flags, sizeof(flags));
+    return static_cast<bool>(
+        sframe::Fd(syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
 Sampler::Sampler(perf_event_attr event, pid_t thread, int cpu)
     : event_(syscall(SYS_perf_event_open, &event, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)) {
     if (!event_) {
@@ -96,13 +111,15 @@ std::vector<Sample> Sampler::take_samples() {
     perf_event_header header{};
     for (std::uint64_t record = ring_->data_tail; record < head; record += header.size) {
         read_at(record, header);
-        if (header.type != PERF_RECORD_SAMPLE) {
+        const bool is_deferred = header.type == record_callchain_deferred;
+        if (header.type != PERF_RECORD_SAMPLE && !is_deferred) {
             continue;
         }
         Sample& sample = samples.emplace_back();
         std::uint64_t word = 0;
-        read_at(record + sizeof(header), word);
-        const std::uint64_t first = record + sizeof(header) + sizeof(word);
+        // A deferred chain follows its sample, and starts with the cookie that links them.
+        const std::uint64_t first = record + sizeof(header) + (is_deferred ? 2 : 1) * sizeof(word);
+        read_at(first - sizeof(word), word);
         const std::uint64_t chain_end = first + word * sizeof(word);
         sample.chain.reserve(word);
         sample.rest.reserve((record + header.size - chain_end) / sizeof(word));

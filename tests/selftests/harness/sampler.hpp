@@ -26,6 +26,8 @@ perf_event_attr tracepoint(const std::string& name);
 perf_event_attr cpu_clock(std::uint64_t period_ns);
 // `path` must outlive the call that opens the event.
 perf_event_attr uprobe(const std::string& path, std::uint64_t offset, bool on_return);
+// As `perf record --call-graph fp,defer` does. False if the kernel cannot.
+bool defer_callchains(perf_event_attr& event);
 
 class Sampler {
 public:

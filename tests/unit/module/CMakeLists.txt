@@ -4,13 +4,14 @@ foreach(header compiler hashtable minmax moduleparam overflow printk rcupdate re
     spinlock uidgid)
   file(CONFIGURE OUTPUT "include/linux/${header}.h" CONTENT "#include \"shim.h\"\n")
 endforeach()
+file(CONFIGURE OUTPUT include/compat.h CONTENT "#include \"shim.h\"\n")
 
 set(module_sources files/alloc.c files/ask.c files/budget.c mm/mappings.c)
 list(TRANSFORM module_sources PREPEND "${SFRAME_ROOT}/module/")
 add_library(shimmed_module STATIC ${module_sources} shim/shim.c)
 # They are compiled apart in the kernel, so their private names may repeat.
 set_target_properties(shimmed_module PROPERTIES UNITY_BUILD OFF)
-# The shim comes first, so that its files/file.h stands in for the module's.
+# The shim comes first, so that its compat.h and files/file.h stand in for the module's.
 target_include_directories(shimmed_module PUBLIC shim "${CMAKE_CURRENT_BINARY_DIR}/include"
   "${SFRAME_ROOT}/module" "${SFRAME_ROOT}/include")
 

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Files and the page cache. Include it through compat.h. */
+#ifndef SFU_COMPAT_FS_H
+#define SFU_COMPAT_FS_H
+
+#include <linux/fs.h>
+#ifdef SFU_HAVE_FILELOCK_H
+#include <linux/filelock.h>
+#endif
+#include <linux/fsnotify.h>
+#include <linux/pagemap.h>
+
+/* Linux 6.6 and 6.7 added these. */
+#ifndef SFU_HAVE_INODE_GET_CTIME
+#define inode_get_ctime(inode) ((inode)->i_ctime)
+#endif
+#ifndef SFU_HAVE_INODE_GET_MTIME
+#define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
+/* The path to show. Before Linux 6.7, f_path is the overlay's. */
+static inline const struct path *sfu_file_user_path(const struct file *open_file)
+{
+#ifdef SFU_HAVE_FILE_USER_PATH
+	/* It changes nothing, but until mid-2025 its parameter was not const. */
+	return file_user_path((struct file *)open_file);
+#else
+	return &open_file->f_path;
+#endif
+}
+
+/* Linux 5.12 added these. */
+#ifndef SFU_HAVE_PATH_PERMISSION
+#define path_permission(path, mask) inode_permission(d_inode((path)->dentry), mask)
+#define file_permission(file, mask) inode_permission(file_inode(file), mask)
+#endif
+
+/* Linux 6.9 moved what locks and leases share into a struct of its own. */
+#ifndef SFU_HAVE_FILE_LOCK_CORE
+#define file_lock_core	file_lock
+#define flc_list	fl_list
+#define flc_owner	fl_owner
+#endif
+
+/* Before Linux 5.15 a file system had its own lock against truncation, or none. */
+#ifndef SFU_HAVE_INVALIDATE_LOCK
+#define filemap_invalidate_lock_shared(mapping)		((void)(mapping))
+#define filemap_invalidate_unlock_shared(mapping)	((void)(mapping))
+#endif
+
+/* Before Linux 5.16 each page stands for itself. */
+#ifndef SFU_HAVE_FOLIOS
+#define folio				page
+#define page_folio(page)		(page)
+#define folio_file_page(page, index)	((void)(index), page)
+#define folio_put			put_page
+#define folio_test_uptodate		PageUptodate
+#define folio_wait_locked_killable	wait_on_page_locked_killable
+#define filemap_get_folio		find_get_page
+#endif
+
+#ifndef SFU_HAVE_READ_MAPPING_FOLIO
+static inline struct folio *read_mapping_folio(struct address_space *mapping, pgoff_t index,
+					       struct file *open_file)
+{
+	struct page *page = read_mapping_page(mapping, index, open_file);
+
+	return IS_ERR(page) ? ERR_CAST(page) : page_folio(page);
+}
+#endif
+
+#ifndef SFU_HAVE_READ_FOLIO
+#define read_folio readpage
+#endif
+
+/* Whether a fanotify listener fills the file in as it is read. Linux 6.14 added that. */
+static inline bool sfu_is_filled_on_access(const struct file *open_file)
+{
+#if defined(SFU_HAVE_PRE_CONTENT_EVENTS) && defined(CONFIG_FANOTIFY_ACCESS_PERMISSIONS)
+	struct super_block *sb = file_inode(open_file)->i_sb;
+
+	return FMODE_FSNOTIFY_HSM(open_file->f_mode) && (sb->s_iflags & SB_I_ALLOW_HSM) &&
+	       fsnotify_sb_has_priority_watchers(sb, FSNOTIFY_PRIO_PRE_CONTENT);
+#else
+	return false;
+#endif
+}
+
+#endif /* SFU_COMPAT_FS_H */

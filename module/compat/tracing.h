@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* ftrace and uprobes. Include it through compat.h. */
+#ifndef SFU_COMPAT_TRACING_H
+#define SFU_COMPAT_TRACING_H
+
+#include <linux/ftrace.h>
+#include <linux/mm.h>
+#include <linux/preempt.h>
+#include <linux/sched.h>
+#ifdef CONFIG_UNWIND_USER
+#include <linux/unwind_user_types.h>
+#endif
+#include <linux/uprobes.h>
+
+/* Linux 5.11 gave callbacks their own kind of registers, and 6.2 added these accessors. */
+#ifndef SFU_HAVE_FTRACE_REGS
+#define ftrace_regs				pt_regs
+#define ftrace_regs_get_argument		regs_get_kernel_argument
+#define ftrace_regs_set_instruction_pointer	instruction_pointer_set
+#elif !defined(SFU_HAVE_FTRACE_ACCESSORS)
+#define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
+#define ftrace_regs_set_instruction_pointer	ftrace_instruction_pointer_set
+#endif
+
+/* The flags with which a callback gets its function's arguments, and is never skipped. */
+#ifdef SFU_HAVE_FTRACE_RECURSION_SAFE
+#define SFU_FTRACE_FLAGS (FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_RECURSION_SAFE)
+#elif !defined(CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS)
+#define SFU_FTRACE_FLAGS FTRACE_OPS_FL_SAVE_REGS
+#else
+#define SFU_FTRACE_FLAGS 0
+#endif
+
+/* Exported since Linux 6.2. Without it, an empty hash of a few bytes stays behind. */
+#ifndef SFU_HAVE_FTRACE_FREE_FILTER
+#define ftrace_free_filter(ops) ftrace_set_filter(ops, NULL, 0, 1)
+#endif
+
+/*
+ * Whether a spinlock_t can be taken, as the allocator does. Under PREEMPT_RT it
+ * sleeps, and ftrace turns preemption off for a function that has a second tracer.
+ */
+static inline bool sfu_may_lock(void)
+{
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible();
+}
+
+/* The instruction under the uprobe whose handlers are running, or NULL. */
+static inline const u8 *sfu_probed_instruction(void)
+{
+#ifdef SFU_HAVE_AUPROBE
+	if (current->utask && current->utask->auprobe)
+		return current->utask->auprobe->insn;
+#endif
+	return NULL;
+}
+
+/*
+ * Return probes return to the first slot of a page that uprobes maps into the
+ * process. Its address is in a private struct, so the page is known by its name.
+ */
+static inline bool sfu_is_uprobe_page(struct vm_area_struct *vma)
+{
+	const unsigned long flags = VM_EXEC | VM_IO | VM_DONTCOPY;
+	const char *name;
+
+	if ((vma->vm_flags & flags) != flags || vma->vm_file || !vma->vm_ops || !vma->vm_ops->name)
+		return false;
+	name = vma->vm_ops->name(vma);
+	return name && !strcmp(name, "[uprobes]");
+}
+
+#endif /* SFU_COMPAT_TRACING_H */
