@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$1"
 mapfile -t files < <(find . -name '*.[ch]' -printf '%P\n')
 
-# Each prints pairs: a file, and one that it needs.
+# Each prints pairs: a file, and one that it needs. The build makes kernel_features.h.
 includes()
 {
 	local file header
@@ -18,7 +18,7 @@ includes()
 			[ ! -e "$(dirname "$file")/$header" ] || header=$(dirname "$file")/$header
 			header=$(realpath -es --relative-to=. "$header")
 			echo "${file%.?} ${header%.?}"
-		done < <(sed -n 's/^#include "\(.*\)"/\1/p' "$file")
+		done < <(sed -n '/kernel_features\.h/d; s/^#include "\(.*\)"/\1/p' "$file")
 	done
 }
 
