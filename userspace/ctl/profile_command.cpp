@@ -2,6 +2,7 @@
 #include "ctl/profile_command.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/escape.hpp"
 #include "base/human.hpp"
