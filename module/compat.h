@@ -22,7 +22,7 @@
 #error "sframe_unwind needs CONFIG_KPROBES to check its hooks in a kernel with CONFIG_LTO"
 #endif
 #ifndef SFU_HAVE_FPUT_SYNC
-#error "sframe_unwind needs a kernel that exports __fput_sync(): 5.18, or a late update of 5.10 to 5.15"
+#error "sframe_unwind needs a kernel that exports __fput_sync(): 5.18, or a late update of 5.10 or 5.15"
 #endif
 
 #include "compat/fs.h"

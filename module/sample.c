@@ -54,7 +54,7 @@ static void release_cache(struct cpu_state *cpu)
 static void blame(const struct sfu_mapping_list *list, u64 address, bool guessed)
 {
 	const struct sfu_mapping *mapping = sfu_mappings_at(list, address);
-	u64 program = current->mm->start_code;
+	u64 program = READ_ONCE(current->mm->start_code);
 
 	if (mapping) {
 		sfu_file_blame(mapping->file, guessed ? SFU_GUESSED : SFU_INCOMPLETE);

@@ -19,7 +19,9 @@
 #define ftrace_regs_set_instruction_pointer	instruction_pointer_set
 #elif !defined(SFU_HAVE_FTRACE_ACCESSORS)
 #define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
+#ifndef ftrace_regs_set_instruction_pointer
 #define ftrace_regs_set_instruction_pointer	ftrace_instruction_pointer_set
+#endif
 #endif
 
 /* The flags with which a callback gets its function's arguments, and is never skipped. */

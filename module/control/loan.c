@@ -146,7 +146,7 @@ struct sfu_loan *sfu_loan_begin(struct file *open_file, const struct sfu_identit
 	if (!loan)
 		return NULL;
 	kref_init(&loan->refs);
-	loan->identity = *identity;
+	loan->identity = data_race(*identity);	/* see sfu_origin_identify() */
 	INIT_DELAYED_WORK(&loan->review, review);
 	mutex_init(&loan->lock);
 	sfu_loan_renew(loan, open_file);

@@ -349,7 +349,8 @@ void sfu_file_set_own(struct sfu_file *file, const struct sframe_code *code,
 	}
 	/* A task can be overtaken in its turn. The first final result stands. */
 	if (!file->loaded) {
-		file->refusal = attempt->refusal;
+		WRITE_ONCE(file->refusal.error, attempt->refusal.error);
+		file->refusal.offset = attempt->refusal.offset;
 		file->own_needs = attempt->needs;
 		file->too_large_for = attempt->max_file_bytes;
 		WRITE_ONCE(file->own_bad_functions, table ? table->bad_functions : 0);

@@ -56,6 +56,10 @@ bool sfu_origin_read(const struct sfu_origin *origin, u64 offset, void *buffer, 
 	return true;
 }
 
+/*
+ * No lock keeps an inode's times still, or those of a kept file. One that is read
+ * halfway through a change matches nothing, so the file counts as changed.
+ */
 void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *identity)
 {
 	const struct inode *inode;
@@ -73,8 +77,8 @@ void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *i
 	identity->inode = inode->i_ino;
 	identity->generation = inode->i_generation;
 	identity->size = i_size_read(inode);
-	identity->ctime = inode_get_ctime(inode);
-	identity->mtime = inode_get_mtime(inode);
+	identity->ctime = data_race(inode_get_ctime(inode));
+	identity->mtime = data_race(inode_get_mtime(inode));
 }
 
 bool sfu_origin_is_fresh(const struct sfu_origin *origin)
@@ -93,17 +97,17 @@ bool sfu_origin_is_fresh(const struct sfu_origin *origin)
 	 * comes from another machine's clock, and would keep the file fresh for long.
 	 */
 	now = current_time(inode);
-	ctime = inode_get_ctime(inode);
+	ctime = data_race(inode_get_ctime(inode));
 	return timespec64_compare(&ctime, &now) >= 0 && ctime.tv_sec <= now.tv_sec + 1;
 }
 
 /* Programs delete libraries that they have mapped, which changes ctime, so that is ignored. */
 bool sfu_identity_is_current(const struct sfu_identity *identity, const struct inode *inode)
 {
-	struct timespec64 mtime = inode_get_mtime(inode);
+	struct timespec64 mtime = data_race(inode_get_mtime(inode));
 
 	return identity->inode == inode->i_ino && identity->size == i_size_read(inode) &&
-	       timespec64_equal(&identity->mtime, &mtime);
+	       data_race(timespec64_equal(&identity->mtime, &mtime));
 }
 
 bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_identity *identity)
@@ -113,7 +117,7 @@ bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_ident
 	sfu_origin_identify(origin, &now);
 	now.head_hash = identity->head_hash;
 	/* An upgrade unlinks a library that is in use. That changes its ctime, but not its code. */
-	if (origin->open_file && !file_inode(origin->open_file)->i_nlink)
-		now.ctime = identity->ctime;
-	return !memcmp(&now, identity, sizeof(now));
+	if (origin->open_file && !READ_ONCE(file_inode(origin->open_file)->i_nlink))
+		now.ctime = data_race(identity->ctime);
+	return data_race(!memcmp(&now, identity, sizeof(now)));
 }

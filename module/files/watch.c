@@ -39,7 +39,7 @@ static bool is_gone_for_good(const struct inode *inode)
 {
 	const struct super_block *sb = inode->i_sb;
 
-	return !inode->i_nlink || (!atomic_read(&sb->s_active) && !sb->s_bdev);
+	return !READ_ONCE(inode->i_nlink) || (!atomic_read(&sb->s_active) && !sb->s_bdev);
 }
 
 void sfu_watch_inode_ends(const struct inode *inode)

@@ -34,10 +34,10 @@ struct candidate {
 /* The module holds no open files, but a file's data stays mapped when its text has moved. */
 static noinline struct file *find_open_file(struct mm_struct *mm, const struct sfu_file *file)
 {
-	VMA_ITERATOR(vmas, mm, file ? 0 : mm->start_code);
+	VMA_ITERATOR(vmas, mm, file ? 0 : READ_ONCE(mm->start_code));
 	struct vm_area_struct *vma;
 
-	while ((vma = sfu_vmas_next(&vmas, file ? ULONG_MAX : mm->end_data))) {
+	while ((vma = sfu_vmas_next(&vmas, file ? ULONG_MAX : READ_ONCE(mm->end_data)))) {
 		if (sfu_origin_is_file(vma) &&
 		    (!file || sfu_identity_is_current(&file->identity, file_inode(vma->vm_file))))
 			return get_file(vma->vm_file);
@@ -52,6 +52,9 @@ static noinline bool find(struct candidate *candidate, const struct sfu_mapping_
 	VMA_ITERATOR(vmas, candidate->space->mm, start);
 	struct sfu_mapping *mapping = &candidate->mapping;
 	struct mm_struct *mm = candidate->space->mm;
+	/* exec and prctl() set these without the mmap lock. */
+	unsigned long start_code = READ_ONCE(mm->start_code);
+	unsigned long end_code = READ_ONCE(mm->end_code);
 	const struct sfu_mapping *listed;
 	struct vm_area_struct *vma;
 
@@ -65,11 +68,11 @@ static noinline bool find(struct candidate *candidate, const struct sfu_mapping_
 			mapping->start = max(mapping->start, listed->start);
 			mapping->end = min(mapping->end, listed->end);
 			mapping->offset = listed->offset + (mapping->start - listed->start);
-		} else if (mapping->start >= mm->end_code || mapping->end <= mm->start_code) {
+		} else if (mapping->start >= end_code || mapping->end <= start_code) {
 			continue;
 		}
 		candidate->list_tag = list ? list->tag : 0;
-		candidate->program_start = listed ? 0 : mm->start_code;
+		candidate->program_start = listed ? 0 : start_code;
 		candidate->origin.open_file = find_open_file(mm, listed ? listed->file : NULL);
 		return true;
 	}
