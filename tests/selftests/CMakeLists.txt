@@ -53,12 +53,12 @@ set(further_kernels 5.10 6.12-rt 7.3)
 set(stock 6.1 6.12 ${further_kernels})
 
 # sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [WIDE name]
-#                 [EVERYWHERE] [STOCK_CPUS n] [GUEST option...])
+#                 [EVERYWHERE] [RACES] [STOCK_CPUS n] [GUEST option...])
 # On the WIDE one of its kernels only scripts/test --all runs it, and so on the further kernels
-# unless it is for EVERYWHERE.
+# unless it is for EVERYWHERE. With RACES the CPUs run at once, and --all also runs it under KCSAN.
 # GUEST options are those of tests/guest/run. STOCK_CPUS 1 is quicker where nothing races.
 function(sframe_selftest name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "EVERYWHERE" "STOCK_CPUS;WIDE"
+  cmake_parse_arguments(PARSE_ARGV 1 test "EVERYWHERE;RACES" "STOCK_CPUS;WIDE"
     "SOURCES;LIBRARIES;KERNELS;GUEST")
   if(NOT test_STOCK_CPUS)
     set(test_STOCK_CPUS 2)
@@ -68,6 +68,11 @@ function(sframe_selftest name)
   endif()
   if(NOT test_EVERYWHERE)
     list(APPEND test_WIDE ${further_kernels})
+  endif()
+  if(test_RACES)
+    list(APPEND test_GUEST --parallel)
+    list(APPEND test_KERNELS kcsan)
+    list(APPEND test_WIDE kcsan)
   endif()
   add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE selftest_harness ${test_LIBRARIES})
@@ -89,9 +94,9 @@ function(sframe_selftest name)
 endfunction()
 
 sframe_selftest(stacks_test WIDE 6.1 STOCK_CPUS 1 SOURCES stacks_test.cpp)
-sframe_selftest(mappings_test WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp)
-sframe_selftest(contexts_test WIDE 6.12 SOURCES contexts_test.cpp)
-sframe_selftest(harm_test WIDE 6.12 SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
+sframe_selftest(mappings_test RACES WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp)
+sframe_selftest(contexts_test RACES WIDE 6.12 SOURCES contexts_test.cpp)
+sframe_selftest(harm_test RACES WIDE 6.12 SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
 set(large --add "${SELFTESTS}/large=/selftests/large")
 sframe_selftest(memory_test WIDE 6.12 SOURCES memory_test.cpp GUEST ${large} --memory 448)
 sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
@@ -102,12 +107,18 @@ sframe_selftest(verdicts_test WIDE 6.1 STOCK_CPUS 1 SOURCES verdicts_test.cpp
 sframe_selftest(profilers_test WIDE 6.1 STOCK_CPUS 1 SOURCES profilers_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} GUEST --program perf --program bpftrace)
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
-sframe_selftest(soak_test WIDE 6.12 SOURCES soak_test.cpp)
+sframe_selftest(soak_test RACES WIDE 6.12 SOURCES soak_test.cpp)
+# An emulated CPU is slow to come upon a watched address, so each watch lasts longer.
+add_guest_test(kcsan long_soak --parallel --timeout 2700
+  --add "${SELFTESTS}/soak_test=/selftests/soak_test"
+  -- bash -c "echo 500 >/sys/module/kcsan/parameters/udelay_task &&
+    SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=8 /selftests/soak_test")
+set_property(TEST guest.kcsan.long_soak APPEND PROPERTY LABELS wide)
 if(SFRAME_CTL)
   sframe_selftest(machine_test EVERYWHERE SOURCES machine_test.cpp)
   sframe_selftest(add_test WIDE 6.1 STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide)
-  sframe_selftest(serve_test WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
+  sframe_selftest(serve_test RACES WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
     LIBRARIES sframe_elf KERNELS ${stock} debug-wide GUEST ${large})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
