@@ -39,13 +39,16 @@ std::string render(const profile::CallTree& tree, const ProfileOptions& options)
     return profile::tree_report(tree, options.record.sampler.frequency);
 }
 
-void give_verdict(const profile::Profile& profile) {
+void give_verdict(const profile::Profile& profile, const record::Samples& samples) {
     const std::uint64_t total = profile.stacks.total();
     if (total == 0) {
         return;
     }
     complain("stacks: " + describe(profile.stacks));
     std::vector<Blame> blames{blame_depth_limit(profile.at_depth_limit)};
+    if (samples.keys_limit_depth) {
+        blames.front().cure = "deeper stacks need Linux 5.11, or 'perf record -g'";
+    }
     for (const auto& [culprit, stacks] : profile.blame) {
         blames.push_back(culprit.is_jit
                              ? blame_jit(culprit.path, stacks)
@@ -92,7 +95,7 @@ int run_profile(const ProfileOptions& options) {
         const profile::Profile profile =
             profile::name_stacks(std::move(recording.samples.stacks), recording.tracker);
         const std::string report = render(profile.tree, options);
-        give_verdict(profile);
+        give_verdict(profile, recording.samples);
         if (options.output.empty()) {
             write_all(STDOUT_FILENO, as_bytes(report), "standard output");
         } else {

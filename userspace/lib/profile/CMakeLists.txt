@@ -29,6 +29,6 @@ add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
 add_library(sframe_profile STATIC
   call_tree.cpp flame_graph.cpp mapped_file.cpp namer.cpp report.cpp text_report.cpp timeline.cpp
   tracker.cpp record/command.cpp record/event.cpp record/interrupts.cpp record/record.cpp
-  record/sampler.cpp record/side_band.cpp stacks.skel.h)
+  record/bpf_features.cpp record/sampler.cpp record/side_band.cpp stacks.skel.h)
 target_include_directories(sframe_profile SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sframe_profile PUBLIC sframe_symbols PRIVATE sframe_supply PkgConfig::libbpf)

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include <stacks.skel.h>
+#include "profile/record/bpf_features.hpp"
 #include "profile/record/stacks.h"
 
 namespace sframe::record {
@@ -21,6 +22,7 @@ namespace {
 constexpr std::size_t ring_pages = 128;
 // The scratch value, which is limited to 32 KiB, has room for this many.
 constexpr unsigned deepest_stack = 4000;
+constexpr unsigned deepest_in_short_key = (short_key_bytes - sizeof(stack_header)) / sizeof(__u64);
 constexpr ino_t initial_pid_namespace = 0xeffffffc;
 
 void check(bool ok, const char* action) {
@@ -85,13 +87,25 @@ Sampler::Sampler(const SamplerOptions& options, profile::Tracker& tracker)
 void Sampler::load(const SamplerOptions& options) {
     program_.reset(stacks_bpf__open());
     check(program_ != nullptr, "open the BPF program");
-    const unsigned depth = std::min(kernel_setting("perf_event_max_stack"), deepest_stack);
+    unsigned depth = std::min(kernel_setting("perf_event_max_stack"), deepest_stack);
+    keys_limit_depth_ = depth > deepest_in_short_key && keys_are_short();
+    if (keys_limit_depth_) {
+        depth = deepest_in_short_key;
+    }
     const unsigned key_size = sizeof(stack_header) + depth * sizeof(__u64);
     program_->rodata->settings.max_depth = depth;
     program_->rodata->settings.follow_all = options.all_processes;
     bpf_map__set_key_size(program_->maps.counts, key_size);
     bpf_map__set_max_entries(program_->maps.counts, options.max_stacks);
+    if (!maps_can_grow()) {
+        bpf_map__set_map_flags(program_->maps.counts, 0);
+    }
     bpf_map__set_value_size(program_->maps.scratch, key_size);
+    // Before Linux 5.16 perf's own functions cannot be traced. This one misses only mprotect().
+    if (!btf_has_function("perf_event_mmap")) {
+        check(bpf_program__set_attach_target(program_->progs.on_mmap, 0, "uprobe_mmap") == 0,
+              "find a function that sees each mmap");
+    }
     check(stacks_bpf__load(program_.get()) == 0, "load the BPF program");
     const bool attached = stacks_bpf__attach(program_.get()) == 0;
     if (!attached && errno == ENOENT && program_->links.on_walk == nullptr) {
@@ -128,7 +142,7 @@ void Sampler::follow(pid_t pid) {
 }
 
 void Sampler::follow_children_of_this_thread() {
-    program_->bss->launcher = gettid();
+    program_->data->launcher = gettid();
 }
 
 void Sampler::start() {
@@ -185,10 +199,11 @@ Samples Sampler::stop() {
     read_records();
     return {.stacks = read_stacks(),
             .clock = clock_,
-            .lost_to_full_map = program_->bss->lost_to_full_map,
-            .lost_otherwise = program_->bss->lost_otherwise,
+            .lost_to_full_map = program_->data->lost_to_full_map,
+            .lost_otherwise = program_->data->lost_otherwise,
             .lost_records = side_band_.lost_records(),
-            .was_throttled = side_band_.was_throttled()};
+            .was_throttled = side_band_.was_throttled(),
+            .keys_limit_depth = keys_limit_depth_};
 }
 
 }  // namespace sframe::record

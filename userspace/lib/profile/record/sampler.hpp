@@ -28,6 +28,7 @@ struct Samples {
     std::uint64_t lost_otherwise = 0;
     std::uint64_t lost_records = 0;  // of mmap, fork and exec
     bool was_throttled = false;
+    bool keys_limit_depth = false;  // this kernel's BPF, not kernel.perf_event_max_stack
 };
 
 // Every call can throw std::runtime_error.
@@ -59,6 +60,7 @@ private:
     SideBand side_band_;
     std::exception_ptr failure_;  // it cannot be thrown through libbpf
     Clock clock_ = Clock::cpu_clock;
+    bool keys_limit_depth_ = false;
     std::unique_ptr<stacks_bpf, Destroy> program_;
     std::unique_ptr<perf_buffer, Destroy> events_;
     std::vector<std::unique_ptr<bpf_link, Destroy>> links_;
