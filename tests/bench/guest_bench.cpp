@@ -61,7 +61,9 @@ struct Costs {
 
 // The module's share of a cost is small beside the effect of the kernel's free lists, so both sides
 // start from the same history: a reload, `prepare` and a rest. They take turns.
-std::vector<Costs> take_turns(int rounds, const auto& prepare, const auto& cost) {
+// `step_costs` gives a cost for each step of its work. The result has each step's rounds.
+std::vector<std::vector<Costs>> take_turns(int rounds, const auto& prepare,
+                                           const auto& step_costs) {
     const auto cost_of_side = [&](bool with_module) {
         reload_module();
         prepare();
@@ -69,15 +71,17 @@ std::vector<Costs> take_turns(int rounds, const auto& prepare, const auto& cost)
             unload_module();
         }
         std::this_thread::sleep_for(rest);
-        return cost();
+        return step_costs();
     };
-    cost_of_side(false);
-    std::vector<Costs> costs;
+    std::vector<std::vector<Costs>> steps(cost_of_side(false).size());
     for (int round = 0; round < rounds; round++) {
-        const double without = cost_of_side(false);
-        costs.push_back({.with_module = cost_of_side(true), .without = without});
+        const std::vector<double> without = cost_of_side(false);
+        const std::vector<double> with_module = cost_of_side(true);
+        for (std::size_t step = 0; step < steps.size(); step++) {
+            steps[step].push_back({.with_module = with_module[step], .without = without[step]});
+        }
     }
-    return costs;
+    return steps;
 }
 
 Costs median_round(std::vector<Costs> costs) {
@@ -184,19 +188,31 @@ double settled_bytes() {
     return module_status().bytes;
 }
 
-// The module's share of the cost of `make`, whose result keeps what it made alive.
-Growth growth_of(int rounds, const auto& make) {
-    const auto time_to_make = [&] {
-        std::optional<decltype(make())> made;
-        return instructions([&] { made.emplace(make()); });
+// The module's share of the cost of `count` items. Each is timed alone, since among hundreds
+// no round is quiet throughout.
+template <typename Item>
+Growth growth_of(int rounds, int count, const auto& add_item) {
+    const auto fill = [&](std::list<Item>& items) {
+        std::vector<double> costs(count);
+        for (double& cost : costs) {
+            cost = instructions([&] { add_item(items); });
+        }
+        return costs;
     };
     const auto nothing = [] {};
-    const std::vector<Costs> costs = take_turns(rounds, nothing, time_to_make);
-    const double time = quietest_sides(costs).added();
+    const auto item_costs = [&] {
+        std::list<Item> items;
+        return fill(items);
+    };
+    double time = 0;
+    for (const std::vector<Costs>& item : take_turns(rounds, nothing, item_costs)) {
+        time += quietest_sides(item).added();
+    }
 
     reload_module();
     const double bytes_before = settled_bytes();
-    const auto made = make();
+    std::list<Item> items;
+    fill(items);
     return {time, settled_bytes() - bytes_before, table_frame_cost()};
 }
 
@@ -208,22 +224,20 @@ Growth with_libraries(int count) {
         write_file(paths.back(), read_file(subject("v1/hop.so")));
     }
     let_files_age();
-    return growth_of(3, [&] { return std::list<Library>(paths.begin(), paths.end()); });
+    return growth_of<Library>(3, count, [&](std::list<Library>& libraries) {
+        libraries.emplace_back(paths[libraries.size()]);
+    });
 }
 
 // Each maps a library, so that it has a list of mappings of its own.
 Growth with_processes(int count) {
     const std::string library = subject("v1/hop.so");
-    return growth_of(7, [&] {
-        std::list<Child> children;
-        for (int i = 0; i < count; i++) {
-            children.emplace_back([&] {
-                const Mapping mapping(library);
-                raise(SIGSTOP);
-            });
-            children.back().wait_until_stopped();
-        }
-        return children;
+    return growth_of<Child>(7, count, [&](std::list<Child>& children) {
+        children.emplace_back([&] {
+            const Mapping mapping(library);
+            raise(SIGSTOP);
+        });
+        children.back().wait_until_stopped();
     });
 }
 
@@ -268,7 +282,8 @@ void run_all() {
     unload_module();
     const double stock_mmap = mmap_cost();
     const double stock_jit = jit_cost();
-    const Costs exec = median_round(take_turns(7, add_tables, exec_cost));
+    const Costs exec =
+        median_round(take_turns(7, add_tables, [] { return std::vector{exec_cost()}; }).front());
 
     const std::string stock = "stock walker, frame pointers";
     report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
