@@ -45,7 +45,7 @@ build_without()
 	cp -al "$kernel/root/usr/src" "$work/src"
 	sed -i "s|$kernel/root/usr/src|$work/src|" "$headers/Makefile"
 	for name in "$@"; do
-		grep -rlZw "$name" "$work/src" | xargs -0 sed -i "s/\b$name\b/removed_$name/g"
+		grep -rlIZw "$name" "$work/src" | xargs -0 sed -i "s/\b$name\b/removed_$name/g"
 	done
 	cp -r "$ROOT"/{Kbuild,include,module} "$work"
 	make -s -C "$headers" M="$work" W=1 CONFIG_WERROR=y modules || die "it fails without $feature"
