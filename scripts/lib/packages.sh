@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# The Debian 12 packages that each job needs. None of them is a kernel.
+# The Debian packages that each job needs. None of them is a kernel.
 
 packages_for()
 {
@@ -16,10 +16,11 @@ packages_for()
 	test)
 		echo jq libxml2-utils golang-go nodejs default-jdk-headless luajit rustc
 		echo libboost-context-dev libjpeg-turbo-progs
-		echo libgtest-dev libgmock-dev libclang-rt-14-dev g++-multilib bpftrace lld chromium dwz
+		echo libgtest-dev libgmock-dev libclang-rt-dev g++-multilib bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
-		echo mold bolt-16 llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3 stress-ng
+		echo mold llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3 stress-ng
+		if [ "$(debian_release)" = bookworm ]; then echo bolt-16; else echo llvm-bolt binutils-gold; fi
 		# Some builds of node bring their own, and conflict with Debian's.
 		command -v npm >/dev/null || echo npm
 		;;
@@ -42,11 +43,6 @@ packages_for()
 	esac
 }
 
-is_debian_12()
-{
-	grep -qx VERSION_CODENAME=bookworm /etc/os-release
-}
-
 as_root()
 {
 	if [ "$(id -u)" -eq 0 ]; then
@@ -56,7 +52,7 @@ as_root()
 	fi
 }
 
-# need_packages JOB...: installs what is missing on Debian 12, and lists it elsewhere.
+# need_packages JOB...: installs what is missing on Debian 12 and 13, and lists it elsewhere.
 need_packages()
 {
 	local job package missing=()
@@ -67,8 +63,8 @@ need_packages()
 				missing+=("$package")
 		done
 	done
-	if ! is_debian_12; then
-		die "this sets itself up on Debian 12 only, whose kernels it downloads." \
+	if [[ ! $(debian_release) =~ ^(bookworm|trixie)$ ]]; then
+		die "this sets itself up only on Debian 12 and 13, from whose mirror its kernels come." \
 			"Missing here, by their Debian names: ${missing[*]:-none}"
 	fi
 	# The lists also name the mirror from which guest kernels come.

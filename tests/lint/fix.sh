@@ -4,7 +4,9 @@
 set -euo pipefail
 # shellcheck source=tests/lint/common.sh
 . "$(dirname "$0")/common.sh"
-need ld.gold ld.lld mold musl-gcc rustc go llvm-bolt-16 eu-strip llvm-strip patchelf gdb
+# In Debian 12 it has only a name with its version.
+BOLT=$(command -v llvm-bolt || echo llvm-bolt-16)
+need ld.gold ld.lld mold musl-gcc rustc go "$BOLT" eu-strip llvm-strip patchelf gdb
 READELF=$("$ROOT/scripts/get-binutils" 2.46.1)/readelf
 READELF_V2=$("$ROOT/scripts/get-binutils" 2.45.1)/readelf
 RUNTIMES=$ROOT/tests/selftests/subjects/runtimes
@@ -127,7 +129,7 @@ test_other_languages()
 test_bolt()
 {
 	probe -Wa,--gsframe -Wl,-q -o linked
-	llvm-bolt-16 --lite=0 linked -o program >log 2>&1
+	"$BOLT" --lite=0 linked -o program >log 2>&1
 	lint 1 --format json program
 	holds '.files[0] | .coverage.percent == 0 and all(.findings[] | select(.rule == "only-plt"); .fix | test("BOLT"))'
 	fixes program
