@@ -56,10 +56,6 @@ bool sfu_origin_read(const struct sfu_origin *origin, u64 offset, void *buffer, 
 	return true;
 }
 
-/*
- * No lock keeps an inode's times still, or those of a kept file. One that is read
- * halfway through a change matches nothing, so the file counts as changed.
- */
 void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *identity)
 {
 	const struct inode *inode;
@@ -77,8 +73,9 @@ void sfu_origin_identify(const struct sfu_origin *origin, struct sfu_identity *i
 	identity->inode = inode->i_ino;
 	identity->generation = inode->i_generation;
 	identity->size = i_size_read(inode);
+	/* No lock keeps these still. One that is read halfway through a change matches nothing. */
 	identity->ctime = data_race(inode_get_ctime(inode));
-	identity->mtime = data_race(inode_get_mtime(inode));
+	identity->mtime = data_race(inode_get_mtime(inode));	/* likewise */
 }
 
 bool sfu_origin_is_fresh(const struct sfu_origin *origin)
@@ -97,17 +94,18 @@ bool sfu_origin_is_fresh(const struct sfu_origin *origin)
 	 * comes from another machine's clock, and would keep the file fresh for long.
 	 */
 	now = current_time(inode);
-	ctime = data_race(inode_get_ctime(inode));
+	ctime = data_race(inode_get_ctime(inode));	/* see sfu_origin_identify() */
 	return timespec64_compare(&ctime, &now) >= 0 && ctime.tv_sec <= now.tv_sec + 1;
 }
 
 /* Programs delete libraries that they have mapped, which changes ctime, so that is ignored. */
 bool sfu_identity_is_current(const struct sfu_identity *identity, const struct inode *inode)
 {
+	/* Both times can be changing; see sfu_origin_identify() and sfu_file_set_times(). */
 	struct timespec64 mtime = data_race(inode_get_mtime(inode));
 
 	return identity->inode == inode->i_ino && identity->size == i_size_read(inode) &&
-	       data_race(timespec64_equal(&identity->mtime, &mtime));
+	       data_race(timespec64_equal(&identity->mtime, &mtime));	/* see above */
 }
 
 bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_identity *identity)
@@ -118,6 +116,7 @@ bool sfu_origin_still_is(const struct sfu_origin *origin, const struct sfu_ident
 	now.head_hash = identity->head_hash;
 	/* An upgrade unlinks a library that is in use. That changes its ctime, but not its code. */
 	if (origin->open_file && !READ_ONCE(file_inode(origin->open_file)->i_nlink))
-		now.ctime = data_race(identity->ctime);
+		now.ctime = data_race(identity->ctime);	/* see below */
+	/* The times of a kept file can be changing; see sfu_file_set_times(). */
 	return data_race(!memcmp(&now, identity, sizeof(now)));
 }

@@ -7,7 +7,8 @@ set -euo pipefail
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 
 # Each replaced another interface, which only a real older kernel has.
-REPLACEMENTS='FILE_LOCK_CORE FOLIOS FTRACE_REGS READ_FOLIO SHRINKER_ALLOC SHRINKER_NAMES VMA_ITERATOR'
+REPLACEMENTS='FILE_LOCK_CORE FOLIOS FTRACE_REGS INODE_GET_MTIME READ_FOLIO SHRINKER_ALLOC
+	SHRINKER_NAMES VMA_ITERATOR'
 
 # FEATURE KERNEL NAME...: the names vanish from that kernel's headers and exports.
 removals()
@@ -20,7 +21,6 @@ removals()
 		FOLL_NOFAULT 6.12 FOLL_NOFAULT
 		FTRACE_FREE_FILTER 6.12 ftrace_free_filter
 		INODE_GET_CTIME 6.1 inode_get_ctime
-		INODE_GET_MTIME 6.1 inode_get_mtime
 		INVALIDATE_LOCK 6.12 filemap_invalidate_lock_shared filemap_invalidate_unlock_shared
 		KMALLOC_SIZE_ROUNDUP 6.12 kmalloc_size_roundup
 		MMPUT_ASYNC 6.12 mmput_async

@@ -64,10 +64,10 @@ struct {
 	__u32 follow_all;
 } settings SEC(".rodata");
 
-__u32 launcher SEC(".data");	/* a thread whose children are followed, though it is not */
-__u64 lost_to_full_map SEC(".data");
-__u64 lost_otherwise SEC(".data");
-__u32 generations[GENERATIONS] SEC(".data");	/* processes that share one only get more keys */
+SEC(".data") __u32 launcher;	/* a thread whose children are followed, though it is not */
+SEC(".data") __u64 lost_to_full_map;
+SEC(".data") __u64 lost_otherwise;
+SEC(".data") __u32 generations[GENERATIONS];	/* processes that share one only get more keys */
 
 /* This has .bss to itself, since Linux 5.10 allows no larger section. */
 __u8 followed[STACKS_PID_LIMIT];
