@@ -16,11 +16,16 @@ packages_for()
 	test)
 		echo jq libxml2-utils golang-go nodejs default-jdk-headless luajit rustc
 		echo libboost-context-dev libjpeg-turbo-progs
-		echo libgtest-dev libgmock-dev libclang-rt-dev g++-multilib bpftrace lld chromium dwz
+		echo libgtest-dev libgmock-dev libclang-rt-dev bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
 		echo mold llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3 stress-ng
-		if [ "$(debian_release)" = bookworm ]; then echo bolt-16; else echo llvm-bolt binutils-gold; fi
+		# Plain g++-multilib would remove the cross compilers.
+		if [ "$(debian_release)" = bookworm ]; then
+			echo g++-12-multilib bolt-16
+		else
+			echo g++-14-multilib llvm-bolt binutils-gold
+		fi
 		# Some builds of node bring their own, and conflict with Debian's.
 		command -v npm >/dev/null || echo npm
 		;;

@@ -18,7 +18,9 @@ if(NOT SFRAME_SANITIZE)
       "${SFRAME_ROOT}/userspace/lib/core" "${SFRAME_ROOT}/tests"
       $<TARGET_PROPERTY:sframe_core,INTERFACE_INCLUDE_DIRECTORIES>)
     target_compile_definitions(print_verdicts${bits} PRIVATE SFRAME_WALK_X86_64)
-    target_compile_options(print_verdicts${bits} PRIVATE -m${bits} -O0)
+    # The kernel's headers serve both widths, but lie among the 64-bit ones.
+    target_compile_options(print_verdicts${bits} PRIVATE -m${bits} -O0
+      -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
     target_link_options(print_verdicts${bits} PRIVATE -m${bits})
   endforeach()
   set_target_properties(print_verdicts64 PROPERTIES EXPORT_COMPILE_COMMANDS ON)
