@@ -282,6 +282,15 @@ static noinline void add_mapped(struct batch *batch, const struct sfu_mapping_li
 	}
 }
 
+/* An earlier batch has put its own part of the change right. */
+static bool hides_change(const struct batch *batch, const struct sfu_mapping_list *old)
+{
+	unsigned long start = max(batch->change.start, batch->start);
+	unsigned long end = min(batch->change.end, batch->end);
+
+	return start < end && sfu_mappings_find(old, start, end);
+}
+
 static void publish(struct batch *batch)
 {
 	const struct sfu_mapping_list *old = sfu_space_lock(batch->space);
@@ -296,8 +305,7 @@ static void publish(struct batch *batch)
 	} else {
 		batch->complete = false;
 		/* No list is better than one that has another file where the new code is. */
-		if (old && batch->change.end &&
-		    sfu_mappings_find(old, batch->change.start, batch->change.end))
+		if (old && hides_change(batch, old))
 			sfu_space_publish(batch->space, NULL);
 	}
 	sfu_space_unlock(batch->space);

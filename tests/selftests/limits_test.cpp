@@ -243,6 +243,21 @@ TEST_F(Limits, CodeThatCannotBeListedGetsNoOtherFilesTable) {
     EXPECT_EQ(module_status().samples, walked) << "the kernel's own walker must take over";
 }
 
+// After a miss the whole process is read again, in batches that each need a new list.
+TEST_F(Limits, RoomForOnlyOneBatchCostsNoMapping) {
+    const Library in_use(files[0]);
+    ASSERT_EQ(in_use.difference(), "");
+    const std::vector<std::string> paths(20, files[0]);
+    std::list<Mapping> mappings(paths.begin(), paths.end());
+    for (std::uint64_t room = 1 << 10; room <= 4 << 10; room += 1 << 10) {
+        set_parameter("max_total_bytes", 0);
+        mappings.emplace_back(files[0]);
+        set_parameter("max_total_bytes", module_status().bytes + room);
+        mappings.emplace_back(files[0]);
+        EXPECT_EQ(in_use.difference(), "") << room;
+    }
+}
+
 TEST_F(Limits, LogIsRateLimitedAndNamesNoFile) {
     set_parameter("max_file_bytes", 1);
     take_kernel_log();
