@@ -30,7 +30,7 @@ static void run_put(struct work_struct *work)
 
 	__fput_sync(put->open_file);
 	kfree(put);
-	atomic_dec(&files_to_put);
+	atomic_dec_return_release(&files_to_put);
 	sfu_busy_end(period);
 }
 
@@ -49,7 +49,7 @@ void sfu_workers_put_file(struct file *open_file)
 
 unsigned int sfu_workers_files_to_put(void)
 {
-	return atomic_read(&files_to_put);
+	return atomic_read_acquire(&files_to_put);
 }
 
 static void destroy_queues(unsigned int count)

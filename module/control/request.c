@@ -37,7 +37,8 @@ static void release(struct sfu_request *request, void (*put)(struct file *open_f
 		path_put(&request->path);
 	sfu_file_put(request->file);
 	kfree(request);
-	atomic_dec(&num_requests);
+	/* Pairs with sfu_request_status(), which must then see a file that is still to put. */
+	atomic_dec_return_release(&num_requests);
 }
 
 struct sfu_request *sfu_request_create(struct sfu_file *file, kuid_t uid)
@@ -319,7 +320,7 @@ void sfu_request_close_client(struct sfu_client *client)
 
 void sfu_request_status(struct sframe_status *status)
 {
-	status->pending_requests = atomic_read(&num_requests);
+	status->pending_requests = atomic_read_acquire(&num_requests);
 	/* A request is not over while it keeps a mount busy. */
 	status->pending_requests += sfu_workers_files_to_put();
 	if (sfu_request_has_daemon())

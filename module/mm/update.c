@@ -106,7 +106,8 @@ static void end_update(struct tracker *tracker)
 {
 	/* A fork that sees nothing pending must also see the stale flag. */
 	atomic_dec_return_release(&tracker->pending);
-	atomic_dec(&pending_updates);
+	/* So must a reader of the status see the requests that it made. */
+	atomic_dec_return_release(&pending_updates);
 	put_tracker(tracker);
 }
 
@@ -339,6 +340,7 @@ static bool is_behind(struct tracker *parent)
 void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 {
 	struct tracker *parent, *child;
+	bool was_stale;
 
 	if (!READ_ONCE(started))
 		return;
@@ -346,8 +348,10 @@ void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 	if (!child)
 		return;
 	parent = tracker_of(sfu_space_find(parent_mm));
+	/* A worker can start meanwhile, and takes the flag only once it counts as pending. */
+	was_stale = parent && smp_load_acquire(&parent->stale);
 	if (parent && sfu_space_inherit(&child->space, &parent->space) && !is_behind(parent))
-		child->stale = READ_ONCE(parent->stale);
+		child->stale = was_stale || READ_ONCE(parent->stale);
 	else
 		update_in_task(child, &look_at_everything);
 }
@@ -381,7 +385,7 @@ void sfu_update_running(struct mm_struct *mm, kuid_t uid)
 
 void sfu_update_wait(unsigned long deadline)
 {
-	while (atomic_read(&pending_updates) && time_before(jiffies, deadline) &&
+	while (atomic_read_acquire(&pending_updates) && time_before(jiffies, deadline) &&
 	       !fatal_signal_pending(current))
 		msleep(WAIT_INTERVAL_MS);
 }
@@ -402,7 +406,7 @@ void sfu_update_stop(void)
 
 void sfu_update_status(struct sframe_status *status)
 {
-	status->pending_updates = atomic_read(&pending_updates);
+	status->pending_updates = atomic_read_acquire(&pending_updates);
 	status->lost_updates = atomic64_read(&lost_updates);
 	if (SFU_CAN_ADD_TASK_WORK)
 		status->flags |= SFRAME_STATUS_TASK_WORK;
