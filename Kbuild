@@ -9,6 +9,7 @@ sframe_unwind-y := $(addprefix module/, \
 	files/turn.o files/watch.o files/file.o files/shrinker.o files/recognise.o files/loader.o \
 	control/loan.o control/request.o control/supply.o control/device.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
+sframe_unwind-$(CONFIG_ARM64) += module/arch/arm64_lr.o
 
 ccflags-y := -I$(src)/include -I$(src)/module -I$(obj) -Wframe-larger-than=512
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

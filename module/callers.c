@@ -40,7 +40,7 @@ static bool search_page(struct search *search, unsigned long page)
 
 	if (copy_from_kernel_nofault(search->code, (void *)page, sizeof(search->code)))
 		return false;
-	for (offset = 0; offset < PAGE_SIZE; offset++) {
+	for (offset = 0; offset < PAGE_SIZE; offset += SFU_ARCH_BRANCH_ALIGNMENT) {
 		target = sfu_arch_branch_target(search->code + offset, page + offset);
 		for (i = 0; target && i < search->count; i++) {
 			if ((unsigned long)search->probes[i].addr - target < SFU_ARCH_ENTRY_BYTES)

@@ -7,7 +7,7 @@
 #ifndef SFU_CALLERS_H
 #define SFU_CALLERS_H
 
-#define SFU_MAX_CALLED 8
+#define SFU_MAX_CALLED 9
 
 /* Names in the log each function that nothing calls, and returns -EOPNOTSUPP if there is one. */
 int sfu_callers_check(const char *const *functions, unsigned int count);

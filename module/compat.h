@@ -21,6 +21,10 @@
 #if defined(CONFIG_LTO) && !defined(CONFIG_KPROBES)
 #error "sframe_unwind needs CONFIG_KPROBES to check its hooks in a kernel with CONFIG_LTO"
 #endif
+/* That helper is of the same age as ftrace's reach into perf's own code. */
+#if defined(CONFIG_ARM64) && !defined(SFU_HAVE_CONTEXT_LEVEL)
+#error "sframe_unwind needs Linux 5.16 or later on arm64"
+#endif
 #ifndef SFU_HAVE_FPUT_SYNC
 #error "sframe_unwind needs a kernel that exports __fput_sync(): 5.18, or a late update of 5.10 or 5.15"
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A callchain has no room for a verdict, so a profiler that wants one attaches here. */
+/* What a profiler cannot learn from a callchain. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM sframe_unwind
 
@@ -23,6 +23,16 @@ TRACE_EVENT(sframe_walk_done,
 			   __entry->last_gap = last_gap;),
 	    TP_printk("end=%u first_gap=%u last_gap=%u", __entry->end, __entry->first_gap,
 		      __entry->last_gap));
+
+/* The current task has mapped a file as code, so an address may no longer mean what it did. */
+TRACE_EVENT(sframe_code_mapped,
+	    TP_PROTO(unsigned long start, unsigned long end),
+	    TP_ARGS(start, end),
+	    TP_STRUCT__entry(__field(unsigned long, start)
+			     __field(unsigned long, end)),
+	    TP_fast_assign(__entry->start = start;
+			   __entry->end = end;),
+	    TP_printk("start=%#lx end=%#lx", __entry->start, __entry->end));
 
 #endif /* SFU_EVENTS_H */
 

@@ -11,6 +11,7 @@
 #include "arch.h"
 #include "callers.h"
 #include "compat.h"
+#include "events.h"
 #include "files/watch.h"
 #include "hooks.h"
 #include "mm/update.h"
@@ -107,6 +108,8 @@ static void notrace note_mapping(struct vm_area_struct *vma)
 		bool is_atomic = begin_tracking();
 
 		sfu_update_mapped(vma);
+		if (vma->vm_file)
+			trace_sframe_code_mapped(vma->vm_start, vma->vm_end);
 		end_tracking(is_atomic);
 	}
 }
@@ -171,6 +174,7 @@ static struct hook hooks[] = {
 #ifdef CONFIG_UNWIND_USER
 	HOOK("unwind_user", on_deferred, FTRACE_OPS_FL_IPMODIFY),
 #endif
+	SFU_ARCH_HOOKS(HOOK)
 };
 
 static int check_hooks_can_fire(void)

@@ -21,6 +21,7 @@ struct sframe_host {
 	u64 last_page;		/* the number of the page that @last_memory is for */
 	enum sframe_memory last_memory;
 	unsigned long read_limit;
+	u64 tag_bits;		/* that a read keeps */
 };
 
 static __always_inline bool sframe_host_begin(struct sframe_host *host)
@@ -37,12 +38,12 @@ static __always_inline void sframe_host_end(struct sframe_host *host)
 static __always_inline bool sframe_host_read(struct sframe_host *host, u64 address, u64 *word)
 {
 	unsigned long limit = host->read_limit;
-	u64 value;
+	u64 value, untagged = sfu_arch_untag(address);
 
-	if (unlikely(address >= limit))
+	if (unlikely(untagged >= limit))
 		return false;
 	/* The value selects a cache line, so not even speculation may read the kernel. */
-	address = array_index_nospec(address, limit);
+	address = array_index_nospec(untagged, limit) | ((address ^ untagged) & host->tag_bits);
 	unsafe_get_user(value, (const u64 __user *)address, fault);
 	*word = value;
 	return true;
@@ -83,9 +84,14 @@ static __always_inline u64 sframe_host_register(struct sframe_host *host, unsign
 	return reg == SFRAME_ARCH_SP ? host->sp : sfu_arch_register(host->regs, reg);
 }
 
-static inline bool sframe_host_real_return(struct sframe_host *host, u64 slot, u64 *address)
+static __always_inline u64 sframe_host_strip(struct sframe_host *host, u64 address)
 {
-	return current->utask && sfu_probes_real_return(slot, address);
+	return sfu_arch_strip_return(address);
+}
+
+static inline bool sframe_host_real_return(struct sframe_host *host, u64 sp, u64 slack, u64 *address)
+{
+	return current->utask && sfu_probes_real_return(sp, slack, address);
 }
 
 #endif /* SFU_HOST_H */

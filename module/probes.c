@@ -10,13 +10,13 @@
 /* The kernel nests return probes no deeper. */
 #define MAX_RETURN_PROBES 64
 
-/* A probed instruction runs as a copy, in a slot. */
+/* A probed instruction runs as a copy, in a slot. It may fill that, and so end beyond it. */
 static bool leave_slot(u64 *address)
 {
 	const struct uprobe_task *utask = current->utask;
 	u64 offset = *address - utask->xol_vaddr;
 
-	if (!utask->xol_vaddr || offset >= UPROBE_XOL_SLOT_BYTES)
+	if (!utask->xol_vaddr || offset > UPROBE_XOL_SLOT_BYTES)
 		return false;
 	*address = utask->vaddr + offset;
 	return true;
@@ -27,9 +27,9 @@ static bool leave_slot(u64 *address)
  * return addresses, so the address itself is checked too. A sample can interrupt
  * the task while it frees the records, so no pointer in them is trusted.
  *
- * The call's slot is at @slot or at most @slack above, and is stored there.
+ * The caller's SP is at @sp or at most @slack above, and is stored there.
  */
-static bool leave_trampoline(u64 *address, u64 *slot, u64 slack)
+static bool leave_trampoline(u64 *address, u64 *sp, u64 slack)
 {
 	struct return_instance *probe = current->utask->return_instances;
 	unsigned long stack, original;
@@ -40,10 +40,11 @@ static bool leave_trampoline(u64 *address, u64 *slot, u64 slack)
 	for (i = 0; probe && i < MAX_RETURN_PROBES; i++) {
 		if (get_kernel_nofault(stack, &probe->stack))
 			break;
-		if (stack - *slot <= slack && !get_kernel_nofault(original, &probe->orig_ret_vaddr) &&
+		stack += SFRAME_ARCH_CALL_BYTES;
+		if (stack - *sp <= slack && !get_kernel_nofault(original, &probe->orig_ret_vaddr) &&
 		    original < TASK_SIZE_MAX) {
 			*address = original;
-			*slot = stack;
+			*sp = stack;
 			return true;
 		}
 		if (get_kernel_nofault(probe, &probe->next))
@@ -54,18 +55,14 @@ static bool leave_trampoline(u64 *address, u64 *slot, u64 slack)
 
 void sfu_probes_real_registers(u64 *pc, u64 *sp)
 {
-	u64 slot = sframe_arch_ra_slot(*sp);
-
-	if (leave_slot(pc))
+	if (leave_slot(pc) || leave_trampoline(pc, sp, SFU_ARCH_TRAMPOLINE_FRAME))
 		return;
-	if (leave_trampoline(pc, &slot, SFU_ARCH_TRAMPOLINE_FRAME))
-		*sp = slot + SFRAME_ARCH_CALL_BYTES;
 	/* It has hit a breakpoint, and the instruction under that has yet to run. */
-	else if (test_thread_flag(TIF_UPROBE) && !current->utask->active_uprobe)
+	if (test_thread_flag(TIF_UPROBE) && !current->utask->active_uprobe)
 		*pc -= SFU_ARCH_BREAKPOINT_ADVANCE;
 }
 
-bool sfu_probes_real_return(u64 slot, u64 *address)
+bool sfu_probes_real_return(u64 sp, u64 slack, u64 *address)
 {
-	return leave_slot(address) || leave_trampoline(address, &slot, 0);
+	return leave_slot(address) || leave_trampoline(address, &sp, slack);
 }

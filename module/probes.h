@@ -10,7 +10,10 @@
 
 void sfu_probes_real_registers(u64 *pc, u64 *sp);
 
-/* If a probe put @address in the stack slot at @slot, replaces it with the original. */
-bool sfu_probes_real_return(u64 slot, u64 *address);
+/*
+ * If a probe put @address there, replaces it with the original. The frame that it
+ * returns to has its SP at @sp, or at most @slack above.
+ */
+bool sfu_probes_real_return(u64 sp, u64 slack, u64 *address);
 
 #endif /* SFU_PROBES_H */

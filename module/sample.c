@@ -90,6 +90,7 @@ static u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list,
 		.sp = user_stack_pointer(regs),
 		.list = list,
 		.read_limit = TASK_SIZE_MAX - sizeof(u64) + 1,
+		.tag_bits = sfu_arch_tag_bits_to_keep(),
 	};
 	struct sframe_walk walk;
 	enum sframe_end end;
@@ -109,6 +110,7 @@ static u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list,
 	if (walk.cache)
 		release_cache(cpu);
 
+	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
 	stored = walk.next - first;
 	this_cpu_add(cpu_states->table_frames, stored - 1 - walk.fp_frames);
 	if (likely(end == SFRAME_END_OUTERMOST && !walk.first_gap)) {
@@ -146,10 +148,13 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 	rcu_read_lock();
 	if (room && has_own_user_stack(regs))
 		list = sfu_space_list(current->mm);
-	if (list && sfu_arch_can_read_user(regs))
+	if (list && sfu_arch_can_read_user(regs)) {
 		stored = walk_stack(regs, list, first, room);
-	else
+	} else {
+		if (room)
+			sfu_arch_note_first_caller(false);
 		this_cpu_inc(cpu_states->stock_samples);
+	}
 	rcu_read_unlock();
 	preempt_enable();
 	return stored;

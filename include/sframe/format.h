@@ -42,6 +42,7 @@
 #define SFRAME_AARCH64_FP	29
 #define SFRAME_AARCH64_RA	30
 #define SFRAME_AARCH64_SP	31
+#define SFRAME_AARCH64_PC	32
 
 #define SFRAME_AMD64_FIXED_RA	(-8)
 
@@ -134,7 +135,7 @@ struct sframe_attr_v3 {
 #define SFRAME_EXT_CFA_HOP	5	/* CFA = [CFA + value], before the addend; at most twice */
 #define SFRAME_EXT_CFA_DEPTH	6	/* after the hops, [SP + value] is subtracted */
 
-/* The anchor is a callee-saved register, besides FP, that can hold a CFA across calls. */
+/* The anchor is the one register besides FP that a walk can restore: on AArch64, LR. */
 #define SFRAME_EXT_BX		SFRAME_EXT_ANCHOR	/* on x86-64 it is rbx */
 
 static_assert(sizeof(struct sframe_header) == 28, "header size");

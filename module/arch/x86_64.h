@@ -28,6 +28,28 @@ static __always_inline u64 sfu_arch_register(const struct pt_regs *regs, unsigne
 	return *(const u64 *)((const u8 *)regs + offsets[dwarf_number]);
 }
 
+static __always_inline u64 sfu_arch_untag(u64 address)
+{
+	return address;
+}
+
+static inline u64 sfu_arch_tag_bits_to_keep(void)
+{
+	return 0;
+}
+
+static __always_inline u64 sfu_arch_strip_return(u64 address)
+{
+	return address;
+}
+
+/* perf takes a callchain as it is here. */
+#define SFU_ARCH_HOOKS(HOOK)
+
+static inline void sfu_arch_note_first_caller(bool is_known)
+{
+}
+
 static inline bool sfu_arch_is_native(struct pt_regs *regs)
 {
 	return user_64bit_mode(regs) && !(regs->flags & PERF_EFLAGS_VM);
@@ -74,6 +96,7 @@ static inline bool sfu_arch_entry_is_executable(u64 entry)
 #define SFU_ARCH_TRAMPOLINE_FRAME	(3 * sizeof(u64))
 
 #define SFU_ARCH_BRANCH_BYTES	6
+#define SFU_ARCH_BRANCH_ALIGNMENT 1
 /* A call can land this far before a function's hook: on endbr64, or on a mitigation's thunk. */
 #define SFU_ARCH_ENTRY_BYTES	16
 

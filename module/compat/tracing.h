@@ -19,7 +19,11 @@
 #define ftrace_regs_set_instruction_pointer	instruction_pointer_set
 #elif !defined(SFU_HAVE_FTRACE_ACCESSORS)
 #define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
-#ifndef ftrace_regs_set_instruction_pointer
+#ifndef CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS
+/* The kernel's own macro does nothing there, and the callback has all registers. */
+#undef ftrace_regs_set_instruction_pointer
+#define ftrace_regs_set_instruction_pointer(fregs, ip) instruction_pointer_set(&(fregs)->regs, ip)
+#elif !defined(ftrace_regs_set_instruction_pointer)
 #define ftrace_regs_set_instruction_pointer	ftrace_instruction_pointer_set
 #endif
 #endif
@@ -52,9 +56,20 @@ static inline const u8 *sfu_probed_instruction(void)
 {
 #ifdef SFU_HAVE_AUPROBE
 	if (current->utask && current->utask->auprobe)
-		return current->utask->auprobe->insn;
+		return (const u8 *)&current->utask->auprobe->insn;
 #endif
 	return NULL;
+}
+
+/* Whether @vma is one that the kernel made, and shows by this name. */
+static inline bool sfu_is_special_mapping(const struct vm_area_struct *vma, const char *wanted)
+{
+	const char *name;
+
+	if (vma->vm_file || !vma->vm_ops || !vma->vm_ops->name)
+		return false;
+	name = vma->vm_ops->name((struct vm_area_struct *)vma);
+	return name && !strcmp(name, wanted);
 }
 
 /*
@@ -64,12 +79,8 @@ static inline const u8 *sfu_probed_instruction(void)
 static inline bool sfu_is_uprobe_page(struct vm_area_struct *vma)
 {
 	const unsigned long flags = VM_EXEC | VM_IO | VM_DONTCOPY;
-	const char *name;
 
-	if ((vma->vm_flags & flags) != flags || vma->vm_file || !vma->vm_ops || !vma->vm_ops->name)
-		return false;
-	name = vma->vm_ops->name(vma);
-	return name && !strcmp(name, "[uprobes]");
+	return (vma->vm_flags & flags) == flags && sfu_is_special_mapping(vma, "[uprobes]");
 }
 
 #endif /* SFU_COMPAT_TRACING_H */

@@ -13,10 +13,11 @@ struct sframe_abi {
 	u8 sp;
 	u8 fp;
 	u8 ra;
+	u8 pc;
 	s8 fixed_ra;		/* where a call leaves the RA, from the CFA; 0: in a register */
 	bool signs_ra;
 	u8 num_index_regs;	/* an extended row can scale any register below this */
-	/* Where Linux saves an interrupted register, from the trampoline's SP. May be NULL. */
+	/* Where Linux saves an interrupted register, from the trampoline's SP. */
 	s32 (*sigframe_offset)(unsigned int reg);
 };
 

@@ -214,14 +214,14 @@ void sframe_rowless_rule(const struct sframe_section *section, const struct sfra
 	if (section->version < SFRAME_V3)
 		return;
 
-	if (fn->signal && section->abi->sigframe_offset) {
+	if (fn->signal) {
 		/* The sigreturn trampoline: SFrame leaves its frame to the system's ABI. */
 		rule->kind = SFRAME_RULE_STEP;
 		rule->flags = SFRAME_RULE_SIGNAL;
 		rule->cfa = in_sigframe(section->abi, section->abi->sp);
-		rule->ra = in_sigframe(section->abi, section->abi->ra);
+		rule->ra = in_sigframe(section->abi, section->abi->pc);
 		rule->fp = in_sigframe(section->abi, section->abi->fp);
-	} else if (!fn->signal && fn->type == SFRAME_FDE_DEFAULT) {
+	} else if (fn->type == SFRAME_FDE_DEFAULT) {
 		rule->kind = SFRAME_RULE_OUTERMOST;
 	}
 }

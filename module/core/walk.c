@@ -5,21 +5,26 @@
 
 /* Signal stacks, coroutines and Go's system stack each lead to a lower address. */
 #define MAX_DESCENTS	8
+/* How far above a frame record the SP that a return probe has noted may lie. */
+#define MAX_PROBED_FRAME U16_MAX
 /* What a step returns when the walk goes on. */
 #define STEPPED		SFRAME_NR_ENDS
+
+/* The frame pointer leads to a record of the caller's FP and then the RA. */
+#define RECORD_RA	8
+#define RECORD_BYTES	16
 
 static const struct sframe_rule function_entry_rule = SFRAME_ARCH_ENTRY_RULE;
 
 /* A thunk is a few fixed instructions in memory that no file backs, and is known by its bytes. */
 struct thunk_step {
-	char code[2 * sizeof(u64)];
+	char code[3 * sizeof(u64)];
 	u8 size;		/* at least one word */
 	u8 position;
 	struct sframe_rule rule;
 };
 
-#define THUNK_STEP(code, position, cfa_offset) \
-	{ code, sizeof(code) - 1, position, SFRAME_ARCH_SP_RULE(cfa_offset) }
+#define THUNK_STEP(code, position, rule) { code, sizeof(code) - 1, position, rule }
 
 static const struct thunk_step thunk_steps[] = SFRAME_ARCH_THUNK_STEPS(THUNK_STEP);
 
@@ -32,6 +37,11 @@ static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 	ok = sframe_host_read(walk->host, address, word);
 	sframe_host_end(walk->host);
 	return ok;
+}
+
+static __always_inline bool knows_sp(const struct sframe_walk *walk)
+{
+	return SFRAME_ARCH_RECORD_ENDS_FRAME || !walk->sp_is_bound;
 }
 
 /* The value that a register had in the last frame that was interrupted. */
@@ -51,6 +61,9 @@ static noinline bool other_register(struct sframe_walk *walk, unsigned int reg, 
 		*value = walk->anchor;
 		return true;
 	}
+	/* Each call overwrites a link register. */
+	if (reg == SFRAME_ARCH_RA && !walk->interrupted)
+		return false;
 	/*
 	 * All registers are known in an interrupted frame. If that frame has
 	 * pushed nothing, it has kept whichever its caller's rule relies on.
@@ -123,6 +136,14 @@ static enum sframe_end find_cfa(struct sframe_walk *walk, const struct sframe_ru
 	return end;
 }
 
+static enum sframe_end find_ra(struct sframe_walk *walk, const struct sframe_place *place, u64 cfa,
+			       u64 *ra)
+{
+	if (place->how != SFRAME_SAME)
+		return evaluate(walk, place, cfa, 0, ra);
+	return other_register(walk, SFRAME_ARCH_RA, ra) ? STEPPED : SFRAME_END_REGISTER;
+}
+
 /* A frame pointer that cannot be found matters only if a later rule uses it. */
 static u64 find_fp(struct sframe_walk *walk, const struct sframe_place *place, u64 cfa)
 {
@@ -156,6 +177,9 @@ static bool may_move_to(struct sframe_walk *walk, u64 sp)
 {
 	if (likely(sp > walk->sp))
 		return true;
+	/* Where a call pushes nothing, a leaf need have no frame. */
+	if (!SFRAME_ARCH_CALL_BYTES && sp == walk->sp && walk->interrupted)
+		return true;
 	if (sp == walk->last_descent || ++walk->descents > MAX_DESCENTS)
 		return false;
 	walk->last_descent = sp;
@@ -177,17 +201,23 @@ static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64
 
 static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sframe_rule *rule)
 {
-	u64 cfa = 0, pc, sp = walk->sp;
+	u64 cfa = 0, pc, fp, sp = walk->sp;
 	enum sframe_end end;
 
 	end = find_cfa(walk, rule, &cfa);
 	if (end == STEPPED)
-		end = evaluate(walk, &rule->ra, cfa, 0, &pc);
+		end = find_ra(walk, &rule->ra, cfa, &pc);
 	if (end != STEPPED)
 		return end;
 	if (rule->flags & SFRAME_RULE_TRACKS_ANCHOR)
 		track_anchor(walk, rule, cfa);
-	end = enter_frame(walk, pc, cfa, find_fp(walk, &rule->fp, cfa));
+	pc = sframe_host_strip(walk->host, pc);
+	fp = find_fp(walk, &rule->fp, cfa);
+	if (SFRAME_ARCH_ZEROS_ARE_A_ROOT && !pc && !fp)
+		return SFRAME_END_OUTERMOST;
+	end = enter_frame(walk, pc, cfa, fp);
+	walk->interrupted = rule->flags & SFRAME_RULE_SIGNAL;
+	walk->sp_is_bound = false;
 
 	/* Only the kernel's own signal frame has the other registers at known places. */
 	if (unlikely(rule->flags & SFRAME_RULE_SIGNAL) && rule->ra.base == SFRAME_ARCH_SP &&
@@ -205,13 +235,38 @@ static enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
 
 	/* Zero and small integers are common here, and a fault is costly. */
 	if (walk->fp <= U16_MAX || !read_word(walk, walk->fp, &fp) ||
-	    !read_word(walk, walk->fp + SFRAME_ARCH_FP_TO_RA, &pc) ||
-	    (pc && sframe_host_memory(walk->host, pc) == SFRAME_NOT_CODE))
+	    !read_word(walk, walk->fp + RECORD_RA, &pc))
 		return SFRAME_END_NO_RULE;
-	end = enter_frame(walk, pc, walk->fp + SFRAME_ARCH_FP_TO_CFA, fp);
+	pc = sframe_host_strip(walk->host, pc);
+	if (pc && sframe_host_memory(walk->host, pc) == SFRAME_NOT_CODE)
+		return SFRAME_END_NO_RULE;
+	walk->interrupted = false;
+	walk->sp_is_bound = !SFRAME_ARCH_RECORD_ENDS_FRAME;
+	end = enter_frame(walk, pc, walk->fp + RECORD_BYTES, fp);
 	if (end == STEPPED)
 		walk->fp_frames++;
 	return end;
+}
+
+/*
+ * Whether a rule can serve after a step that gave only FP. If the frame has a record,
+ * FP leads to it, and the rule says how far from SP that is.
+ */
+static noinline bool recover_sp(struct sframe_walk *walk, const struct sframe_rule *rule)
+{
+	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
+	u64 sp = walk->fp - fp->offset - cfa->offset;
+
+	if (cfa->how != SFRAME_VALUE || sframe_rule_switches_stack(rule) ||
+	    ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA)
+		return false;
+	if (cfa->base == SFRAME_ARCH_FP)
+		return true;
+	if (cfa->base != SFRAME_ARCH_SP || fp->how != SFRAME_DEREF || fp->base != SFRAME_BASE_CFA ||
+	    (s64)ra->offset - fp->offset != RECORD_RA || (s64)(sp - walk->sp) < 0)
+		return false;
+	walk->sp = sp;
+	return true;
 }
 
 static __always_inline struct sframe_cache_entry *cache_entry(struct sframe_cache *cache, u64 pc)
@@ -228,6 +283,31 @@ static void remember(struct sframe_walk *walk, u64 key, const struct sframe_rule
 	entry->key = key;
 	entry->tag = walk->cache_tag;
 	sframe_compact_set(&entry->rule, rule);
+}
+
+static __always_inline const struct sframe_cache_entry *find_cached(struct sframe_cache *cache,
+								    u64 key, u32 tag)
+{
+	const struct sframe_cache_entry *entry = cache_entry(cache, key);
+
+	return likely(entry->key == key && entry->tag == tag) ? entry : NULL;
+}
+
+/* Only in the sampled frame does the link register hold an RA. */
+static void step_from_cached_leaf(struct sframe_walk *walk)
+{
+	const struct sframe_cache_entry *entry = find_cached(walk->cache, walk->pc + 1, walk->cache_tag);
+	u64 caller;
+
+	if (!entry || !sframe_compact_is_leaf(&entry->rule) || walk->next == walk->limit)
+		return;
+	caller = sframe_host_strip(walk->host, sframe_host_register(walk->host, SFRAME_ARCH_RA));
+	if (!caller)
+		return;
+	walk->pc = caller;
+	walk->sp = sframe_compact_cfa(&entry->rule, walk->sp, walk->fp);
+	walk->interrupted = false;
+	*walk->next++ = caller;
 }
 
 /*
@@ -248,18 +328,19 @@ static noinline enum sframe_end step_through_cache(struct sframe_walk *walk)
 	for (;;) {
 		u64 cfa, caller;
 
-		entry = cache_entry(cache, key);
-		if (unlikely(entry->key != key || entry->tag != tag)) {
-			entry = NULL;
+		entry = find_cached(cache, key, tag);
+		if (unlikely(!entry))
 			break;
-		}
 		cfa = sframe_compact_cfa(&entry->rule, sp, fp);
-		if (unlikely(cfa <= sp || next == limit))
+		if (unlikely(cfa <= sp || next == limit || sframe_compact_is_leaf(&entry->rule)))
 			break;
-		if (unlikely(!sframe_host_read(host, sframe_arch_ra_slot(cfa), &caller) || !caller))
+		if (unlikely(!sframe_host_read(host, sframe_compact_ra_slot(&entry->rule, cfa), &caller)))
 			break;
-		if (entry->rule.fp_offset &&
-		    !sframe_host_read(host, cfa + entry->rule.fp_offset, &fp))
+		caller = sframe_host_strip(host, caller);
+		if (unlikely(!caller))
+			break;
+		if (sframe_compact_fp_offset(&entry->rule) &&
+		    !sframe_host_read(host, cfa + sframe_compact_fp_offset(&entry->rule), &fp))
 			break;
 		key = caller;
 		sp = cfa;
@@ -284,13 +365,14 @@ static const struct sframe_rule *find_rule(struct sframe_walk *walk)
 	/* A return address can lie just past its function, after a call that never returns. */
 	u64 key = walk->pc + walk->interrupted;
 	const struct sframe_rule *rule = sframe_host_rule(walk->host, key - 1);
+	u64 slack = knows_sp(walk) ? 0 : MAX_PROBED_FRAME;
 
 	if (likely(rule)) {
 		if (walk->cache)
 			remember(walk, key, rule);
 		return rule;
 	}
-	if (sframe_host_real_return(walk->host, sframe_arch_ra_slot(walk->sp), &walk->pc)) {
+	if (sframe_host_real_return(walk->host, walk->sp, slack, &walk->pc)) {
 		walk->next[-1] = walk->pc;
 		return sframe_host_rule(walk->host, walk->pc - 1);
 	}
@@ -308,14 +390,24 @@ static bool code_has_word(struct sframe_walk *walk, const struct thunk_step *ste
 	       !memcmp(&word, step->code + offset, sizeof(word));
 }
 
+static bool is_in_thunk(struct sframe_walk *walk, const struct thunk_step *step)
+{
+	unsigned int offset, last = step->size - sizeof(u64);
+
+	for (offset = 0; offset < last; offset += sizeof(u64)) {
+		if (!code_has_word(walk, step, offset))
+			return false;
+	}
+	return code_has_word(walk, step, last);
+}
+
 static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *walk)
 {
 	unsigned int count = walk->interrupted ? ARRAY_SIZE(thunk_steps) : SFRAME_ARCH_THUNK_RETURNS;
 	const struct thunk_step *step;
 
 	for (step = thunk_steps; step < thunk_steps + count; step++) {
-		if (code_has_word(walk, step, 0) &&
-		    code_has_word(walk, step, step->size - sizeof(u64)))
+		if (is_in_thunk(walk, step))
 			return &step->rule;
 	}
 	return NULL;
@@ -352,14 +444,14 @@ static enum sframe_end step(struct sframe_walk *walk, bool innermost)
 		return SFRAME_END_OUTERMOST;
 	if (walk->next == walk->limit)
 		return SFRAME_END_DEPTH;
+	if (rule && !knows_sp(walk) && !recover_sp(walk, rule))
+		rule = NULL;
 	if (!rule) {
 		walk->last_gap = walk->next - 1;
 		walk->first_gap = walk->first_gap ?: walk->last_gap;
 	}
 	if (!rule && innermost && walk->at_function_entry)
 		rule = &function_entry_rule;
-
-	walk->interrupted = rule && (rule->flags & SFRAME_RULE_SIGNAL);
 	return rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 }
 
@@ -372,6 +464,7 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	walk->sp = sframe_host_register(walk->host, SFRAME_ARCH_SP);
 	walk->fp = sframe_host_register(walk->host, SFRAME_ARCH_FP);
 	walk->interrupted = true;
+	walk->sp_is_bound = false;
 	walk->exact_sp = walk->sp;
 	walk->fp_frames = 0;
 	walk->first_gap = NULL;
@@ -383,9 +476,11 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	if (walk->next >= walk->limit)
 		return SFRAME_END_DEPTH;
 	*walk->next++ = walk->pc;
+	if (!SFRAME_ARCH_CALL_BYTES && walk->cache)
+		step_from_cached_leaf(walk);
 
 	do {
-		end = walk->cache ? step_through_cache(walk) : STEPPED;
+		end = walk->cache && knows_sp(walk) ? step_through_cache(walk) : STEPPED;
 		if (end == STEPPED)
 			end = step(walk, walk->next == first + 1);
 	} while (end == STEPPED);

@@ -16,8 +16,11 @@
  *	what is there, as an enum sframe_memory.
  *   sframe_host_register(host, dwarf_number)
  *	a sampled register, for a general register or SFRAME_ARCH_PC.
- *   sframe_host_real_return(host, slot, &address)
- *	if a probe put that address in that stack slot, replaces it with the original.
+ *   sframe_host_strip(host, address)
+ *	a return address without its signature.
+ *   sframe_host_real_return(host, sp, slack, &address)
+ *	if a probe put that address there, for a frame whose SP is at most slack
+ *	above sp, replaces it with the original.
  */
 #ifndef SFRAME_CORE_WALK_H
 #define SFRAME_CORE_WALK_H
@@ -65,6 +68,7 @@ struct sframe_walk {
 	u64 sp;
 	u64 fp;
 	bool interrupted;		/* @pc is exact, and not a return address */
+	bool sp_is_bound;		/* the real SP is at @sp or anywhere above */
 	u64 exact_sp;			/* the SP of the last frame that was interrupted */
 	u64 sigframe;			/* has that frame's registers; 0: the sample has */
 	u64 anchor;

@@ -60,7 +60,8 @@ Command define_doctor(CLI::App& app) {
 Command define_gen(CLI::App& app) {
     auto options = std::make_shared<GenOptions>();
     auto* parser = app.add_subcommand("gen", "Make a file's SFrame table, and say what it covers");
-    parser->add_option("FILE", options->input, "An x86-64 executable or library")->required();
+    parser->add_option("FILE", options->input, "An x86-64 or AArch64 executable or library")
+        ->required();
     parser->add_option("-o,--output", options->output, "Write the table to this ELF file");
     parser->add_flag("-v,--verbose", options->verbose, "List all that is not covered");
     return {parser, [=] { return run_gen(*options); }};
@@ -69,7 +70,7 @@ Command define_gen(CLI::App& app) {
 Command define_add(CLI::App& app) {
     auto paths = std::make_shared<std::vector<std::string>>();
     auto* parser = app.add_subcommand("add", "Load tables for files and the libraries they need");
-    parser->add_option("FILE", *paths, "x86-64 executables or libraries")->required();
+    parser->add_option("FILE", *paths, "Executables or libraries for this machine")->required();
     return {parser, [=] { return run_add(*paths); }};
 }
 

@@ -91,7 +91,7 @@ std::string_view advice(const sframe_file_info& file, bool daemon) {
         return "some code has no usable CFI; see 'sframectl gen'";
     }
     if (file.error == SFRAME_ERR_NOT_ELF || file.error == SFRAME_ERR_MACHINE) {
-        return "not an x86-64 ELF file";
+        return "not a 64-bit ELF file for this machine";
     }
     if (file.source == SFRAME_SOURCE_FILE) {
         return daemon ? "no rule was found for some of its code"

@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* AArch64. Its tables are decoded, for the linter; its stacks are not walked. */
+/* AArch64, for the decoder and for the walker. x86_64.h explains the names that both give. */
 #ifndef SFRAME_CORE_ARCH_ARM64_H
 #define SFRAME_CORE_ARCH_ARM64_H
 
 #include "../abi.h"
+#include "../rule.h"
+
+/* x0 to x30, SP and PC lie in the order of their numbers. */
+static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
+{
+	const s32 first_slot = 312;
+
+	return first_slot + 8 * (s32)reg;
+}
 
 #define SFRAME_ARM64_ABI(abi_id) {			\
 	.id = (abi_id),					\
@@ -12,10 +21,132 @@
 	.sp = SFRAME_AARCH64_SP,			\
 	.fp = SFRAME_AARCH64_FP,			\
 	.ra = SFRAME_AARCH64_RA,			\
+	.pc = SFRAME_AARCH64_PC,			\
 	.fixed_ra = 0,					\
 	.signs_ra = true,				\
 	.num_index_regs = 0,				\
-	.sigframe_offset = NULL,			\
+	.sigframe_offset = sframe_arm64_sigframe_offset,	\
 }
+
+#if defined(CONFIG_ARM64) || defined(SFRAME_WALK_ARM64)
+
+#define SFRAME_ARCH_SP			SFRAME_AARCH64_SP
+#define SFRAME_ARCH_FP			SFRAME_AARCH64_FP
+#define SFRAME_ARCH_RA			SFRAME_AARCH64_RA
+#define SFRAME_ARCH_PC			SFRAME_AARCH64_PC
+/* Go fakes a call from a leaf that it interrupts, and saves the leaf's LR for that. */
+#define SFRAME_ARCH_ANCHOR		SFRAME_AARCH64_RA
+#define SFRAME_ARCH_SYSCALL_RESULT	0	/* x0 */
+#define SFRAME_ARCH_GENERAL_REGS	31
+#define SFRAME_ARCH_CALL_BYTES		0
+/* GCC and Go put the record at the bottom of a frame. */
+#define SFRAME_ARCH_RECORD_ENDS_FRAME	false
+#define SFRAME_ARCH_ZEROS_ARE_A_ROOT	true
+
+#define sframe_arch_sigframe_offset	sframe_arm64_sigframe_offset
+
+#define SFRAME_ARCH_ENTRY_RULE {						\
+	.kind = SFRAME_RULE_STEP,						\
+	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AARCH64_SP },		\
+}
+
+/* For a frame that holds only its record. */
+#define SFRAME_ARM64_RECORD_RULE {						\
+	.kind = SFRAME_RULE_STEP,						\
+	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AARCH64_SP, .offset = 16 }, \
+	.ra = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = -8 },	\
+	.fp = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = -16 },	\
+}
+
+/* stp x29, x30, [sp, -16]!; mov x29, sp; blr x3; ldp x29, x30, [sp], 16; ret */
+#define SFRAME_ARM64_CALL_THUNK \
+	"\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6"
+
+#define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
+	STEP(SFRAME_ARM64_CALL_THUNK, 12, SFRAME_ARM64_RECORD_RULE),	\
+	STEP(SFRAME_ARM64_CALL_THUNK, 0, SFRAME_ARCH_ENTRY_RULE),	\
+	STEP(SFRAME_ARM64_CALL_THUNK, 4, SFRAME_ARM64_RECORD_RULE),	\
+	STEP(SFRAME_ARM64_CALL_THUNK, 8, SFRAME_ARM64_RECORD_RULE),	\
+	STEP(SFRAME_ARM64_CALL_THUNK, 16, SFRAME_ARCH_ENTRY_RULE),	\
+}
+
+#define SFRAME_ARCH_THUNK_RETURNS	1
+
+#define SFRAME_COMPACT_BITS		14
+#define SFRAME_COMPACT_WORD		8
+
+/* Distances are in words. */
+struct sframe_compact_rule {
+	u32 cfa_words : SFRAME_COMPACT_BITS;
+	u32 ra_words : SFRAME_COMPACT_BITS;	/* below the CFA */
+	u32 cfa_from_fp : 1;
+	u32 has_record : 1;			/* FP is saved, just below the RA */
+	u32 is_leaf : 1;
+	u32 is_outermost : 1;
+};
+
+static inline bool sframe_fits_compact(s64 distance)
+{
+	return distance >= 0 && distance % SFRAME_COMPACT_WORD == 0 &&
+	       distance / SFRAME_COMPACT_WORD < 1 << SFRAME_COMPACT_BITS;
+}
+
+static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
+{
+	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
+
+	if (rule->kind == SFRAME_RULE_OUTERMOST)
+		return true;
+	if ((rule->flags & ~SFRAME_RULE_RA_SIGNED) || rule->cfa_addend ||
+	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
+	    !sframe_fits_compact(cfa->offset))
+		return false;
+	if (ra->how == SFRAME_SAME)
+		return cfa->base == SFRAME_AARCH64_SP && fp->how == SFRAME_SAME;
+	if ((cfa->base != SFRAME_AARCH64_SP && cfa->base != SFRAME_AARCH64_FP) ||
+	    ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
+	    !sframe_fits_compact(-(s64)ra->offset))
+		return false;
+	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
+					  fp->offset == ra->offset - SFRAME_COMPACT_WORD);
+}
+
+static inline void sframe_compact_set(struct sframe_compact_rule *compact,
+				      const struct sframe_rule *rule)
+{
+	compact->cfa_words = rule->cfa.offset / SFRAME_COMPACT_WORD;
+	compact->ra_words = -rule->ra.offset / SFRAME_COMPACT_WORD;
+	compact->cfa_from_fp = rule->cfa.base == SFRAME_AARCH64_FP;
+	compact->has_record = rule->fp.how != SFRAME_SAME;
+	compact->is_outermost = rule->kind == SFRAME_RULE_OUTERMOST;
+	compact->is_leaf = rule->kind == SFRAME_RULE_STEP && rule->ra.how == SFRAME_SAME;
+}
+
+static inline bool sframe_compact_is_outermost(const struct sframe_compact_rule *rule)
+{
+	return rule->is_outermost;
+}
+
+static inline bool sframe_compact_is_leaf(const struct sframe_compact_rule *rule)
+{
+	return rule->is_leaf;
+}
+
+static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64 sp, u64 fp)
+{
+	return (rule->cfa_from_fp ? fp : sp) + (u64)rule->cfa_words * SFRAME_COMPACT_WORD;
+}
+
+static inline u64 sframe_compact_ra_slot(const struct sframe_compact_rule *rule, u64 cfa)
+{
+	return cfa - (u64)rule->ra_words * SFRAME_COMPACT_WORD;
+}
+
+static inline s64 sframe_compact_fp_offset(const struct sframe_compact_rule *rule)
+{
+	return rule->has_record ? -((s64)rule->ra_words + 1) * SFRAME_COMPACT_WORD : 0;
+}
+
+#endif /* CONFIG_ARM64 || SFRAME_WALK_ARM64 */
 
 #endif /* SFRAME_CORE_ARCH_ARM64_H */

@@ -23,6 +23,7 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	.sp = SFRAME_AMD64_SP,				\
 	.fp = SFRAME_AMD64_FP,				\
 	.ra = SFRAME_AMD64_RA,				\
+	.pc = SFRAME_AMD64_RA,				\
 	.fixed_ra = SFRAME_AMD64_FIXED_RA,		\
 	.signs_ra = false,				\
 	.num_index_regs = SFRAME_X86_64_GENERAL_REGS,	\
@@ -34,15 +35,17 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 
 #define SFRAME_ARCH_SP			SFRAME_AMD64_SP
 #define SFRAME_ARCH_FP			SFRAME_AMD64_FP
+#define SFRAME_ARCH_RA			SFRAME_AMD64_RA
 #define SFRAME_ARCH_PC			SFRAME_AMD64_RA
 #define SFRAME_ARCH_ANCHOR		SFRAME_AMD64_BX
 #define SFRAME_ARCH_SYSCALL_RESULT	0	/* rax */
 #define SFRAME_ARCH_GENERAL_REGS	SFRAME_X86_64_GENERAL_REGS
 /* How far a call lowers SP. */
 #define SFRAME_ARCH_CALL_BYTES		8
-/* The frame pointer leads to the caller's FP. The RA and the CFA lie at these distances. */
-#define SFRAME_ARCH_FP_TO_RA		8
-#define SFRAME_ARCH_FP_TO_CFA		16
+/* Whether the frame record, to which FP leads, always lies just below the CFA. */
+#define SFRAME_ARCH_RECORD_ENDS_FRAME	true
+/* Whether a program's entry code may clear RA and FP, and then jump rather than call. */
+#define SFRAME_ARCH_ZEROS_ARE_A_ROOT	false
 
 #define sframe_arch_sigframe_offset	sframe_x86_64_sigframe_offset
 
@@ -61,16 +64,16 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 /* syscall; pop %r11; pop %rcx; ret. The kernel's trampoline for return probes ends so. */
 #define SFRAME_X86_64_PROBE_THUNK	"\0\0\x0f\x05\x41\x5b\x59\xc3"
 
-/* Each instruction of those: its thunk, its offset there, and its CFA's offset from SP. */
+/* Each instruction of those: its thunk, its offset there, and its rule. */
 #define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
-	STEP(SFRAME_X86_64_CALL_THUNK, 6, 16),				\
-	STEP(SFRAME_X86_64_CALL_THUNK, 0, 8),				\
-	STEP(SFRAME_X86_64_CALL_THUNK, 4, 16),				\
-	STEP(SFRAME_X86_64_CALL_THUNK, 10, 8),				\
-	STEP(SFRAME_X86_64_ENDBR SFRAME_X86_64_CALL_THUNK, 0, 8),	\
-	STEP(SFRAME_X86_64_PROBE_THUNK, 4, 24),				\
-	STEP(SFRAME_X86_64_PROBE_THUNK, 6, 16),				\
-	STEP(SFRAME_X86_64_PROBE_THUNK, 7, 8),				\
+	STEP(SFRAME_X86_64_CALL_THUNK, 6, SFRAME_ARCH_SP_RULE(16)), \
+	STEP(SFRAME_X86_64_CALL_THUNK, 0, SFRAME_ARCH_SP_RULE(8)), \
+	STEP(SFRAME_X86_64_CALL_THUNK, 4, SFRAME_ARCH_SP_RULE(16)), \
+	STEP(SFRAME_X86_64_CALL_THUNK, 10, SFRAME_ARCH_SP_RULE(8)), \
+	STEP(SFRAME_X86_64_ENDBR SFRAME_X86_64_CALL_THUNK, 0, SFRAME_ARCH_SP_RULE(8)), \
+	STEP(SFRAME_X86_64_PROBE_THUNK, 4, SFRAME_ARCH_SP_RULE(24)), \
+	STEP(SFRAME_X86_64_PROBE_THUNK, 6, SFRAME_ARCH_SP_RULE(16)), \
+	STEP(SFRAME_X86_64_PROBE_THUNK, 7, SFRAME_ARCH_SP_RULE(8)), \
 }
 
 /* So many of them, from the first, follow a call. */
@@ -114,16 +117,29 @@ static inline bool sframe_compact_is_outermost(const struct sframe_compact_rule 
 	return !rule->cfa_offset;
 }
 
+/* Whether the RA is still in its register. */
+static inline bool sframe_compact_is_leaf(const struct sframe_compact_rule *rule)
+{
+	(void)rule;
+	return false;
+}
+
 /* For an outermost frame this is @sp, which ends a walk as it makes no progress. */
 static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64 sp, u64 fp)
 {
 	return (rule->cfa_from_fp ? fp : sp) + rule->cfa_offset;
 }
 
-/* The address of the RA in a frame that a call made. */
-static inline u64 sframe_arch_ra_slot(u64 cfa)
+static inline u64 sframe_compact_ra_slot(const struct sframe_compact_rule *rule, u64 cfa)
 {
-	return cfa - SFRAME_ARCH_CALL_BYTES;
+	(void)rule;
+	return cfa + SFRAME_AMD64_FIXED_RA;
+}
+
+/* From the CFA; 0 if FP is unchanged. */
+static inline s64 sframe_compact_fp_offset(const struct sframe_compact_rule *rule)
+{
+	return rule->fp_offset;
 }
 
 #endif /* CONFIG_X86_64 || SFRAME_WALK_X86_64 */

@@ -18,10 +18,6 @@ const Arch& arch_of(const sframe_abi& abi) {
     return *find_arch(abi.elf_machine, abi.big_endian);
 }
 
-const Arch& module_arch() {
-    return x86_64();
-}
-
 const Arch& host_arch() {
 #if defined(__x86_64__)
     return x86_64();

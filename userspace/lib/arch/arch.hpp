@@ -54,8 +54,6 @@ const Arch& arm64(bool big_endian);
 const Arch* find_arch(std::uint16_t elf_machine, bool big_endian);
 const Arch& arch_of(const sframe_abi& abi);
 
-// The one that the linter's kernel verdict is about.
-const Arch& module_arch();
 // The one that this program runs on. Throws std::runtime_error if it is none of these.
 const Arch& host_arch();
 

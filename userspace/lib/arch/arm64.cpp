@@ -34,7 +34,7 @@ Arch describe_arm64(std::string_view name, std::uint8_t abi) {
     return {
         .name = name,
         .abi = *sframe_abi_by_id(abi),
-        .module_walks_it = false,
+        .module_walks_it = abi == SFRAME_ABI_AARCH64_LE,
         .pc = std::nullopt,
         .anchor = std::nullopt,
         .register_name = arm64_register_name,

@@ -15,7 +15,6 @@
 
 extern "C" {
 #include "core/load.h"
-#include "core/walk.h"
 }
 
 namespace sframe {

@@ -3,8 +3,14 @@
 #ifndef SFRAME_HOST_H
 #define SFRAME_HOST_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
 #include "core/table.h"
 #include "core/walk.h"
+#ifdef __cplusplus
+}
+#endif
 
 struct sframe_host_mapping {
 	u64 start;
@@ -20,7 +26,8 @@ struct sframe_host {
 	u64 stack_size;
 	const struct sframe_host_mapping *mappings;
 	size_t num_mappings;
-	u64 probed_slot;	/* where a return probe replaced @probed_return, or 0 */
+	u64 signature_bits;
+	u64 probed_sp;		/* of the frame whose return address a probe replaced, or 0 */
 	u64 probed_return;
 };
 
@@ -80,9 +87,15 @@ static inline u64 sframe_host_register(const struct sframe_host *host, unsigned 
 	return host->registers[reg];
 }
 
-static inline bool sframe_host_real_return(const struct sframe_host *host, u64 slot, u64 *address)
+static inline u64 sframe_host_strip(const struct sframe_host *host, u64 address)
 {
-	if (!host->probed_slot || slot != host->probed_slot)
+	return SFRAME_ARCH_CALL_BYTES ? address : address & ~host->signature_bits;
+}
+
+static inline bool sframe_host_real_return(const struct sframe_host *host, u64 sp, u64 slack,
+					   u64 *address)
+{
+	if (!host->probed_sp || host->probed_sp - sp > slack)
 		return false;
 	*address = host->probed_return;
 	return true;

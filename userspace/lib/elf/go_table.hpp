@@ -18,6 +18,18 @@ struct GoFunction {
     std::uint8_t instruction_unit = 1;
 
     bool is_named(std::string_view name) const;
+    // Go's tracebacks also stop at its signal handler, but the kernel's frame leads on from there.
+    bool is_root() const { return is_top_frame && !is_named("runtime.sigtramp"); }
+    // These never return from the system stack, so what they call there has no further callers.
+    bool is_system_stack_base() const {
+        return is_named("runtime.mcall") || is_named("runtime.morestack") ||
+               is_named("runtime.clone");
+    }
+    // A signal handler makes the interrupted code seem to have called these.
+    bool is_injected() const {
+        return is_named("runtime.asyncPreempt") || is_named("runtime.sigpanic") ||
+               is_named("runtime.sigpanic0");
+    }
     // Calls `visit`, in order, with addresses and how far below its value at entry SP is there.
     void for_each_depth(const std::function<void(Range, std::int32_t)>& visit) const;
 };

@@ -23,9 +23,24 @@ constexpr std::uint8_t stub_size = 16;
 constexpr unsigned extension_flags =
     SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR | SFRAME_RULE_AFTER_CLONE;
 
-bool has_fixed_ra(const sframe_abi& abi, const sframe_rule& rule) {
-    return rule.ra.how == SFRAME_DEREF && rule.ra.base == SFRAME_BASE_CFA &&
-           rule.ra.offset == abi.fixed_ra;
+bool is_in_frame(const sframe_place& place) {
+    return place.how == SFRAME_DEREF && place.base == SFRAME_BASE_CFA;
+}
+
+// Whether the RA is where a call leaves it, which a row need not say.
+bool has_default_ra(const sframe_abi& abi, const sframe_rule& rule) {
+    if (abi.fixed_ra == 0) {
+        return rule.ra.how == SFRAME_SAME;
+    }
+    return is_in_frame(rule.ra) && rule.ra.offset == abi.fixed_ra;
+}
+
+// Where the RA has a word in a default row, FP can have one only after it.
+bool has_plain_ra(const sframe_abi& abi, const sframe_rule& rule) {
+    if (abi.fixed_ra != 0) {
+        return has_default_ra(abi, rule);
+    }
+    return is_in_frame(rule.ra) || (rule.ra.how == SFRAME_SAME && rule.fp.how == SFRAME_SAME);
 }
 
 // The simplest type of function that can hold the rule. Each can hold all that a lower one can.
@@ -40,7 +55,7 @@ std::uint8_t function_type(const sframe_abi& abi, const sframe_rule& rule) {
     const bool plain_cfa =
         rule.cfa.how == SFRAME_VALUE && (rule.cfa.base == abi.sp || rule.cfa.base == abi.fp);
     const bool plain_fp = rule.fp.how == SFRAME_SAME || rule.fp.base == SFRAME_BASE_CFA;
-    return plain_cfa && plain_fp && has_fixed_ra(abi, rule) ? SFRAME_FDE_DEFAULT
+    return plain_cfa && plain_fp && has_plain_ra(abi, rule) ? SFRAME_FDE_DEFAULT
                                                             : SFRAME_FDE_FLEXIBLE;
 }
 
@@ -79,6 +94,7 @@ public:
         if (rule.kind == SFRAME_RULE_OUTERMOST) {
             return;
         }
+        flags_ = (rule.flags & SFRAME_RULE_RA_SIGNED) != 0 ? SFRAME_FRE_RA_SIGNED : 0;
         if (type == SFRAME_FDE_DEFAULT) {
             add_default(rule);
         } else {
@@ -87,7 +103,7 @@ public:
     }
 
     std::uint8_t* write(std::uint8_t* out) const {
-        *out++ = base_ | count_ << SFRAME_FRE_COUNT_SHIFT | width_code_ << SFRAME_FRE_WIDTH_SHIFT;
+        *out++ = flags_ | count_ << SFRAME_FRE_COUNT_SHIFT | width_code_ << SFRAME_FRE_WIDTH_SHIFT;
         for (const std::uint32_t word : std::span(words_).first(count_)) {
             out = write_number(out, word, width_code_);
         }
@@ -106,8 +122,11 @@ private:
     }
 
     void add_default(const sframe_rule& rule) {
-        base_ = rule.cfa.base == abi_.sp ? SFRAME_FRE_BASE_SP : 0;
+        flags_ |= rule.cfa.base == abi_.sp ? SFRAME_FRE_BASE_SP : 0;
         add_signed(rule.cfa.offset);
+        if (abi_.fixed_ra == 0 && rule.ra.how != SFRAME_SAME) {
+            add_signed(rule.ra.offset);
+        }
         if (rule.fp.how != SFRAME_SAME) {
             add_signed(rule.fp.offset);
         }
@@ -133,8 +152,8 @@ private:
     void add_flexible(const sframe_rule& rule, bool extended) {
         const bool with_fp = extended || rule.fp.how != SFRAME_SAME;
         add_place(rule.cfa);
-        if (with_fp || !has_fixed_ra(abi_, rule)) {
-            add_place(has_fixed_ra(abi_, rule) ? sframe_place{} : rule.ra);
+        if (with_fp || !has_default_ra(abi_, rule)) {
+            add_place(has_default_ra(abi_, rule) ? sframe_place{} : rule.ra);
         }
         if (with_fp) {
             add_place(rule.fp);
@@ -165,17 +184,18 @@ private:
     std::array<std::uint32_t, SFRAME_FRE_COUNT_MASK> words_;
     unsigned count_ = 0;
     unsigned width_code_ = 0;
-    unsigned base_ = 0;
+    unsigned flags_ = 0;
 };
 
 // What the encoder works out once for each distinct rule.
 struct Prepared {
     bool encodable = false;
     bool signal = false;
+    bool key_b = false;
     std::uint8_t type = SFRAME_FDE_DEFAULT;
     // As a row of a default function, less its start. Nearly all rows are such.
     std::uint8_t default_size = 0;
-    std::array<std::uint8_t, 1 + 2 * sizeof(std::int32_t)> default_bytes{};
+    std::array<std::uint8_t, 1 + 3 * sizeof(std::int32_t)> default_bytes{};
 };
 
 // What a function's entry says besides its addresses. Version 3 puts the attributes with the rows.
@@ -193,6 +213,7 @@ public:
             Prepared& prepared = prepared_.emplace_back();
             prepared.encodable = can_encode(arch, dialect, rule);
             prepared.signal = (rule.flags & SFRAME_RULE_SIGNAL) != 0;
+            prepared.key_b = (rule.flags & rule_signed_with_key_b) != 0;
             prepared.type = function_type(arch.abi, rule);
             std::uint8_t* bytes = prepared.default_bytes.data();
             prepared.default_size = Words(arch.abi, rule, SFRAME_FDE_DEFAULT).write(bytes) - bytes;
@@ -259,13 +280,16 @@ private:
 
     void add_function(std::size_t first, std::size_t last, std::uint64_t end, std::uint8_t period) {
         std::uint8_t type = SFRAME_FDE_DEFAULT;
+        bool key_b = false;
         for (std::size_t index = first; index < last; index++) {
             type = std::max(type, prepared(index).type);
+            key_b |= prepared(index).key_b;
         }
         const std::uint64_t start = rules_[first].start;
         const unsigned start_width_code = unsigned_width_code(rules_[last - 1].start - start);
         const std::uint8_t info = start_width_code | (period != 0 ? SFRAME_FDE_PCMASK : 0) |
-                                  (prepared(first).signal ? SFRAME_FDE_SIGNAL : 0);
+                                  (prepared(first).signal ? SFRAME_FDE_SIGNAL : 0) |
+                                  (key_b ? SFRAME_FDE_KEY_B : 0);
 
         result_.functions.push_back({start, end});
         result_.rows += last - first;
@@ -358,7 +382,8 @@ bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
         return rule.kind == SFRAME_RULE_OUTERMOST;
     }
     if (rule.cfa.how == SFRAME_SAME || rule.cfa.base == SFRAME_BASE_CFA ||
-        rule.ra.how == SFRAME_SAME || is_cfa_value(rule.ra) || is_cfa_value(rule.fp)) {
+        (rule.ra.how == SFRAME_SAME && arch.abi.fixed_ra != 0) || is_cfa_value(rule.ra) ||
+        is_cfa_value(rule.fp)) {
         return false;
     }
     // A row has no room for these together, and no source gives them so.
@@ -369,7 +394,7 @@ bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
 }
 
 Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address) {
-    if (arch.abi.fixed_ra == 0 || arch.abi.big_endian) {
+    if (arch.abi.big_endian) {
         throw std::invalid_argument("tables for " + std::string(arch.name) + " cannot be written");
     }
     return Encoder(arch, dialect, rules).run(address);

@@ -25,8 +25,8 @@ bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule);
 
 // The section, as it must be to lie at `address`. A rule that cannot be encoded leaves its
 // addresses uncovered, and a function becomes several where one cannot hold it. Throws
-// std::length_error past what its fields can hold, and std::invalid_argument for an ABI that is not
-// written yet.
+// std::length_error past what its fields can hold, and std::invalid_argument for a
+// big-endian ABI.
 Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address);
 
 }  // namespace sframe::gen

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/file.hpp"
 
 namespace sframe::gen {
@@ -17,7 +15,7 @@ const Arch* supported_arch(const ElfFile& elf) {
 const Arch& require_supported(const ElfFile& elf) {
     const Arch* arch = supported_arch(elf);
     if (arch == nullptr) {
-        throw FileError(elf.name(), fmt::format("is not for {}", module_arch().name));
+        throw FileError(elf.name(), "is not for x86-64 or little-endian AArch64");
     }
     if (elf.type() != ET_EXEC && elf.type() != ET_DYN) {
         throw FileError(elf.name(), "is not an executable or a shared library");

@@ -11,12 +11,14 @@ find_program(SFRAME_BPFTOOL bpftool PATHS /usr/sbin /sbin REQUIRED)
 # libbpf's headers need to be told whose registers a sample has.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(bpf_arch x86)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(bpf_arch arm64)
 else()
   message(FATAL_ERROR "sframectl does not support ${CMAKE_SYSTEM_PROCESSOR}; use 'make lint-only'")
 endif()
 
 # For the BPF target, clang does not look where Debian keeps <asm/*.h>.
-set(bpf_includes ${libbpf_INCLUDE_DIRS} "/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
+set(bpf_includes ${libbpf_INCLUDE_DIRS} "${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
 list(TRANSFORM bpf_includes PREPEND -I)
 add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
   COMMAND "${SFRAME_CLANG}" -target bpf -D__TARGET_ARCH_${bpf_arch} -O2 -g -Wall

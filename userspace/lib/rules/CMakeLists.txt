@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 add_library(sframe_rules STATIC
-  from_cfi.cpp from_sframe.cpp rule.cpp rule_map.cpp
+  from_cfi.cpp from_sframe.cpp rule.cpp rule_map.cpp arch/formula.cpp
+  arch/arm64/analyser.cpp arch/arm64/frame.cpp arch/arm64/go.cpp arch/arm64/graph.cpp
+  arch/arm64/instruction.cpp arch/arm64/patterns.cpp arch/arm64/roots.cpp arch/arm64/solver.cpp
+  arch/arm64/way_back.cpp
   arch/x86_64/analyser.cpp arch/x86_64/depths.cpp arch/x86_64/frame.cpp arch/x86_64/graph.cpp
   arch/x86_64/instruction.cpp arch/x86_64/patterns.cpp arch/x86_64/roots.cpp
   arch/x86_64/solver.cpp arch/x86_64/go.cpp arch/x86_64/way_back.cpp)

@@ -71,6 +71,17 @@ sframe_rule outermost_rule() {
     return rule;
 }
 
+sframe_rule sigreturn_rule(const Arch& arch) {
+    sframe_section section{};
+    section.abi = &arch.abi;
+    section.version = SFRAME_V3;
+    sframe_function function{};
+    function.signal = true;
+    sframe_rule rule{};
+    sframe_rowless_rule(&section, &function, &rule);
+    return rule;
+}
+
 RuleParts differences(const Arch& arch, const sframe_rule& found, const sframe_rule& expected) {
     if (found.kind != SFRAME_RULE_STEP || expected.kind != SFRAME_RULE_STEP) {
         const bool differ = found.kind != expected.kind;

@@ -15,6 +15,8 @@ inline constexpr std::uint8_t rule_fp_undefined = 0x80;  // no caller needs it, 
 // Just after a call, plus what has been pushed since: CFA = SP + `cfa_offset`.
 sframe_rule sp_rule(const Arch& arch, std::int32_t cfa_offset);
 sframe_rule outermost_rule();
+// For the trampoline to which a signal handler returns.
+sframe_rule sigreturn_rule(const Arch& arch);
 
 struct RuleParts {
     bool cfa = false;

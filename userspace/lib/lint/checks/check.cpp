@@ -60,6 +60,15 @@ bool is_intermediate_code(const ElfFile& elf) {
     });
 }
 
+// Where no module is built for the file's architecture, any of them would refuse it alike.
+std::uint32_t abi_of_module_for(const File& file) {
+    sframe_layout layout{};
+    sframe_refusal refusal{};
+    const bool is_arm64 = read_layout(file, SFRAME_ABI_AARCH64_LE, layout, refusal) ||
+                          refusal.error != SFRAME_ERR_MACHINE;
+    return is_arm64 ? SFRAME_ABI_AARCH64_LE : SFRAME_ABI_AMD64;
+}
+
 class FileCheck {
 public:
     FileCheck(const File& file, const Options& options, Origin origin, FileReport& report)
@@ -70,7 +79,7 @@ public:
           findings_(options, report.findings) {}
 
     void run() {
-        verdict_ = load_table(file_, module_arch().abi.id);
+        verdict_ = load_table(file_, abi_of_module_for(file_));
         report_.kernel = summarize(verdict_);
         try {
             Binary binary(file_, options_.debug_directories);
@@ -125,8 +134,8 @@ private:
                 verdict_.table
                     ? "accepts this table, at " + human_bytes(verdict_.table->bytes)
                     : fmt::format("refuses it too: {}", error_name(verdict_.refusal.error).id);
-            report_.kernel->note = fmt::format("the module is for {} only; its decoder {}",
-                                               module_arch().name, outcome);
+            report_.kernel->note =
+                "the module is for little-endian machines only; its decoder " + outcome;
         }
     }
 

@@ -17,7 +17,7 @@ constexpr LintRule contradicts_code{
     "has `.cfi_startproc` but no directives for its pushes, or its directives miss an exit. By "
     "default a function is read only if it shows a common sign of this: one rule over code that "
     "pushes, a CFA at or below the stack pointer, or a return that has a frame. `--check-code` "
-    "reads every function. Only x86-64 is checked.",
+    "reads every function. Big-endian files are not checked.",
     "Follow each instruction that moves the stack pointer, or saves the frame pointer, with its "
     "`.cfi` directive. Put `.cfi_remember_state` and `.cfi_restore_state` around an early exit. "
     "Meanwhile, `--fix` and the tables of `sframectl add` and `serve` correct the common cases."};
@@ -62,7 +62,10 @@ void InstructionCheck::finish() {
     const auto is_code = [&](std::uint64_t address) {
         return binary_.code_holding({address, address + 1}) != nullptr;
     };
-    const RuleMap corrections = analyser_->correct({batch_, is_code, batch_rules_, std::nullopt});
+    RuleMap corrections = analyser_->correct({batch_, is_code, batch_rules_, std::nullopt});
+    // No directive can tell a new thread from its parent.
+    corrections.remove_if(
+        [](const sframe_rule& rule) { return (rule.flags & SFRAME_RULE_AFTER_CLONE) != 0; });
     std::size_t next = 0;
     for (const Region& function : batch_) {
         const std::size_t first = next;
@@ -77,7 +80,7 @@ void InstructionCheck::finish() {
         const Span right = corrections[first];
         const sframe_rule& wrong = *batch_rules_.at(right.start);
         const RuleParts differing = differences(binary_.arch(), wrong, right.rule);
-        const RuleParts parts{.cfa = differing.cfa, .fp = differing.fp};
+        const RuleParts parts{.cfa = differing.cfa, .ra = differing.ra, .fp = differing.fp};
         const std::string found = describe(binary_.arch(), wrong, parts);
         const std::string expected = describe(binary_.arch(), right.rule, parts);
         Finding& finding = findings_.add_at(

@@ -60,7 +60,7 @@ std::optional<FixReport> repair(const Input& input, const FixOptions& options) {
         }
         if (gen::supported_arch(binary.elf()) == nullptr) {
             return not_for("is for " + std::string(binary.arch().name) +
-                           ", for which tables cannot be written yet");
+                           ", for which tables cannot be written");
         }
         is_wanted = true;
         return rewrite(original, binary.elf(), options);

@@ -2,11 +2,9 @@
 #include "profile/record/bpf_features.hpp"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 
 #include <array>
 #include <cerrno>
-#include <memory>
 
 #include "base/fd.hpp"
 
@@ -29,11 +27,6 @@ bool maps_can_grow() {
     const Fd program(bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, nullptr, "GPL", names_map.data(),
                                    names_map.size(), nullptr));
     return program.get() >= 0;
-}
-
-bool btf_has_function(const char* name) {
-    const std::unique_ptr<btf, decltype(&btf__free)> types(btf__load_vmlinux_btf(), btf__free);
-    return types && btf__find_by_name_kind(types.get(), name, BTF_KIND_FUNC) > 0;
 }
 
 }  // namespace sframe::record

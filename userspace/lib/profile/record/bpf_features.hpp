@@ -11,7 +11,4 @@ bool keys_are_short();
 // Before Linux 6.1 a program that runs on samples may not use a map that allocates as it grows.
 bool maps_can_grow();
 
-// An fentry program can attach to no other.
-bool btf_has_function(const char* name);
-
 }  // namespace sframe::record

@@ -101,14 +101,9 @@ void Sampler::load(const SamplerOptions& options) {
         bpf_map__set_map_flags(program_->maps.counts, 0);
     }
     bpf_map__set_value_size(program_->maps.scratch, key_size);
-    // Before Linux 5.16 perf's own functions cannot be traced. This one misses only mprotect().
-    if (!btf_has_function("perf_event_mmap")) {
-        check(bpf_program__set_attach_target(program_->progs.on_mmap, 0, "uprobe_mmap") == 0,
-              "find a function that sees each mmap");
-    }
     check(stacks_bpf__load(program_.get()) == 0, "load the BPF program");
     const bool attached = stacks_bpf__attach(program_.get()) == 0;
-    if (!attached && errno == ENOENT && program_->links.on_walk == nullptr) {
+    if (!attached && errno == ENOENT && program_->links.on_mmap == nullptr) {
         throw std::runtime_error(
             "the module is older than sframectl; remove it and insert the new");
     }

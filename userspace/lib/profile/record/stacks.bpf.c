@@ -12,18 +12,12 @@
 
 #include "stacks.h"
 
-#define VM_EXEC		0x4
 #define GENERATIONS	4096
 
 /* libbpf finds these few fields in the running kernel's BTF. */
 struct task_struct {
 	int pid;
 	int tgid;
-} __attribute__((preserve_access_index));
-
-struct vm_area_struct {
-	unsigned long vm_flags;
-	struct file *vm_file;
 } __attribute__((preserve_access_index));
 
 /*
@@ -135,13 +129,12 @@ int on_sample(struct bpf_perf_event_data *ctx)
 }
 
 /* After exec or dlopen(), the same addresses can be other code, and so need another key. */
-SEC("fentry/perf_event_mmap")
-int BPF_PROG(on_mmap, struct vm_area_struct *vma)
+SEC("raw_tp/sframe_code_mapped")
+int BPF_PROG(on_mmap)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 
-	if ((vma->vm_flags & VM_EXEC) && vma->vm_file)
-		__sync_fetch_and_add(&generations[pid % GENERATIONS], 1);
+	__sync_fetch_and_add(&generations[pid % GENERATIONS], 1);
 	return 0;
 }
 

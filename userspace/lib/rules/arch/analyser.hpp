@@ -38,10 +38,14 @@ struct Analyser {
 };
 
 extern const Analyser x86_64_analyser;
+extern const Analyser arm64_analyser;
 
 // Null if the architecture's instructions are not known.
 inline const Analyser* analyser_for(const Arch& arch) {
-    return &arch == &x86_64() ? &x86_64_analyser : nullptr;
+    if (&arch == &x86_64()) {
+        return &x86_64_analyser;
+    }
+    return &arch == &arm64(false) ? &arm64_analyser : nullptr;
 }
 
 }  // namespace sframe

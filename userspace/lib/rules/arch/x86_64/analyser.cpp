@@ -45,7 +45,7 @@ sframe_rule rule_for(const Block& block, const sframe_rule& from_frame) {
     if (block.role == Role::root) {
         return outermost_rule();
     }
-    sframe_rule rule = block.role == Role::sigreturn ? sigreturn_rule() : from_frame;
+    sframe_rule rule = block.role == Role::sigreturn ? sigreturn_rule(x86_64()) : from_frame;
     if (block.after_clone && rule.kind == SFRAME_RULE_STEP) {
         rule.flags |= SFRAME_RULE_AFTER_CLONE;
     }

@@ -11,15 +11,6 @@
 namespace sframe::x86 {
 namespace {
 
-// These never return from the system stack, so what they call there has no further callers.
-constexpr std::string_view system_stack_bases[] = {"runtime.mcall", "runtime.morestack",
-                                                   "runtime.clone"};
-// A signal handler makes the interrupted code seem to have called these.
-constexpr std::string_view injected[] = {"runtime.asyncPreempt", "runtime.sigpanic",
-                                         "runtime.sigpanic0"};
-// Go's tracebacks stop at its signal handler, but the kernel's frame leads on from there.
-constexpr std::string_view signal_handler = "runtime.sigtramp";
-
 constexpr std::int32_t max_depth = INT32_MAX - word;
 constexpr sframe_place saved_fp{-2 * word, SFRAME_BASE_CFA, SFRAME_DEREF};
 
@@ -43,7 +34,7 @@ public:
     }
 
     void append_to(RuleMap& rules) const {
-        if (function_.is_top_frame && !function_.is_named(signal_handler)) {
+        if (function_.is_root()) {
             for (const Depth& part : depths_) {
                 rules.append(part, outermost_rule());
             }
@@ -65,10 +56,6 @@ private:
 
     Region from(std::uint64_t address) const { return code_.part({address, code_.range().end}); }
     Instruction at(std::uint64_t address) const { return decode(from(address).bytes, address); }
-
-    bool is_among(std::span<const std::string_view> names) const {
-        return std::ranges::any_of(names, [&](auto name) { return function_.is_named(name); });
-    }
 
     // FP goes just below the return address: by a push since Go 1.21, and before that by a store.
     void find_prologue() {
@@ -168,7 +155,7 @@ private:
 
     // Of kind SFRAME_RULE_NONE if there is none, which keeps the analyser from guessing.
     sframe_rule switched_rule(std::uint64_t address, std::int32_t depth, Position position) const {
-        if (is_among(system_stack_bases)) {
+        if (function_.is_system_stack_base()) {
             return outermost_rule();
         }
         const std::optional<sframe_rule> way_back = rule_from_way_back(from(address));
@@ -204,7 +191,7 @@ private:
 
     const GoFunction& function_;
     const Region code_;
-    const bool is_injected_ = is_among(injected);
+    const bool is_injected_ = function_.is_injected();
     std::vector<Depth> depths_;
     std::uint64_t fp_saved_ = UINT64_MAX;  // from here on, where the depth is not 0
     std::uint64_t fp_set_ = UINT64_MAX;
@@ -223,7 +210,7 @@ RuleMap go_rules(const ElfFile& elf, std::span<const GoFunction> functions) {
         }
         // Its address is a return address, which is looked up one byte back.
         if (const std::size_t size = sigreturn_size(code.bytes); size != 0 && size < range.size()) {
-            sigreturns.append({range.start - 1, range.start + size}, sigreturn_rule());
+            sigreturns.append({range.start - 1, range.start + size}, sigreturn_rule(x86_64()));
         } else {
             rules.start_function();
             Function(function, code).append_to(rules);

@@ -140,15 +140,4 @@ std::size_t sigreturn_size(Bytes code) {
     return 0;
 }
 
-sframe_rule sigreturn_rule() {
-    sframe_section section{};
-    section.abi = &x86_64().abi;
-    section.version = SFRAME_V3;
-    sframe_function function{};
-    function.signal = true;
-    sframe_rule rule{};
-    sframe_rowless_rule(&section, &function, &rule);
-    return rule;
-}
-
 }  // namespace sframe::x86

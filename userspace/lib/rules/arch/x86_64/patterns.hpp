@@ -13,6 +13,5 @@ bool is_coroutine_base(Bytes function, const sframe_rule& first_rule);
 
 // The size of the return from a signal handler with which `code` starts, or 0.
 std::size_t sigreturn_size(Bytes code);
-sframe_rule sigreturn_rule();
 
 }  // namespace sframe::x86

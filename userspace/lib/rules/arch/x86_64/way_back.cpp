@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <algorithm>
 #include <array>
-#include <utility>
 
+#include "rules/arch/formula.hpp"
 #include "rules/arch/x86_64/go.hpp"
 #include "rules/arch/x86_64/instruction.hpp"
 
@@ -13,55 +12,6 @@ constexpr int max_instructions = 16;
 // Go keeps the running goroutine's record both here and in thread-local storage.
 constexpr Register goroutine = r14;
 
-// A register's value at the start, then each load in turn, less a depth, plus an addend.
-struct Formula {
-    std::uint8_t base = no_register;  // no_register: nothing is known
-    std::vector<std::int64_t> loads = {};
-    std::optional<std::int64_t> depth_slot = {};  // from SP at the start
-    std::int64_t addend = 0;
-};
-
-Formula plus(Formula formula, std::int64_t constant) {
-    formula.addend += constant;
-    return formula;
-}
-
-Formula load(Formula address) {
-    if (address.depth_slot) {
-        return {};
-    }
-    address.loads.push_back(std::exchange(address.addend, 0));
-    return address;
-}
-
-Formula minus(Formula formula, const Formula& depth) {
-    if (formula.depth_slot || depth.base != rsp || depth.loads.size() != 1) {
-        return {};
-    }
-    formula.depth_slot = depth.loads.front();
-    return formula;
-}
-
-std::optional<sframe_rule> rule_for(const Formula& cfa) {
-    const auto is_short = [](std::int64_t value) { return std::in_range<s16>(value); };
-    const std::size_t hops = cfa.loads.empty() ? 0 : cfa.loads.size() - 1;
-    if (cfa.base == no_register || hops > SFRAME_MAX_HOPS || !is_short(cfa.addend) ||
-        !is_short(cfa.depth_slot.value_or(0)) || !std::ranges::all_of(cfa.loads, is_short)) {
-        return std::nullopt;
-    }
-    sframe_rule rule = sp_rule(x86_64(), cfa.addend);
-    rule.cfa.base = cfa.base;
-    if (!cfa.loads.empty()) {
-        rule.cfa = {static_cast<s32>(cfa.loads.front()), cfa.base, SFRAME_DEREF};
-        rule.cfa_addend = cfa.addend;
-        std::copy(cfa.loads.begin() + 1, cfa.loads.end(), rule.stack_switch.hops);
-        rule.stack_switch.num_hops = hops;
-    }
-    rule.stack_switch.has_depth = cfa.depth_slot ? 1 : 0;
-    rule.stack_switch.depth_offset = cfa.depth_slot.value_or(0);
-    return rule;
-}
-
 class Machine {
 public:
     Machine() {
@@ -70,7 +20,7 @@ public:
         }
     }
 
-    Formula cfa() const { return plus(registers_[rsp], word); }
+    Formula cfa() const { return registers_[rsp].plus(word); }
 
     void step(const Instruction& instruction, Bytes bytes) {
         // The analyser has no use for these three, so their summaries say little.
@@ -85,7 +35,7 @@ public:
             as_load[1] = load_opcode;
             const Instruction operands = decode(as_load, 0);
             set_clobbered(instruction, operands.effect == Effect::load
-                                           ? minus(registers_[operands.to], read(operands))
+                                           ? registers_[operands.to].minus(read(operands), x86_64())
                                            : Formula{});
         } else {
             apply(instruction);
@@ -95,7 +45,8 @@ public:
 private:
     // A store may have changed any word.
     Formula read(const Instruction& instruction) const {
-        return stored_ ? Formula{} : load(plus(registers_[instruction.from], instruction.operand));
+        return stored_ ? Formula{}
+                       : registers_[instruction.from].plus(instruction.operand).loaded();
     }
 
     void set_clobbered(const Instruction& instruction, const Formula& value) {
@@ -115,8 +66,7 @@ private:
         }
         switch (instruction.effect) {
             case Effect::copy:
-                registers_[instruction.to] =
-                    plus(registers_[instruction.from], instruction.operand);
+                registers_[instruction.to] = registers_[instruction.from].plus(instruction.operand);
                 break;
             case Effect::load:
                 registers_[instruction.to] = read(instruction);
@@ -151,7 +101,7 @@ std::optional<sframe_rule> rule_from_way_back(Region code) {
     for (int count = 0; count < max_instructions && !rest.empty(); count++) {
         const Instruction instruction = decode(rest, 0);
         if (instruction.flow == Flow::ret) {
-            return rule_for(machine.cfa());
+            return machine.cfa().as_cfa(x86_64());
         }
         if (!instruction.is_plain() && !instruction.is_call()) {
             break;

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "rules/arch/arm64/patterns.hpp"
+
+#include <algorithm>
+
+#include "rules/arch/arm64/instruction.hpp"
+
+namespace sframe::a64 {
+namespace {
+
+constexpr std::uint32_t nop = 0xd503201f;
+constexpr std::uint32_t bti_c = 0xd503245f;
+constexpr std::uint32_t svc = 0xd4000001;
+constexpr std::uint32_t ret = 0xd65f03c0;
+constexpr std::uint8_t call_number_register = 8;
+
+bool sets_call_number(const Instruction& instruction, std::int64_t number) {
+    return instruction.effect == Effect::constant && instruction.to == call_number_register &&
+           instruction.operand == number;
+}
+
+// These masks spare the decoder nearly all instructions.
+bool calls(std::uint32_t bits) {
+    return bits >> 26 == 0x25 || bits >> 10 == 0x358fc0;  // bl, blr
+}
+
+bool moves_sp(std::uint32_t bits) {
+    if ((bits >> 5 & sp) != sp) {
+        return false;
+    }
+    const Instruction instruction = decode(bits, 0);
+    return instruction.writeback != 0 || instruction.to == sp;
+}
+
+}  // namespace
+
+bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) {
+    const Range range = function.range();
+    for (std::size_t index = first_span; index < rules.size() && rules[index].start < range.end;
+         index++) {
+        const Span span = rules[index];
+        const sframe_rule& rule = span.rule;
+        if (rule.kind != SFRAME_RULE_STEP || rule.cfa.how != SFRAME_VALUE) {
+            continue;
+        }
+        const bool has_frame = rule.cfa.base != sp || rule.cfa.offset != 0;
+        const std::uint64_t end = std::min(span.end, range.end);
+        for (std::uint64_t at = std::max(span.start, range.start); at < end;
+             at += instruction_bytes) {
+            const std::uint32_t bits = bits_at(function, at);
+            const bool is_last = end - at <= instruction_bytes;
+            if ((has_frame ? bits == ret : !is_last && moves_sp(bits)) ||
+                (rule.ra.how == SFRAME_SAME && !is_last && calls(bits)) ||
+                (bits == svc && calls_clone(function, at))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool runs_on(Bytes end_of_function) {
+    return decode({end_of_function, 0}, end_of_function.size() - instruction_bytes).falls_through();
+}
+
+bool looks_like_plt(Bytes code) {
+    constexpr std::uint32_t push_for_resolver = 0xa9bf7bf0;  // stp x16, x30, [sp, -16]!
+    constexpr std::uint32_t autia1716 = 0xd503219f;
+    constexpr std::uint32_t for_stubs = 1U << ip0 | 1U << ip1;
+    bool jumps = false;
+    for (std::uint64_t at = 0; at < code.size(); at += instruction_bytes) {
+        const std::uint32_t bits = bits_at({code, 0}, at);
+        const Instruction next = decode(bits, at);
+        const bool is_jump = next.flow == Flow::computed_jump && next.from == ip1;
+        const bool finds_target =
+            next.to == ip0 || next.to == ip1 || (next.clobbers & for_stubs) != 0;
+        if (!is_jump && !finds_target && bits != nop && bits != bti_c && bits != autia1716 &&
+            bits != push_for_resolver) {
+            return false;
+        }
+        jumps |= is_jump;
+    }
+    return jumps;
+}
+
+// No caller passes anything in x19, so code that starts by reading it is not called.
+bool is_coroutine_base(Bytes function, const sframe_rule& first_rule) {
+    const Region code{function, 0};
+    const Instruction first = decode(code, skip_landing_pad(code, 0));
+    return first.effect == Effect::copy && first.to == x0 && first.from == first_saved &&
+           same_rule(arm64(false), first_rule, sp_rule(arm64(false), 0));
+}
+
+std::uint64_t skip_landing_pad(Region code, std::uint64_t address) {
+    while (bits_at(code, address) == nop || bits_at(code, address) == bti_c) {
+        address += instruction_bytes;
+    }
+    return address;
+}
+
+bool calls_clone(Region code, std::uint64_t address) {
+    constexpr std::int64_t clone = 220, clone3 = 435;
+    constexpr int max_distance = 8;
+    for (int distance = 1; distance <= max_distance; distance++) {
+        const Instruction before = decode(code, address - distance * instruction_bytes);
+        if (before.flow != Flow::next || before.to == call_number_register) {
+            return sets_call_number(before, clone) || sets_call_number(before, clone3);
+        }
+    }
+    return false;
+}
+
+bool calls_sigreturn(Region code, std::uint64_t address) {
+    constexpr std::int64_t rt_sigreturn = 139;
+    return sets_call_number(decode(code, address - instruction_bytes), rt_sigreturn);
+}
+
+}  // namespace sframe::a64
