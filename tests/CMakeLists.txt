@@ -13,6 +13,16 @@ sframe_get_program(SFRAME_GO_current go)
 set(SFRAME_GO_ENVIRONMENT "${CMAKE_COMMAND}" -E env --unset=GOROOT CC=gcc GOFLAGS=-buildvcs=false
   "GOCACHE=${CMAKE_BINARY_DIR}/go-cache")
 
+# scripts/build-arm64 builds only what runs in guests, inside the host's build directory.
+if(CMAKE_CROSSCOMPILING)
+  set(CMAKE_UNITY_BUILD OFF)
+  list(APPEND SFRAME_GO_ENVIRONMENT GOARCH=arm64 "CC=${CMAKE_C_COMPILER}")
+  add_subdirectory(oracle)
+  add_subdirectory(selftests)
+  add_subdirectory(bench)
+  return()
+endif()
+
 add_subdirectory(lint)
 add_subdirectory(oracle)
 add_subdirectory(promises)

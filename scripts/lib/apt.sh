@@ -25,7 +25,7 @@ debian_sources()
 }
 
 # use_suites SUITE...: until this shell exits, apt knows only these, and sees nothing as
-# installed. Its state goes in ./apt.
+# installed. Its state goes in ./apt. $ARCHITECTURE can name another than the host's.
 use_suites()
 {
 	mkdir -p apt/lists/partial apt/cache/archives/partial
@@ -38,6 +38,8 @@ use_suites()
 		Dir::Cache "$PWD/apt/cache";
 		APT::Sandbox::User "$(id -un)";
 	END
+	[ -z "${ARCHITECTURE:-}" ] || printf 'APT::%s "%s";\n' \
+		Architecture "$ARCHITECTURE" Architectures "$ARCHITECTURE" >>apt/config
 	export APT_CONFIG=$PWD/apt/config
 	apt-get -qq update >&2 || die "apt cannot read these sources: $(<apt/sources.list)"
 }

@@ -6,9 +6,14 @@ packages_for()
 {
 	case $1 in
 	build)
-		echo build-essential cmake pkg-config libelf-dev libdw-dev libcli11-dev libfmt-dev \
-			nlohmann-json3-dev libtomlplusplus-dev libseccomp-dev libbpf-dev bpftool clang \
-			zlib1g-dev libzstd-dev libzydis-dev
+		echo build-essential cmake pkg-config bpftool clang "$(packages_for libraries)"
+		;;
+	libraries)
+		echo libelf-dev libdw-dev libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
+			libseccomp-dev libbpf-dev zlib1g-dev libzstd-dev libzydis-dev
+		;;
+	arm64)
+		echo g++-aarch64-linux-gnu qemu-system-arm
 		;;
 	guest)
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf

@@ -1,11 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The programs behind scripts/bench.
-find_package(benchmark REQUIRED)
-pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind)
-execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-binutils" 2.46.1
-  OUTPUT_VARIABLE binutils OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-get_filename_component(binutils_prefix "${binutils}/../.." ABSOLUTE)
-
 set(SELFTESTS "${CMAKE_BINARY_DIR}/selftests")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bench")
 
@@ -18,6 +12,16 @@ target_link_libraries(guest_bench PRIVATE selftest_harness)
 target_compile_options(guest_bench PRIVATE -fno-omit-frame-pointer)
 add_dependencies(guest_bench selftest_subjects)
 
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+find_package(benchmark REQUIRED)
+pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind)
+execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-binutils" 2.46.1
+  OUTPUT_VARIABLE binutils OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+get_filename_component(binutils_prefix "${binutils}/../.." ABSOLUTE)
+
 add_library(bench_libsframe STATIC libsframe.cpp)
 target_include_directories(bench_libsframe PUBLIC "${SFRAME_ROOT}/tests")
 target_compile_options(bench_libsframe PRIVATE -idirafter "${binutils_prefix}/include")
@@ -25,4 +29,4 @@ target_link_libraries(bench_libsframe PUBLIC fmt::fmt "${binutils_prefix}/lib/li
 
 add_executable(native_bench native_bench.cpp native_lookup.cpp native_walk.cpp chain.cpp)
 target_link_libraries(native_bench PRIVATE
-  bench_libsframe sframe_gen benchmark::benchmark PkgConfig::libunwind)
+  bench_libsframe sframe_gen sframe_walk_x86_64 benchmark::benchmark PkgConfig::libunwind)

@@ -8,6 +8,7 @@ shift
 STOCK=(sqlite3 xz perl bash openssl)
 # These spend their time in code with no CFI, where libdw is no judge.
 HAND_WRITTEN=(x264 numpy)
+command -v x264 >/dev/null || HAND_WRITTEN=()
 MAX_STACK=1024
 PERF_HZ=99
 SAME_SAMPLE_HZ=199
@@ -74,7 +75,7 @@ start_module()
 	for name in "${STOCK[@]}" throws x264; do
 		"$name" --version </dev/null &>/dev/null || true
 	done
-	python3 -c 'import numpy'
+	[ ${#HAND_WRITTEN[@]} -eq 0 ] || python3 -c 'import numpy'
 	wait_for_daemon
 }
 

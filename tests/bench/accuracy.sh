@@ -17,11 +17,19 @@ set -euo pipefail
 build=$(realpath "$1")
 parts=("${@:3}")
 [ ${#parts[@]} -gt 0 ] || parts=(complete right)
+kernel=${2:-6.12}
+export SFRAME_BUILD=$build
 
-SFRAME_BUILD=$build exec "$ROOT/tests/guest/run" "${2:-6.12}" --timeout 3000 --avx2 --memory 3072 \
-	--program perf --program sqlite3 --program xz --program perl --program openssl --program x264 \
-	--add /usr/bin/python3 --add /usr/lib/python3.11 --add /usr/lib/python3/dist-packages/numpy \
-	--add "$build/selftests/subjects/steps/write_scene=/usr/bin/write-scene" \
+options=()
+if [[ $kernel == *arm64* ]]; then
+	build=$("$ROOT/scripts/build-arm64" --tests count-complete same-sample subject_throws)
+else
+	options=(--avx2 --program x264 --add /usr/bin/python3 --add /usr/lib/python3.11
+		--add /usr/lib/python3/dist-packages/numpy
+		--add "$build/selftests/subjects/steps/write_scene=/usr/bin/write-scene")
+fi
+exec "$ROOT/tests/guest/run" "$kernel" --timeout 3000 --memory 3072 "${options[@]}" \
+	--program perf --program sqlite3 --program xz --program perl --program openssl \
 	--add "$build/oracle/count-complete=/usr/bin/count-complete" \
 	--add "$build/oracle/same-sample=/usr/bin/same-sample" \
 	--add "$build/selftests/subjects/throws=/usr/bin/throws" \

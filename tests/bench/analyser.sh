@@ -10,6 +10,8 @@ set -euo pipefail
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 # shellcheck source=scripts/lib/apt.sh
 . "$ROOT/scripts/lib/apt.sh"
+# shellcheck source=scripts/lib/arm64.sh
+. "$ROOT/scripts/lib/arm64.sh"
 
 [ $# -eq 1 ] || die "usage: analyser.sh BUILD_DIR"
 check=$(realpath "$1/oracle/check-analyser")
@@ -69,3 +71,6 @@ by_clang=$CACHE/built-by-clang
 [ -d "$by_clang" ] || build_with_clang "$by_clang"
 report C 99 0.05 "${BY_GCC[@]}" "$by_clang"/*.so
 report C++ '' '' "${CPP[@]}"
+arm64=$(arm64_sysroot)
+report 'arm64 C' '' '' "$arm64"/usr/bin/{bash,dash,make,sed,grep,find,diff,sort,gawk} \
+	"$arm64"/usr/lib/aarch64-linux-gnu/lib{c.so.6,m.so.6,z.so.1,lzma.so.5,zstd.so.1,ssl.so.3,elf.so.1,dw.so.1}

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Frames of several sizes. Half of the functions save rbp, as most real ones do.
+// Frames of several sizes. Half of the functions save the frame pointer, as most real ones do.
 #include "chain.hpp"
+
+#include "../selftests/subjects/instructions.hpp"
 
 namespace {
 
 template <int level>
 [[gnu::noinline]] void link(int depth, void (*callback)(void*), void* argument) {
     char memory[8 + level % 7 * 16];
-#ifndef KEEP_FRAME_POINTER
     if constexpr (level % 2 == 0) {
-        asm volatile("mov $1, %%ebp" : : : "rbp");
+        selftest::spoil_frame_pointer();
     }
-#endif
     if (level == depth) {
         callback(argument);
     } else if constexpr (level < max_chain_depth) {

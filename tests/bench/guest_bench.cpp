@@ -268,7 +268,7 @@ void add_tables() {
             "add");
 }
 
-void run_all() {
+void report_samples() {
     const double stock_frame = frame_cost("chain-fp.so");
     const double stock_sample = sample_cost("chain-fp.so", shallow);
 
@@ -276,6 +276,15 @@ void run_all() {
     add_tables();
     const double frame = table_frame_cost();
     const double sample = sample_cost("chain-sframe.so", shallow);
+
+    const std::string stock = "stock walker, frame pointers";
+    report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
+           "at most 1.25x");
+    report("A 20-deep sample", stock, sample, stock_sample, unit, times(sample, stock_sample),
+           "at most 1.25x");
+}
+
+void report_other_costs() {
     const double map = mmap_cost();
     const double jit = jit_cost();
     // These come last, when the work that follows booting is over.
@@ -285,11 +294,6 @@ void run_all() {
     const Costs exec =
         median_round(take_turns(7, add_tables, [] { return std::vector{exec_cost()}; }).front());
 
-    const std::string stock = "stock walker, frame pointers";
-    report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
-           "at most 1.25x");
-    report("A 20-deep sample", stock, sample, stock_sample, unit, times(sample, stock_sample),
-           "at most 1.25x");
     report("fork, exec and exit", "no module", exec.with_module, exec.without, unit,
            more(exec.with_module, exec.without), "at most +2%");
     report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
@@ -304,14 +308,18 @@ void run_all() {
 }  // namespace
 }  // namespace bench
 
-// With a command, it runs that and prints its CPU time.
+// With a command, it runs that and prints its CPU time. With --samples it measures only those.
 int main(int argc, char** argv) try {
-    if (argc > 1) {
+    const bool only_samples = argc > 1 && argv[1] == std::string_view("--samples");
+    if (argc > 1 && !only_samples) {
         bench::print_cpu_time({argv + 1, argv + argc});
         return 0;
     }
     bench::require(std::getenv("SFRAME_MODULE"), "this runs in a guest; see scripts/bench");
-    bench::run_all();
+    bench::report_samples();
+    if (!only_samples) {
+        bench::report_other_costs();
+    }
 } catch (const std::exception& error) {
     bench::require(false, error.what());
 }

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Other builds compile the targets without linking them, so that the linters see them.
-foreach(name elf sframe cfi code fix lint)
+foreach(name elf sframe sframe_arm64 cfi code fix lint)
+  string(REPLACE _arm64 "" source ${name}_fuzzer.cpp)
   if(SFRAME_FUZZ)
-    add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+    add_executable(${name}_fuzzer ${source})
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
   else()
-    add_library(${name}_fuzzer OBJECT EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
+    add_library(${name}_fuzzer OBJECT EXCLUDE_FROM_ALL ${source})
   endif()
   target_include_directories(${name}_fuzzer PRIVATE "${SFRAME_ROOT}/tests")
   target_link_libraries(${name}_fuzzer PRIVATE sframe_lint)
 endforeach()
+target_link_libraries(sframe_fuzzer PRIVATE sframe_walk_x86_64)
+target_link_libraries(sframe_arm64_fuzzer PRIVATE sframe_walk_arm64)

@@ -9,44 +9,49 @@ namespace {
 using namespace sframe;
 
 // The module must accept whatever the analyser gives.
-void require_sound(const RuleMap& rules, Range code) {
+void require_sound(const Arch& arch, const RuleMap& rules, Range code) {
     std::uint64_t reached = code.start;
     for (const Span span : rules) {
         require(span.start >= reached && span.start < span.end && span.end <= code.end);
-        require(gen::can_encode(x86_64(), gen::Dialect::extended, span.rule));
+        require(gen::can_encode(arch, gen::Dialect::extended, span.rule));
         require_usable(&span.rule);
         reached = span.end;
     }
-    const gen::Encoded table = encode(x86_64(), gen::Dialect::extended, rules, code.end);
+    const gen::Encoded table = encode(arch, gen::Dialect::extended, rules, code.end);
     sframe_section section{};
     sframe_refusal refusal{};
     require(sframe_read_header(&section, table.section.data(), table.section.size(), code.end,
                                &refusal));
     section.allow_extended = true;
     const Verdict verdict =
-        compile_table(section, {SFRAME_ABI_AMD64, 1, {{code.start, 0, code.size()}}});
+        compile_table(section, {arch.abi.id, 1, {{code.start, 0, code.size()}}});
     require(verdict.table && verdict.bad_functions.empty());
+}
+
+void analyse(const Arch& arch, Bytes bytes) {
+    const Analyser& analyser = *analyser_for(arch);
+    const Region code{bytes, 1 << 20};
+    const Range range = code.range();
+    const auto is_code = [&](std::uint64_t address) { return range.contains(address); };
+    require_sound(arch, analyser.derive({{&code, 1}, is_code, {}, range.start}), range);
+
+    // The first half has one rule, and the second none.
+    const Region function = code.part({range.start, range.start + bytes.size() / 2});
+    const Region rest = code.part({function.range().end, range.end});
+    RuleMap known;
+    known.append(function.range(), sp_rule(arch, -arch.abi.fixed_ra));
+    require_sound(arch, analyser.derive({{&rest, 1}, is_code, known, std::nullopt}), rest.range());
+    require_sound(arch, analyser.correct({{&function, 1}, is_code, known, std::nullopt}),
+                  function.range());
+    analyser.looks_wrong(function, known, 0);
+    analyser.runs_on(code.bytes);
+    analyser.looks_like_plt(code.bytes);
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const Analyser& analyser = *analyser_for(x86_64());
-    const Region code{{data, size}, 1 << 20};
-    const Range range = code.range();
-    const auto is_code = [&](std::uint64_t address) { return range.contains(address); };
-    require_sound(analyser.derive({{&code, 1}, is_code, {}, range.start}), range);
-
-    // The first half has one rule, and the second none.
-    const Region function = code.part({range.start, range.start + size / 2});
-    const Region rest = code.part({function.range().end, range.end});
-    RuleMap known;
-    known.append(function.range(), sp_rule(x86_64(), 8));
-    require_sound(analyser.derive({{&rest, 1}, is_code, known, std::nullopt}), rest.range());
-    require_sound(analyser.correct({{&function, 1}, is_code, known, std::nullopt}),
-                  function.range());
-    analyser.looks_wrong(function, known, 0);
-    analyser.runs_on(code.bytes);
-    analyser.looks_like_plt(code.bytes);
+    analyse(x86_64(), {data, size});
+    analyse(arm64(false), {data, size});
     return 0;
 }

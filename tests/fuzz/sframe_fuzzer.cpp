@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A section, from decoding through look-up to the walk. Its bytes also serve as the stack.
+// It is built once for each walker.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -81,7 +82,7 @@ void check_walks(const sframe_table& table, const std::vector<std::uint64_t>& co
     const sframe_host_mapping mapping{0, code_bytes, 0, &table};
     sframe_host host{};
     std::ranges::generate(host.registers, plausible_word);
-    host.registers[SFRAME_AMD64_SP] = stack_address;
+    host.registers[SFRAME_ARCH_SP] = stack_address;
     host.stack = reinterpret_cast<const u8*>(stack.data());
     host.stack_address = stack_address;
     host.stack_size = sizeof(stack);
@@ -89,7 +90,7 @@ void check_walks(const sframe_table& table, const std::vector<std::uint64_t>& co
     host.num_mappings = 1;
     tag++;
     for (std::size_t i = 0; i < code.size(); i += 1 + code.size() / 8) {
-        host.registers[SFRAME_AMD64_RA] = code[i];
+        host.registers[SFRAME_ARCH_PC] = code[i];
         const auto uncached = walk_with(host, nullptr, tag);
         require(walk_with(host, &cache, tag) == uncached);
         require(walk_with(host, &cache, tag) == uncached);
@@ -109,7 +110,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         sframe::compile_table(section, {section.abi->id, 1, {{0, 0, code_bytes}}}, max_bytes);
     if (verdict.table) {
         const std::vector<std::uint64_t> code = check_rows(section, verdict);
-        if (!code.empty() && section.abi->id == SFRAME_ABI_AMD64) {
+        if (!code.empty() && section.abi->sp == SFRAME_ARCH_SP) {
             check_walks(*verdict.table, code, {data, size});
         }
     }

@@ -71,7 +71,7 @@ test_refusals()
 	refuses bin/v3 'cut short'
 	refuses bin/v1.o 'is an object file'
 	refuses bin/objects.a 'is an archive'
-	refuses bin/aarch64-le.so 'cannot be written yet'
+	refuses bin/aarch64-be.so 'cannot be written'
 	lint 2 --fix --format junit bin/v1
 	has out 'could-not-fix'
 	lint 2 --sframe-version 2 bin/v2
@@ -84,7 +84,7 @@ test_a_directory_has_only_its_linked_files_fixed()
 	lint 1 --fix --format json bin
 	holds '[.files[] | select(has("fix")) | .fix.outcome] | unique == ["fixed"]'
 	holds 'all(.files[] | select(has("fix")); all(.findings[]; .severity != "error"))'
-	diff -rq bin "$ROOT/tests/fixtures/bin" | grep -E '\.(o|a|debug) |aarch64|Only' >changed || true
+	diff -rq bin "$ROOT/tests/fixtures/bin" | grep -E '\.(o|a|debug) |aarch64-be|Only' >changed || true
 	[ ! -s changed ] || fail "$(<changed)"
 }
 

@@ -21,8 +21,18 @@ std::uint64_t memory(std::uint64_t address) {
     return sframe_mix(1, address);
 }
 
-std::uint64_t reg(std::uint64_t number, std::uint64_t pc) {
-    return number == SFRAME_AMD64_RA ? pc : sframe_mix(2, number);
+// Where the imaginary machine stands.
+struct Position {
+    const sframe_abi& abi;
+    std::uint64_t address;
+};
+
+std::uint64_t reg(std::uint64_t number, Position pc) {
+    return number == pc.abi.pc ? pc.address : sframe_mix(2, number);
+}
+
+const sframe::Arch& arch_of_file(const sframe::ElfFile& elf) {
+    return *sframe::find_arch(elf.machine(), elf.is_big_endian());
 }
 
 // The caller's frame. A value is empty if an expression could not be evaluated.
@@ -56,7 +66,7 @@ Value apply(std::uint8_t operation, std::uint64_t left, std::uint64_t right) {
 
 class Machine {
 public:
-    Machine(Dwarf_Frame* frame, std::uint64_t pc) : frame_(frame), pc_(pc) {}
+    Machine(Dwarf_Frame* frame, Position pc) : frame_(frame), pc_(pc) {}
 
     Step step() {
         Step step;
@@ -67,10 +77,10 @@ public:
             cfa_ = evaluate({ops, count});
         }
         bool undefined = false;
-        step.sp = restore(SFRAME_AMD64_SP, cfa_, undefined);
-        step.fp = restore(SFRAME_AMD64_FP, reg(SFRAME_AMD64_FP, pc_), undefined);
+        step.sp = restore(pc_.abi.sp, cfa_, undefined);
+        step.fp = restore(pc_.abi.fp, reg(pc_.abi.fp, pc_), undefined);
         step.bx = restore(SFRAME_AMD64_BX, reg(SFRAME_AMD64_BX, pc_), undefined);
-        step.ra = restore(SFRAME_AMD64_RA, {}, step.outermost);
+        step.ra = restore(pc_.abi.ra, {}, step.outermost);
         return step;
     }
 
@@ -106,7 +116,7 @@ private:
             return op.number;
         }
         if (op.atom >= DW_OP_breg0 && op.atom <= DW_OP_breg31) {
-            used_pc_ |= op.atom - DW_OP_breg0 == SFRAME_AMD64_RA;
+            used_pc_ |= op.atom - DW_OP_breg0 == pc_.abi.pc;
             return reg(op.atom - DW_OP_breg0, pc_) + op.number;
         }
         if (op.atom == DW_OP_bregx) {
@@ -146,12 +156,12 @@ private:
     }
 
     Dwarf_Frame* frame_;
-    std::uint64_t pc_;
+    Position pc_;
     Value cfa_;
     bool used_pc_ = false;
 };
 
-bool agrees(const sframe_rule& rule, const Step& step, std::uint64_t pc) {
+bool agrees(const sframe_rule& rule, const Step& step, Position pc) {
     if (rule.kind == SFRAME_RULE_OUTERMOST || step.outermost) {
         return rule.kind == SFRAME_RULE_OUTERMOST && step.outermost;
     }
@@ -166,14 +176,14 @@ bool agrees(const sframe_rule& rule, const Step& step, std::uint64_t pc) {
     const std::uint64_t cfa = find(rule.cfa, 0, index) + rule.cfa_addend;
     const bool same_ra = rule.ra.how == SFRAME_SAME ? !step.ra : step.ra == find(rule.ra, cfa, 0);
     const std::uint64_t fp =
-        rule.fp.how == SFRAME_SAME ? reg(SFRAME_AMD64_FP, pc) : find(rule.fp, cfa, 0);
+        rule.fp.how == SFRAME_SAME ? reg(pc.abi.fp, pc) : find(rule.fp, cfa, 0);
     const std::uint64_t bx =
         rule.anchor_offset == 0 ? reg(SFRAME_AMD64_BX, pc) : memory(cfa + rule.anchor_offset);
     return step.sp == cfa && same_ra && step.fp == fp && step.signal == has(SFRAME_RULE_SIGNAL) &&
            (!has(SFRAME_RULE_TRACKS_ANCHOR) || step.bx == bx);
 }
 
-void compare_row(Dwarf_Frame* frame, std::uint64_t start, std::uint64_t end,
+void compare_row(const sframe_abi& abi, Dwarf_Frame* frame, std::uint64_t start, std::uint64_t end,
                  const RuleSource& source, Tally& tally) {
     tally.rows++;
     sframe_rule checked{};
@@ -189,14 +199,14 @@ void compare_row(Dwarf_Frame* frame, std::uint64_t start, std::uint64_t end,
         if (!used_pc && std::memcmp(rule, &checked, sizeof(checked)) == 0) {
             continue;
         }
-        Machine machine(frame, pc);
+        Machine machine(frame, {abi, pc});
         const Step step = machine.step();
         // As after an expression that DW_CFA_def_cfa_register ends, which libgcc accepts.
         if (!step.sp && !step.outermost) {
             tally.unjudged_rows++;
             return;
         }
-        if (!agrees(*rule, step, pc)) {
+        if (!agrees(*rule, step, {abi, pc})) {
             if (tally.wrong_rows++ == 0) {
                 tally.first_wrong = fmt::format("wrong rule at {:#x}", pc);
             }
@@ -221,7 +231,7 @@ Libdw::Libdw(const sframe::ElfFile& elf)
 // count_fdes() shows whether that list is whole.
 Tally Libdw::compare(const RuleSource& source, std::span<const sframe::Range> overruled) const {
     const sframe::Region region = find_eh_frame(elf_);
-    const sframe::cfi::EhFrame functions({sframe::x86_64(), region.bytes, region.address});
+    const sframe::cfi::EhFrame functions({arch_of_file(elf_), region.bytes, region.address});
     Tally tally;
     for (const sframe::cfi::Fde& fde : functions.fdes()) {
         const sframe::Segment* segment = elf_.load_segment_at(fde.start);
@@ -241,16 +251,20 @@ Tally Libdw::compare(const RuleSource& source, std::span<const sframe::Range> ov
             if (next != overruled.end() && next->start < end) {
                 tally.overruled_rows++;
             } else {
-                compare_row(frame.get(), pc, end, source, tally);
+                compare_row(arch_of_file(elf_).abi, frame.get(), pc, end, source, tally);
             }
         }
     }
     return tally;
 }
 
+bool Libdw::has_cfi(std::uint64_t address) const {
+    return frame_at(cfi_.get(), address) != nullptr;
+}
+
 bool Libdw::is_outermost(std::uint64_t address) const {
     const FramePtr frame = frame_at(cfi_.get(), address);
-    return frame && Machine(frame.get(), address).step().outermost;
+    return frame && Machine(frame.get(), {arch_of_file(elf_).abi, address}).step().outermost;
 }
 
 std::size_t Libdw::count_fdes() const {
@@ -272,7 +286,7 @@ sframe::TablePtr compile_for(const sframe::ElfFile& elf, sframe::Region section,
     sframe_layout layout{};
     sframe_section header{};
     sframe::Verdict verdict;
-    if (sframe::read_layout(elf.file().bytes(), SFRAME_ABI_AMD64, layout, verdict.refusal) &&
+    if (sframe::read_layout(elf.file().bytes(), SFRAME_ANY_ABI, layout, verdict.refusal) &&
         sframe_read_header(&header, section.bytes.data(), section.bytes.size(), section.address,
                            &verdict.refusal)) {
         header.allow_extended = extended;

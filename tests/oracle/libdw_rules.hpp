@@ -33,6 +33,7 @@ public:
     // Over all code that .eh_frame describes.
     // Rows that touch one of the sorted `overruled` ranges are only counted.
     Tally compare(const RuleSource& source, std::span<const sframe::Range> overruled = {}) const;
+    bool has_cfi(std::uint64_t address) const;
     bool is_outermost(std::uint64_t address) const;
     std::size_t count_fdes() const;
 

@@ -12,6 +12,7 @@
 #include <bit>
 #include <csignal>
 #include <list>
+#include <numeric>
 #include <system_error>
 
 #include "base/fd.hpp"
@@ -19,22 +20,30 @@
 namespace oracle {
 namespace {
 
-constexpr std::size_t page_bytes = 4096;
+const std::size_t page_bytes = getpagesize();
 constexpr std::size_t ring_bytes = std::size_t{16} << 20;
 constexpr std::uint32_t stack_bytes = 65528;  // the most that a record can hold
 constexpr std::uint64_t nanoseconds_a_second = 1'000'000'000;
 constexpr useconds_t drain_interval_us = 20'000;
 
-constexpr perf_event_x86_regs dwarf_order[] = {
+#ifdef __aarch64__
+constexpr auto dwarf_order = [] {
+    std::array<int, pc_number + 1> order{};
+    std::iota(order.begin(), order.end(), PERF_REG_ARM64_X0);
+    return order;
+}();
+#else
+constexpr int dwarf_order[] = {
     PERF_REG_X86_AX,  PERF_REG_X86_DX,  PERF_REG_X86_CX,  PERF_REG_X86_BX,  PERF_REG_X86_SI,
     PERF_REG_X86_DI,  PERF_REG_X86_BP,  PERF_REG_X86_SP,  PERF_REG_X86_R8,  PERF_REG_X86_R9,
     PERF_REG_X86_R10, PERF_REG_X86_R11, PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14,
     PERF_REG_X86_R15, PERF_REG_X86_IP,
 };
+#endif
 
 constexpr std::uint64_t register_mask = [] {
     std::uint64_t mask = 0;
-    for (const perf_event_x86_regs reg : dwarf_order) {
+    for (const int reg : dwarf_order) {
         mask |= std::uint64_t{1} << reg;
     }
     return mask;

@@ -12,6 +12,13 @@ namespace oracle {
 
 using Chain = std::vector<std::uint64_t>;
 
+// In DWARF
+#ifdef __aarch64__
+inline constexpr std::size_t sp_number = 31, pc_number = 32;
+#else
+inline constexpr std::size_t sp_number = 7, pc_number = 16;
+#endif
+
 struct Mapping {
     std::uint64_t address;
     std::uint64_t offset;
@@ -20,8 +27,8 @@ struct Mapping {
 
 struct Sample {
     Chain chain;
-    std::array<std::uint64_t, 17> registers;  // by DWARF number; the last is the PC
-    std::string stack;                        // from the stack pointer up
+    std::array<std::uint64_t, pc_number + 1> registers;  // by DWARF number
+    std::string stack;                                   // from the stack pointer up
 };
 
 struct Recording {

@@ -54,15 +54,22 @@ public:
         }
     }
 
-    // Empty unless it ends in a frame whose CFI says that it is outermost.
+    // Empty unless each frame has CFI, and that of the last says that it is outermost. With none,
+    // libdw guesses that there is a frame pointer.
     Chain unwind(const Sample& sample) {
         sample_ = &sample;
         Chain chain;
         dwfl_getthread_frames(dwfl_.get(), any_thread, add_frame, &chain);
-        const std::uint64_t last = chain.back() - (chain.size() > 1 ? 1 : 0);
-        const auto module = modules_.find(dwfl_addrmodule(dwfl_.get(), last));
-        const bool reached_end = module != modules_.end() &&
-                                 module->second.libdw.is_outermost(last - module->second.bias);
+        bool reached_end = false;
+        for (std::size_t index = 0; index < chain.size(); index++) {
+            const std::uint64_t address = chain[index] - (index > 0 ? 1 : 0);
+            const auto module = modules_.find(dwfl_addrmodule(dwfl_.get(), address));
+            if (module == modules_.end() ||
+                !module->second.libdw.has_cfi(address - module->second.bias)) {
+                return {};
+            }
+            reached_end = module->second.libdw.is_outermost(address - module->second.bias);
+        }
         return reached_end ? chain : Chain{};
     }
 
@@ -104,7 +111,7 @@ private:
 
     static bool read_memory(Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* self) {
         const Sample& sample = *static_cast<Unwinder*>(self)->sample_;
-        const std::uint64_t offset = address - sample.registers[SFRAME_AMD64_SP];
+        const std::uint64_t offset = address - sample.registers[sp_number];
         if (!sframe_fits(offset, sizeof(*word), sample.stack.size())) {
             return false;
         }
@@ -114,7 +121,8 @@ private:
 
     static bool set_registers(Dwfl_Thread* thread, void* self) {
         const auto& registers = static_cast<Unwinder*>(self)->sample_->registers;
-        return dwfl_thread_state_registers(thread, 0, registers.size(), registers.data());
+        dwfl_thread_state_register_pc(thread, registers[pc_number]);
+        return dwfl_thread_state_registers(thread, 0, pc_number, registers.data());
     }
 
     static int no_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*,

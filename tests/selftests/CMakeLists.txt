@@ -8,6 +8,13 @@ endforeach()
 install(DIRECTORY "${SELFTESTS}/" DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/sframe-unwind/selftests"
   USE_SOURCE_PERMISSIONS COMPONENT selftests EXCLUDE_FROM_ALL)
 
+set(host_build "${CMAKE_BINARY_DIR}")
+if(CMAKE_CROSSCOMPILING)
+  cmake_path(GET CMAKE_BINARY_DIR PARENT_PATH host_build)
+  # A frame pointer does not lead to a caller that has none there, so the tests need a table.
+  set(own_table -Wa,--gsframe)
+endif()
+
 # The part that subjects link too. It has no .sframe, so it mixes with any assembler's.
 add_library(selftest_oracle STATIC harness/sampler.cpp harness/oracle.cpp)
 target_include_directories(selftest_oracle PUBLIC . "${SFRAME_ROOT}/userspace/lib")
@@ -17,7 +24,7 @@ add_library(selftest_harness STATIC
   harness/stalling_fs.cpp)
 target_include_directories(selftest_harness PUBLIC "${SFRAME_ROOT}/tests")
 target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_core fmt::fmt GTest::gmock)
-target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer)
+target_compile_options(selftest_harness PRIVATE -O0 -fno-omit-frame-pointer PUBLIC ${own_table})
 
 # Apart from its test, so that it is optimised.
 add_library(selftest_stepping STATIC stepping/score.cpp stepping/shadow.cpp stepping/workload.cpp)
@@ -25,13 +32,14 @@ target_link_libraries(selftest_stepping PUBLIC selftest_harness)
 
 add_subdirectory(subjects)
 add_custom_target(selftests)
+add_dependencies(selftests selftest_runtimes)
 
 function(add_guest_test kernel name)
   add_test(NAME guest.${kernel}.${name} COMMAND "${SFRAME_ROOT}/tests/guest/run" ${kernel}
     --add "${SELFTESTS}/subjects=/selftests/subjects" ${ARGN})
   set_tests_properties(guest.${kernel}.${name} PROPERTIES
     LABELS "guest;kernel-${kernel}" SKIP_RETURN_CODE 4 TIMEOUT 3000
-    ENVIRONMENT "SFRAME_BUILD=${CMAKE_BINARY_DIR}")
+    ENVIRONMENT "SFRAME_BUILD=${host_build}")
 endfunction()
 
 # The debug kernel takes a minute to boot and to scan for leaks, so a group of tests shares a guest.
@@ -45,21 +53,26 @@ function(add_debug_kernel_test name group)
     -- env SFRAME_MUTANTS=300 GTEST_FILTER=${filter} /selftests/run_kselftest.sh)
   set_tests_properties(guest.debug.${name} PROPERTIES COST 1000)
 endfunction()
-cmake_language(DEFER CALL add_debug_kernel_test all debug)
-cmake_language(DEFER CALL add_debug_kernel_test wide debug-wide)
-cmake_language(DEFER CALL set_property TEST guest.debug.wide APPEND PROPERTY LABELS wide)
 
+set(arm64 6.1-arm64 6.12-arm64)
 set(further_kernels 5.10 6.12-rt 7.3)
 set(stock 6.1 6.12 ${further_kernels})
 
 # sframe_selftest(NAME SOURCES file... [LIBRARIES target...] [KERNELS name...] [WIDE name]
-#                 [EVERYWHERE] [RACES] [STOCK_CPUS n] [GUEST option...])
+#                 [EVERYWHERE] [RACES] [STOCK_CPUS n] [GUEST option...]
+#                 [ARM64 name...] [ARM64_GUEST option...])
 # On the WIDE one of its kernels only scripts/test --all runs it, and so on the further kernels
 # unless it is for EVERYWHERE. With RACES the CPUs run at once, and --all also runs it under KCSAN.
 # GUEST options are those of tests/guest/run. STOCK_CPUS 1 is quicker where nothing races.
+# A cross build has only the tests that name ARM64 kernels, and takes ARM64_GUEST if it is given.
 function(sframe_selftest name)
   cmake_parse_arguments(PARSE_ARGV 1 test "EVERYWHERE;RACES" "STOCK_CPUS;WIDE"
-    "SOURCES;LIBRARIES;KERNELS;GUEST")
+    "SOURCES;LIBRARIES;KERNELS;GUEST;ARM64;ARM64_GUEST")
+  if(CMAKE_CROSSCOMPILING AND NOT test_ARM64)
+    return()
+  elseif(CMAKE_CROSSCOMPILING AND test_ARM64_GUEST)
+    set(test_GUEST ${test_ARM64_GUEST})
+  endif()
   if(NOT test_STOCK_CPUS)
     set(test_STOCK_CPUS 2)
   endif()
@@ -74,10 +87,22 @@ function(sframe_selftest name)
     list(APPEND test_KERNELS kcsan)
     list(APPEND test_WIDE kcsan)
   endif()
+  if(CMAKE_CROSSCOMPILING)
+    set(test_KERNELS ${test_ARM64})
+    set(test_WIDE ${test_ARM64})
+    if(test_EVERYWHERE)
+      list(REMOVE_ITEM test_WIDE ${arm64})
+    endif()
+  endif()
   add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE selftest_harness ${test_LIBRARIES})
   target_compile_options(${name} PRIVATE -O0)
-  add_dependencies(${name} selftest_subjects)
+  # For arm64 CI builds only this test, and of the subjects only what it needs.
+  if(CMAKE_CROSSCOMPILING AND test_EVERYWHERE)
+    add_dependencies(${name} subject_v1_shapes subject_v1_hop_so)
+  else()
+    add_dependencies(${name} selftest_subjects)
+  endif()
   add_dependencies(selftests ${name})
   set(options ${test_GUEST} --add "${SELFTESTS}/${name}=/selftests/${name}")
   foreach(kernel IN LISTS test_KERNELS)
@@ -93,9 +118,11 @@ function(sframe_selftest name)
   endforeach()
 endfunction()
 
-sframe_selftest(stacks_test WIDE 6.1 STOCK_CPUS 1 SOURCES stacks_test.cpp)
-sframe_selftest(mappings_test RACES WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp)
-sframe_selftest(contexts_test RACES WIDE 6.12 SOURCES contexts_test.cpp)
+sframe_selftest(stacks_test WIDE 6.1 STOCK_CPUS 1 SOURCES stacks_test.cpp
+  ARM64 ${arm64} 6.12-arm64-16k)
+sframe_selftest(mappings_test RACES WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp
+  ARM64 ${arm64})
+sframe_selftest(contexts_test RACES WIDE 6.12 SOURCES contexts_test.cpp ARM64 ${arm64})
 sframe_selftest(harm_test RACES WIDE 6.12 SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
 set(large --add "${SELFTESTS}/large=/selftests/large")
 sframe_selftest(memory_test WIDE 6.12 SOURCES memory_test.cpp GUEST ${large} --memory 448)
@@ -103,28 +130,26 @@ sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --
 sframe_selftest(limits_test WIDE 6.1 STOCK_CPUS 1 SOURCES limits_test.cpp ../support/raw_table.cpp
   KERNELS ${stock} debug-wide)
 sframe_selftest(verdicts_test WIDE 6.1 STOCK_CPUS 1 SOURCES verdicts_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide)
+  LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide ARM64 ${arm64})
 sframe_selftest(profilers_test WIDE 6.1 STOCK_CPUS 1 SOURCES profilers_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} GUEST --program perf --program bpftrace)
+  LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} GUEST --program perf --program bpftrace
+  ARM64 ${arm64})
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test RACES WIDE 6.12 SOURCES soak_test.cpp)
-# An emulated CPU is slow to come upon a watched address, so each watch lasts longer.
-add_guest_test(kcsan long_soak --parallel --timeout 2700
-  --add "${SELFTESTS}/soak_test=/selftests/soak_test"
-  -- bash -c "echo 500 >/sys/module/kcsan/parameters/udelay_task &&
-    SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=8 /selftests/soak_test")
-set_property(TEST guest.kcsan.long_soak APPEND PROPERTY LABELS wide)
 if(SFRAME_CTL)
-  sframe_selftest(machine_test EVERYWHERE SOURCES machine_test.cpp)
+  sframe_selftest(machine_test EVERYWHERE SOURCES machine_test.cpp ARM64 ${arm64} 6.12-arm64-16k)
   sframe_selftest(add_test WIDE 6.1 STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
-    LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide)
+    LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide
+    ARM64 ${arm64} 6.12-arm64-16k)
   sframe_selftest(serve_test RACES WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
-    LIBRARIES sframe_elf KERNELS ${stock} debug-wide GUEST ${large})
+    LIBRARIES sframe_elf KERNELS ${stock} debug-wide GUEST ${large} ARM64 ${arm64})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
+  # On arm64 a step takes so long that, by the host's clock, the vDSO would read the time for ever.
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
-    LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes})
+    LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes}
+    ARM64 ${arm64} ARM64_GUEST --icount --timeout 2700 ${runtimes})
   sframe_selftest(gaps_test WIDE 6.1 STOCK_CPUS 1 SOURCES gaps_test.cpp
-    KERNELS ${stock} GUEST --program perf)
+    KERNELS ${stock} GUEST --program perf ARM64 ${arm64})
   # Debian's node reads these parts of itself at start-up.
   foreach(part acorn acorn-walk cjs-module-lexer undici)
     if(EXISTS /usr/share/nodejs/${part})
@@ -141,8 +166,24 @@ if(SFRAME_CTL)
   sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
     GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
-  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS ${stock} debug-wide)
+  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS ${stock} debug-wide
+    ARM64 ${arm64})
   add_dependencies(profile_test sframectl)
+endif()
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+add_debug_kernel_test(all debug)
+add_debug_kernel_test(wide debug-wide)
+set_property(TEST guest.debug.wide APPEND PROPERTY LABELS wide)
+# An emulated CPU is slow to come upon a watched address, so each watch lasts longer.
+add_guest_test(kcsan long_soak --parallel --timeout 2700
+  --add "${SELFTESTS}/soak_test=/selftests/soak_test"
+  -- bash -c "echo 500 >/sys/module/kcsan/parameters/udelay_task &&
+    SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=8 /selftests/soak_test")
+set_property(TEST guest.kcsan.long_soak APPEND PROPERTY LABELS wide)
+if(SFRAME_CTL)
   add_guest_test(6.12 stress --timeout 2700 --program perf --program stress-ng
     --add "${CMAKE_CURRENT_SOURCE_DIR}/stress.sh=/stress" -- /stress)
   set_property(TEST guest.6.12.stress APPEND PROPERTY LABELS wide)

@@ -102,12 +102,36 @@ TEST_F(Add, ProgramLinkedByLld) {
     expect_all_situations_right(subject("stock-lld"));
 }
 
+#ifdef __aarch64__
+TEST_F(Add, ProgramWithSignedReturnAddresses) {
+    expect_all_situations_right(subject("stock-signed"));
+    step_through("realigned", "stepper-signed");
+}
+
+TEST_F(Add, ProgramWithFramePointers) {
+    expect_all_situations_right(subject("stock-fp"));
+}
+
+TEST_F(Add, FrameOfScalableVectors) {
+    for (const char* program : {"stock", "stock-fp", "stock-signed"}) {
+        add(subject(program));
+        expect_right(subject(program), "scalable");
+    }
+}
+#endif
+
+// Only for x86-64 does GNU ld describe its PLT.
 TEST_F(Add, PltAndResolverAtEveryInstruction) {
-    EXPECT_THAT(step_through("first_call"), ContainsRegex("[0-9]{3} steps, 0 without CFI"));
+    const std::string summary = step_through("first_call");
+    EXPECT_THAT(summary, ContainsRegex("[0-9]{3} steps"));
+#ifdef __x86_64__
+    EXPECT_THAT(summary, HasSubstr(" 0 without CFI"));
+#endif
 }
 
 TEST_F(Add, LldPltAtEveryInstruction) {
-    EXPECT_THAT(step_through("first_call", "stepper-lld"), ContainsRegex(", [1-9] without CFI"));
+    EXPECT_THAT(step_through("first_call", "stepper-lld"),
+                ContainsRegex(", [1-9][0-9]? without CFI"));
 }
 
 TEST_F(Add, VdsoAtEveryInstruction) {

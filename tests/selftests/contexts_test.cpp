@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <csetjmp>
@@ -28,22 +29,15 @@ protected:
     const Library library{path};
 };
 
-[[gnu::always_inline]] inline long system_call(long number, long first, long second,
-                                               long fourth = 0) {
-    register long r10 asm("r10") = fourth;
-    register long r9 asm("r9") = 0;
-    asm volatile("syscall"
-                 : "+a"(number)
-                 : "D"(first), "S"(second), "d"(0L), "r"(r10), "r"(r9)
-                 : "rcx", "r11", "memory");
-    return number;
-}
-
-void pin_to(int cpu) {
-    cpu_set_t set{};
-    CPU_SET(cpu, &set);
-    check(sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
-}
+#ifdef __aarch64__
+constexpr int perf_pc = PERF_REG_ARM64_PC;
+constexpr int second_instruction = 4;
+constexpr std::uint64_t return_address_of_start = 0;
+#else
+constexpr int perf_pc = PERF_REG_X86_IP;
+constexpr int second_instruction = 1;
+constexpr std::uint64_t return_address_of_start = 1;  // argc
+#endif
 
 Chain slice(const Chain& chain, std::size_t first, std::size_t count) {
     return chain.size() < first + count
@@ -55,7 +49,7 @@ TEST_F(Contexts, InsideMmap) {
     Oracle oracle(tracepoint("mmap/vm_unmapped_area"));
     library.hop()(
         [](void* argument) {
-            system_call(SYS_mmap, 0, 1, MAP_PRIVATE | MAP_ANONYMOUS);
+            system_call(SYS_mmap, 0, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
             static_cast<Oracle*>(argument)->expect_here();
         },
         &oracle);
@@ -78,6 +72,13 @@ TEST_F(Contexts, SchedulerTracepoint) {
         chain = slice(chain, 1, callers_of_lambda);
     }
     EXPECT_THAT(chains, testing::Contains(slice(oracle.expected(), 1, callers_of_lambda)));
+}
+
+#ifdef __x86_64__
+void pin_to(int cpu) {
+    cpu_set_t set{};
+    CPU_SET(cpu, &set);
+    check(sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
 }
 
 struct Spin {
@@ -127,6 +128,23 @@ TEST_F(Contexts, RealNmi) {
         }
     });
 }
+#else
+// perf inserts LR as a leaf's caller, and asks for that register alone.
+TEST_F(Contexts, LinkRegisterIsWithheldOnlyWhereItWouldDoubleAFrame) {
+    const auto sampled_lr = [&](std::uint64_t more_registers, const auto& trigger) {
+        perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
+        event.sample_type |= PERF_SAMPLE_REGS_USER;
+        event.sample_regs_user = 1ULL << PERF_REG_ARM64_LR | more_registers;
+        Sampler sampler(event);
+        trigger();
+        return sampler.take_samples().at(0).rest.at(1);
+    };
+    const auto with_table = [] { Oracle::trigger(); };
+    EXPECT_EQ(sampled_lr(0, with_table), 0);
+    EXPECT_NE(sampled_lr(1ULL << perf_pc, with_table), 0);
+    EXPECT_NE(sampled_lr(0, getppid), 0) << "libc has no table, so perf must still repair";
+}
+#endif
 
 TEST_F(Contexts, UprobeAtAFunctionsFirstByte) {
     Oracle oracle;
@@ -156,15 +174,14 @@ TEST_F(Contexts, ThroughUretprobeTrampolines) {
 // frame uses the same stack slot, for a return address that has no rule and is no trampoline.
 // The probed instruction runs in a slot, and the return goes through a trampoline.
 TEST_F(Contexts, TimerSampleWithinAProbeHasItsCallers) {
-    // The first is a push, which the kernel emulates.
-    constexpr int second_instruction = 1;
     in_child([&] {
+        // The first can be a push, which the kernel emulates.
         const Sampler entry(
             uprobe(path, library.offset_of("hop_inner") + second_instruction, false));
         const Sampler exit(uprobe(path, library.offset_of("hop_inner"), true));
         perf_event_attr event = cpu_clock(300'000);
         event.sample_type |= PERF_SAMPLE_REGS_USER;
-        event.sample_regs_user = 1 << PERF_REG_X86_IP;
+        event.sample_regs_user = 1ULL << perf_pc;
         Sampler sampler(event);
         library.hop()([](void*) {}, nullptr);
         const std::string maps = read_file("/proc/self/maps");
@@ -261,9 +278,9 @@ TEST_F(Contexts, FramePointerProgramKeepsItsStack) {
     EXPECT_GT(module_status().fp_frames, frames_before + 10);
     unload_module();
     EXPECT_GT(with_module.size(), 10);
-    // The stock walker ends with the word above _start's frame, which is argc.
+    // The stock walker ends with the word above _start's frame record.
     Chain stock = stack_of("frame_pointers");
-    ASSERT_EQ(stock.back(), 1);
+    ASSERT_EQ(stock.back(), return_address_of_start);
     stock.pop_back();
     EXPECT_EQ(with_module, stock);
 }
@@ -311,6 +328,19 @@ TEST_P(WildStacks, CycleEndsTheWalk) {
     EXPECT_GE(chain.size(), 2);
     EXPECT_LE(chain.size(), 6);
 }
+
+#ifdef __aarch64__
+TEST_P(WildStacks, TagOfAStackIsIgnored) {
+    sample(0, 0);
+    const std::array<std::uint64_t, 8> stack{0, pc};
+    const std::uint64_t tagged = reinterpret_cast<std::uintptr_t>(stack.data()) | 0x5aULL << 56;
+    EXPECT_EQ(sample(tagged + sizeof(pc), tagged), (Chain{pc, pc}));
+    in_child([&] {
+        check(prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE, 0, 0, 0), "prctl");
+        EXPECT_EQ(sample(tagged + sizeof(pc), tagged), (Chain{pc, pc}));
+    });
+}
+#endif
 
 INSTANTIATE_TEST_SUITE_P(Rule, WildStacks, testing::Values("sp", "fp", "none"),
                          [](const auto& info) { return info.param; });

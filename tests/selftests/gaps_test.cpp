@@ -7,8 +7,19 @@
 namespace selftest {
 namespace {
 
-std::string leaving_clone3(const std::string& result) {
-    return "-e raw_syscalls:sys_exit --filter 'id == " + std::to_string(SYS_clone3) + " && ret " +
+#ifdef __aarch64__
+// Debian 12's C library has no clone3() here, and musl's entry code jumps rather than calls.
+const std::string entering_clone = "-e syscalls:sys_enter_clone";
+constexpr int clone_number = SYS_clone;
+const std::string musl_root = "libc_start_main_stage2";
+#else
+const std::string entering_clone = "-e syscalls:sys_enter_clone3";
+constexpr int clone_number = SYS_clone3;
+const std::string musl_root = "([^ ]+ ){1,2}_start";
+#endif
+
+std::string leaving_clone(const std::string& result) {
+    return "-e raw_syscalls:sys_exit --filter 'id == " + std::to_string(clone_number) + " && ret " +
            result + "'";
 }
 
@@ -24,8 +35,8 @@ protected:
 
     static void expect_parent_has_callers(const std::string& argument, const std::string& call) {
         const std::string pattern = up_to_start("([^ ]+ )+" + call);
-        expect_all(record("cases", argument, "-e syscalls:sys_enter_clone3").names(), pattern);
-        expect_all(record("cases", argument, leaving_clone3("> 0")).names(), pattern);
+        expect_all(record("cases", argument, entering_clone).names(), pattern);
+        expect_all(record("cases", argument, leaving_clone("> 0")).names(), pattern);
     }
 
     static void expect_coroutine_is_exact(const std::string& kind) {
@@ -47,7 +58,7 @@ TEST_F(Gaps, ParentInPosixSpawn) {
 // It is at the same instruction as its parent, but on a stack that holds no return address.
 TEST_F(Gaps, ChildOfCloneHasNoCaller) {
     for (const char* argument : {"threads", "spawn"}) {
-        expect_all(record("cases", argument, leaving_clone3("== 0")).names(), "^[^ ]+ $");
+        expect_all(record("cases", argument, leaving_clone("== 0")).names(), "^[^ ]+ $");
     }
 }
 
@@ -63,9 +74,10 @@ TEST_F(Gaps, CallbackFromStaticMusl) {
     if (!exists(subject("gaps/musl-sort"))) {
         GTEST_SKIP() << "musl-gcc was not installed";
     }
-    expect_all(
-        record("musl-sort").names("inner "),
-        up_to_start("inner compare( wrapper_cmp| sift| trinkle[^ ]*)+ [_a-z]*qsort_r( qsort)?"));
+    expect_all(record("musl-sort").names("inner "),
+               "^inner compare( wrapper_cmp| sift| trinkle[^ ]*)+ [_a-z]*qsort_r( qsort)? "
+               "middle outer main " +
+                   musl_root + " $");
 }
 
 TEST_F(Gaps, GmpAssemblyBelowAFramePointer) {

@@ -10,23 +10,17 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/process.hpp"
+#include "jit_code.hpp"
 
 namespace selftest {
 namespace {
 
-using namespace std::string_view_literals;
 using testing::ElementsAre;
 
 constexpr std::size_t page = 4096;
 constexpr int writable = PROT_READ | PROT_WRITE;
 constexpr int executable = PROT_READ | PROT_EXEC;
 constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
-
-// Both are a Hop. push %rbp; mov %rsp, %rbp; xchg %rdi, %rsi; call *%rsi; pop %rbp; ret
-constexpr auto calls_back = "\x55\x48\x89\xe5\x48\x87\xfe\xff\xd6\x5d\xc3"sv;
-constexpr std::size_t after_call = 9;
-// push %rbp; mov %rsi, %rbp; mov $SYS_getppid, %eax; syscall; pop %rbp; ret
-constexpr auto samples_with_fp = "\x55\x48\x89\xf5\xb8\x6e\0\0\0\x0f\x05\x5d\xc3"sv;
 
 char* map(int protection, int flags, char* address = nullptr, std::size_t size = page,
           int fd = -1) {
@@ -102,6 +96,7 @@ TEST_F(Jit, FramePointerCodeKeepsItsFramesInEveryKindOfMemory) {
     const sframe::Fd memfd = memfd_with(std::string(page, 0));
     char* writable_code = map(writable | executable, anonymous);
     calls_back.copy(writable_code, page);
+    __builtin___clear_cache(writable_code, writable_code + page);
     char* moved = reserve_addresses(page);
     mremap(compile(calls_back), page, page, MREMAP_MAYMOVE | MREMAP_FIXED, moved);
     const std::vector<char*> all{compile(calls_back), writable_code, moved,
@@ -116,9 +111,10 @@ TEST_F(Jit, FramePointerCodeKeepsItsFramesInEveryKindOfMemory) {
 TEST_F(Jit, CodeWhosePageIsAbsentIsStillAFrame) {
     const sframe::Fd memfd = memfd_with(std::string(page, 0));
     const Library library(subject("wild-none.so"));
-    const std::vector<const void*> all{compile(calls_back, MAP_SHARED | MAP_ANONYMOUS) + 1,
-                                       compile(calls_back, MAP_SHARED, memfd.get()) + 1,
-                                       reinterpret_cast<char*>(library.base() + page + 1)};
+    const std::vector<const void*> all{
+        compile(calls_back, MAP_SHARED | MAP_ANONYMOUS) + 1,
+        compile(calls_back, MAP_SHARED, memfd.get()) + 1,
+        reinterpret_cast<char*>(library.base() + library.offset_of("call_with") + 1)};
     const auto expect_frames = [&] {
         for (const void* code : all) {
             EXPECT_THAT(callers_from(address_of(code)), ElementsAre(address_of(code)));
@@ -166,8 +162,15 @@ protected:
         Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
         const std::uint64_t before = module_status().table_frames;
         library.hop()([](void*) { Oracle::trigger(); }, nullptr);
-        EXPECT_FALSE(sampler.take_last().empty());
+        const Chain chain = sampler.take_last();
+        ASSERT_GT(chain.size(), 1);
+#ifdef __aarch64__
+        // The tests have a table there, and x29 leads past the library to this function's caller.
+        EXPECT_GT(module_status().table_frames, before);
+        EXPECT_EQ(chain.at(3), address_of(__builtin_return_address(0)));
+#else
         EXPECT_EQ(module_status().table_frames, before);
+#endif
     }
 };
 

@@ -60,6 +60,30 @@ TEST_F(Profilers, PerfRecordAndScript) {
     expect_right_only_with_module(record + "; perf script -F ip,sym -i " + directory / "data");
 }
 
+// On arm64 perf inserts a leaf's caller itself, at a place that depends on the order.
+TEST_F(Profilers, PerfReportHasEachFrameOnceInBothOrders) {
+    if (!has_program("perf")) {
+        GTEST_SKIP() << "perf is not installed";
+    }
+    for (const char* variant : {"", "-fp", "-signed"}) {
+        if (!exists(subject("spin") + variant)) {
+            continue;
+        }
+        ASSERT_EQ(shell(record + variant).status, 0);
+        for (const auto& [order, chain] : {std::pair{"callee", " inner;middle;outer;main(;|$)"},
+                                           std::pair{"caller", "[ ;]main;outer;middle;inner$"}}) {
+            const Outcome stacks =
+                shell("perf report --stdio --no-children -s sym -g folded,0," + std::string(order) +
+                      ",count -i " + directory / "data | grep '^[0-9].*inner'");
+            ASSERT_EQ(stacks.status, 0) << stacks.output;
+            std::istringstream lines(stacks.output);
+            for (std::string line; std::getline(lines, line);) {
+                EXPECT_THAT(line, testing::ContainsRegex(chain)) << variant;
+            }
+        }
+    }
+}
+
 TEST_F(Profilers, BpftraceUstack) {
     if (!has_program("bpftrace")) {
         GTEST_SKIP() << "bpftrace is not installed";

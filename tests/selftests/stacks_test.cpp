@@ -81,7 +81,9 @@ TEST_P(Stacks, FirstSampleAfterExec) {
     EXPECT_THAT(expected, testing::ElementsAre(chain[1], chain[2]));
 }
 
-TEST_P(Stacks, TheSameCasesFailWithoutTheModule) {
+class OmittedFramePointers : public Stacks {};
+
+TEST_P(OmittedFramePointers, TheSameCasesFailWithoutTheModule) {
     unload_module();
     for (const char* shape :
          {"deep", "alloca", "large_frame", "noreturn", "thread", "fork", "dlopen"}) {
@@ -91,8 +93,17 @@ TEST_P(Stacks, TheSameCasesFailWithoutTheModule) {
     EXPECT_EQ(run({built("shapes-no-pie"), "deep"}).status, exit_stacks_differ);
 }
 
-INSTANTIATE_TEST_SUITE_P(Format, Stacks, testing::Values("v1", "v2", "v2_pcrel", "v3"),
-                         [](const auto& info) { return info.param; });
+const auto name_of = [](const auto& info) { return info.param; };
+
+#ifdef __aarch64__
+INSTANTIATE_TEST_SUITE_P(Format, Stacks,
+                         testing::Values("v1", "v1_fp", "v1_signed", "v2_pcrel", "v3_fixed"),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(Format, OmittedFramePointers, testing::Values("v1"), name_of);
+#else
+const auto formats = testing::Values("v1", "v2", "v2_pcrel", "v3");
+INSTANTIATE_TEST_SUITE_P(Format, Stacks, formats, name_of);
+INSTANTIATE_TEST_SUITE_P(Format, OmittedFramePointers, formats, name_of);
 
 class FlexibleStacks : public Stacks {};
 
@@ -102,8 +113,8 @@ TEST_P(FlexibleStacks, RealignedStack) {
     EXPECT_EQ(run({built("shapes"), "realigned"}).status, exit_stacks_differ);
 }
 
-INSTANTIATE_TEST_SUITE_P(Format, FlexibleStacks, testing::Values("v3"),
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(Format, FlexibleStacks, testing::Values("v3"), name_of);
+#endif
 
 }  // namespace
 }  // namespace selftest

@@ -82,6 +82,8 @@ Score step_through(Workload& workload, const Roots& roots) {
     fmt::print("# at most {} of the {} stacks that were called exact are wrong\n", misleading,
                exact);
     EXPECT_LE(misleading, exact / 1000);
+    // The shadow stack cannot tell whether the frames that it began with reach a root.
+    EXPECT_GE(100.0 * exact, most * (after.samples - before.samples));
     return score;
 }
 
@@ -143,16 +145,17 @@ TEST_F(Steps, Openssl) {
     expect_exact("openssl", "libcrypto", all);
 }
 
-TEST_F(Steps, Libgcrypt) {
-    expect_exact("gcrypt", "libgcrypt", all);
-}
-
 TEST_F(Steps, StrippedStaticMusl) {
     expect_exact("musl", "musl", nearly_all);
 }
 
 TEST_F(Steps, Gmp) {
     expect_exact("gmp", "libgmp", nearly_all);
+}
+
+#ifdef __x86_64__
+TEST_F(Steps, Libgcrypt) {
+    expect_exact("gcrypt", "libgcrypt", all);
 }
 
 TEST_F(Steps, LibjpegTurbo) {
@@ -174,6 +177,7 @@ TEST_F(Steps, X264) {
 TEST_F(Steps, Dav1d) {
     expect_exact("dav1d", "libdav1d", nearly_all);
 }
+#endif
 
 }  // namespace
 }  // namespace selftest

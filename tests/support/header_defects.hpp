@@ -28,7 +28,7 @@ struct HeaderDefect {
     }
 };
 
-// For a little-endian x86-64 table with functions, in a segment of under 283 bytes.
+// For a little-endian table with functions, in a segment of under 283 bytes.
 inline const std::vector<HeaderDefect> header_defects = {
     {"magic", SFRAME_ERR_MAGIC, 0, [](sframe_header& h) { h.magic++; }},
     {"version_zero", SFRAME_ERR_VERSION, 2, [](sframe_header& h) { h.version = 0; }},
@@ -37,7 +37,7 @@ inline const std::vector<HeaderDefect> header_defects = {
     {"not_sorted", SFRAME_ERR_SORTED_FLAG, 3, [](sframe_header& h) { h.flags ^= SFRAME_F_SORTED; }},
     {"unknown_abi", SFRAME_ERR_ABI, 4, [](sframe_header& h) { h.abi = 9; }},
     {"big_endian_abi", SFRAME_ERR_ABI, 4, [](sframe_header& h) { h.abi = SFRAME_ABI_AARCH64_BE; }},
-    {"fixed_ra", SFRAME_ERR_FIXED_RA, 6, [](sframe_header& h) { h.fixed_ra = 0; }},
+    {"fixed_ra", SFRAME_ERR_FIXED_RA, 6, [](sframe_header& h) { h.fixed_ra += 8; }},
     {"aux_len", SFRAME_ERR_AUX_BOUNDS, 7, [](sframe_header& h) { h.aux_len = 255; }},
     // Times an entry of 16 or 20 bytes, this is 0 in 32 bits.
     {"num_fdes", SFRAME_ERR_FDE_BOUNDS, 8, [](sframe_header& h) { h.num_fdes = 1U << 30; }},

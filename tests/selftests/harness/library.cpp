@@ -26,7 +26,7 @@ void capture(void* oracle) {
 
 }  // namespace
 
-// This file is built with frame pointers and no table, so each walk also changes method twice.
+// On x86-64 this file has frame pointers and no table, so each walk also changes method twice.
 void sample_through(Hop* hop, Oracle& oracle) {
     hop(capture, &oracle);
 }

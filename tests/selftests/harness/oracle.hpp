@@ -8,6 +8,7 @@
 #include <array>
 
 #include "harness/sampler.hpp"
+#include "subjects/instructions.hpp"
 
 namespace selftest {
 
@@ -18,10 +19,7 @@ public:
                     int cpu = -1);
 
     // These are always inlined, so that they have the unwind tables of their caller.
-    [[gnu::always_inline]] static void trigger() {
-        long result = SYS_getppid;
-        asm volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
-    }
+    [[gnu::always_inline]] static void trigger() { system_call(SYS_getppid); }
 
     [[gnu::always_inline]] void capture() {
         trigger();

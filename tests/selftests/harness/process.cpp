@@ -79,6 +79,12 @@ void Child::wait_until_stopped() const {
     check(waitpid(pid_, nullptr, WUNTRACED), "waitpid");
 }
 
+bool Child::stops_with(int signal) const {
+    siginfo_t info{};
+    check(waitid(P_PID, pid_, &info, WEXITED | WSTOPPED | WNOWAIT), "waitid");
+    return (info.si_code == CLD_STOPPED || info.si_code == CLD_TRAPPED) && info.si_status == signal;
+}
+
 int Child::stop(int signal) {
     check(kill(pid_, signal), "kill");
     return wait();

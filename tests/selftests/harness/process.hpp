@@ -39,6 +39,8 @@ public:
     pid_t pid() const { return pid_; }
     int wait();
     void wait_until_stopped() const;
+    // Waits for a stop or for the end, which it leaves for wait() to reap.
+    bool stops_with(int signal) const;
     int stop(int signal);
 
 private:

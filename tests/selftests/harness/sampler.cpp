@@ -16,8 +16,9 @@
 namespace selftest {
 namespace {
 
-constexpr std::size_t page_bytes = 4096;
-constexpr std::size_t data_bytes = 64 * page_bytes;
+const std::size_t page_bytes = getpagesize();
+constexpr std::size_t data_bytes = 256 << 10;
+constexpr std::size_t largest_sample_bytes = 4 << 10;
 
 // From Linux 6.19's <linux/perf_event.h>.
 constexpr std::uint64_t defer_callchain_and_output = 3ULL << 38;
@@ -106,7 +107,7 @@ std::vector<Sample> Sampler::take_samples() {
         std::memcpy(&word, data + position % data_bytes, sizeof(word));
     };
     const std::uint64_t head = std::atomic_ref(ring_->data_head).load();
-    was_nearly_full_ |= head - ring_->data_tail > data_bytes - page_bytes;
+    was_nearly_full_ |= head - ring_->data_tail > data_bytes - largest_sample_bytes;
     std::vector<Sample> samples;
     perf_event_header header{};
     for (std::uint64_t record = ring_->data_tail; record < head; record += header.size) {

@@ -9,7 +9,8 @@ namespace selftest {
 ShadowStack::ShadowStack(const Machine& first, const Chain& kernel, std::uint64_t entry_point)
     : state_(first) {
     constexpr std::uint64_t entry_code_bytes = 64;
-    if (kernel.size() < 2 || kernel.back() - entry_point > entry_code_bytes) {
+    if (kernel.size() < 2 ||
+        (Machine::entry_code_always_calls && kernel.back() - entry_point > entry_code_bytes)) {
         frames_.emplace_back();
         return;
     }

@@ -13,7 +13,7 @@ namespace selftest {
 class ShadowStack {
 public:
     // The calls before the first step were not seen. The kernel's word is taken for those, if its
-    // chain ends at the entry point. If not, no later chain counts as exact.
+    // chain ends at the entry point, or need not. Otherwise no later chain counts as exact.
     ShadowStack(const Machine& first, const Chain& kernel, std::uint64_t entry_point);
 
     // False if it is the same instruction again, as with a repeat prefix.

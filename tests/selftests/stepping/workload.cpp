@@ -4,7 +4,6 @@
 #include <elf.h>
 #include <fmt/core.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -49,8 +48,8 @@ Workload::Workload(const std::string& program, const char* argument)
           setenv("GODEBUG", "asyncpreemptoff=1", 1);
           check(execl(program.c_str(), program.c_str(), argument, nullptr), program);
       }) {
-    require(stops_with(SIGTRAP), "the workload did not start");
-    while (next_system_call_stop().number() != SYS_getppid) {
+    require(child_.stops_with(SIGTRAP), "the workload did not start");
+    while (next_system_call_stop().call_number() != SYS_getppid) {
     }
 }
 
@@ -65,37 +64,28 @@ std::uint64_t Workload::entry_point() const {
 }
 
 void Workload::step_to_end(const Visitor& visit) {
-    SystemCallStop marker = next_system_call_stop();
+    Tracee marker = next_system_call_stop();
     Sampler sampler(step_event(), pid());
     sampler.set_filter(fmt::format("sig == {}", SIGTRAP));
-    marker.release_stepping();
     for (;;) {
-        const bool paused = stops_with(SIGSTOP);
+        const bool paused = marker.step_a_batch();
         const std::vector<Sample> samples = sampler.take_samples();
         require(!sampler.was_nearly_full(), "the ring is too small for a batch of steps");
         for (const Sample& sample : samples) {
             const Machine state = machine_of(sample);
-            if (state.pc == marker.instruction()) {
+            if (state.pc == marker.call_instruction()) {
                 return;
             }
             visit(state, sample.chain);
         }
         require(paused, "the workload ended before its second marker");
-        check(kill(pid(), SIGCONT), "kill");
     }
 }
 
-// It leaves a process that has ended for Child to reap.
-bool Workload::stops_with(int signal) const {
-    siginfo_t info{};
-    check(waitid(P_PID, pid(), &info, WEXITED | WSTOPPED | WNOWAIT), "waitid");
-    return (info.si_code == CLD_STOPPED || info.si_code == CLD_TRAPPED) && info.si_status == signal;
-}
-
-SystemCallStop Workload::next_system_call_stop() const {
+Tracee Workload::next_system_call_stop() const {
     check(ptrace(PTRACE_SYSCALL, pid(), nullptr, nullptr), "PTRACE_SYSCALL");
-    require(stops_with(SIGTRAP), "the workload ended before its first marker");
-    return SystemCallStop(pid());
+    require(child_.stops_with(SIGTRAP), "the workload ended before its first marker");
+    return Tracee(child_);
 }
 
 }  // namespace selftest

@@ -25,8 +25,7 @@ public:
     void step_to_end(const Visitor& visit);
 
 private:
-    bool stops_with(int signal) const;
-    SystemCallStop next_system_call_stop() const;
+    Tracee next_system_call_stop() const;
 
     Child child_;
 };

@@ -2,6 +2,15 @@
 # The programs and libraries that selftests unwind, in BUILD/selftests/subjects.
 add_custom_target(selftest_subjects ALL)
 
+set(arch x86_64)
+if(CMAKE_CROSSCOMPILING)
+  set(arch arm64)
+  set(signed -mbranch-protection=standard)
+  set(with_fp -fno-omit-frame-pointer -DKEEP_FRAME_POINTER)
+  # As on x86-64, code gets pages of its own. They are as large as those of any guest.
+  add_link_options(-Wl,-z,separate-code,-z,max-page-size=16384)
+endif()
+
 # sframe_subject(PATH SOURCE [COMPILE option...] [LINK option...] [LIBRARIES target...])
 # By default it has neither frame pointers nor .sframe.
 function(sframe_subject path source)
@@ -23,7 +32,13 @@ function(sframe_subject path source)
 endfunction()
 
 # sframe_musl_subject(PATH SOURCE [option...]): a static C program, if musl is installed.
-find_program(MUSL_GCC musl-gcc)
+if(CMAKE_CROSSCOMPILING)
+  set(musl "${CMAKE_SYSROOT}/usr/lib/aarch64-linux-musl")
+  set(MUSL_GCC "${CMAKE_C_COMPILER}" -nostdinc -isystem
+    "${CMAKE_SYSROOT}/usr/include/aarch64-linux-musl" "-B${musl}" "-L${musl}")
+else()
+  find_program(MUSL_GCC musl-gcc)
+endif()
 function(sframe_musl_subject path source)
   if(NOT MUSL_GCC)
     return()
@@ -33,7 +48,7 @@ function(sframe_musl_subject path source)
   get_filename_component(directory "${output}" DIRECTORY)
   file(MAKE_DIRECTORY "${directory}")
   add_custom_command(OUTPUT "${output}"
-    COMMAND "${MUSL_GCC}" -O2 -static ${ARGN} -o "${output}" ${source}
+    COMMAND ${MUSL_GCC} -O2 -static ${ARGN} -o "${output}" ${source}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" DEPENDS ${source})
   add_custom_target(${target} DEPENDS "${output}")
   add_dependencies(selftest_subjects ${target})
@@ -59,8 +74,21 @@ endfunction()
 subjects_in_format(v1)
 set(formats v2 v2_pcrel v3)
 set(releases 2.44 2.45.1 2.46.1)
+if(CMAKE_CROSSCOMPILING)
+  subjects_in_format(v1_fp ${with_fp})
+  subjects_in_format(v1_signed ${signed})
+  # No assembler at hand writes version 3 for arm64, so the host's linter does.
+  subjects_in_format(v3_fixed ${signed})
+  foreach(name shapes shapes_no_pie hop_so first_call)
+    add_custom_command(TARGET subject_v3_fixed_${name} POST_BUILD
+      COMMAND "${host_build}/bin/sframe-lint" --no-config --fix --sframe-version 3
+        $<TARGET_FILE:subject_v3_fixed_${name}>)
+  endforeach()
+  set(formats v2_pcrel)
+  set(releases 2.45.1)
+endif()
 foreach(format release IN ZIP_LISTS formats releases)
-  execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-binutils" ${release}
+  execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-binutils" ${release} ${arch}
     OUTPUT_VARIABLE binutils OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
   if(NOT failed)
     subjects_in_format(${format} "-B${binutils}/")
@@ -85,14 +113,35 @@ sframe_subject(wild-none.so wild.cpp)
 
 set(freestanding frame_pointers.cpp COMPILE -fno-omit-frame-pointer -fno-pie -fno-stack-protector)
 sframe_subject(frame_pointers ${freestanding} LINK -static -nostdlib)
-sframe_subject(frame_pointers32 ${freestanding} -m32 LINK -static -nostdlib -m32)
+if(CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT "${SELFTESTS}/subjects/frame_pointers32"
+    COMMAND "${SFRAME_CLANG}" -target armv7-linux-gnueabi -marm -O2 -fno-omit-frame-pointer
+      -fno-exceptions -fuse-ld=lld -static -nostdlib -o "${SELFTESTS}/subjects/frame_pointers32"
+      "${CMAKE_CURRENT_SOURCE_DIR}/frame_pointers.cpp"
+    DEPENDS frame_pointers.cpp)
+  add_custom_target(subject_frame_pointers32 DEPENDS "${SELFTESTS}/subjects/frame_pointers32")
+  add_dependencies(selftest_subjects subject_frame_pointers32)
+else()
+  sframe_subject(frame_pointers32 ${freestanding} -m32 LINK -static -nostdlib -m32)
+endif()
 
 # For tables that sframectl supplies.
 sframe_subject(stock stock.cpp LIBRARIES selftest_oracle)
-sframe_subject(stock-lld stock.cpp LINK -fuse-ld=lld LIBRARIES selftest_oracle)
-sframe_subject(stepper "stepper.cpp;odd_frames.cpp" LINK -Wl,-z,lazy LIBRARIES selftest_oracle)
-sframe_subject(stepper-lld "stepper.cpp;odd_frames.cpp"
-  LINK -Wl,-z,lazy -fuse-ld=lld LIBRARIES selftest_oracle)
+# A cross compiler finds lld only in a directory that it is given.
+find_program(LLD ld.lld REQUIRED)
+file(CREATE_LINK "${LLD}" "${CMAKE_CURRENT_BINARY_DIR}/ld.lld" SYMBOLIC)
+set(lld -fuse-ld=lld "-B${CMAKE_CURRENT_BINARY_DIR}")
+set(stepper stepper.cpp odd_frames_${arch}.cpp)
+sframe_subject(stock-lld stock.cpp LINK ${lld} LIBRARIES selftest_oracle)
+sframe_subject(stepper "${stepper}" LINK -Wl,-z,lazy LIBRARIES selftest_oracle)
+sframe_subject(stepper-lld "${stepper}" LINK -Wl,-z,lazy ${lld} LIBRARIES selftest_oracle)
+if(CMAKE_CROSSCOMPILING)
+  sframe_subject(stock-fp stock.cpp COMPILE ${with_fp} LIBRARIES selftest_oracle)
+  sframe_subject(stock-signed stock.cpp COMPILE ${signed} LIBRARIES selftest_oracle)
+  sframe_subject(stepper-signed "${stepper}" COMPILE ${signed} LIBRARIES selftest_oracle)
+  sframe_subject(spin-fp spin.cpp COMPILE -Wa,--gsframe ${with_fp})
+  sframe_subject(spin-signed spin.cpp COMPILE -Wa,--gsframe -mbranch-protection=pac-ret+leaf)
+endif()
 sframe_subject(throws throws.cpp)
 sframe_subject(throws-static throws.cpp LINK -static)
 sframe_subject(hop-small.so hop.cpp COMPILE -DFRAME_BYTES=24 LINK -Wl,-soname,hop-small.so)

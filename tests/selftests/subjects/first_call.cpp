@@ -3,21 +3,15 @@
 // return addresses that the sample should have to stdout, as raw words.
 #include <sys/syscall.h>
 
+#include "instructions.hpp"
 #include "opaque.hpp"
 
 namespace {
 
 void* returns[2];
 
-[[gnu::always_inline]] inline void call(long number, long first, const void* second, long third) {
-    asm volatile("syscall"
-                 : "+a"(number)
-                 : "D"(first), "S"(second), "d"(third)
-                 : "rcx", "r11", "memory");
-}
-
 [[OPAQUE]] void inner() {
-    call(SYS_getppid, 0, nullptr, 0);
+    selftest::system_call(SYS_getppid);
     returns[0] = __builtin_return_address(0);
 }
 
@@ -30,6 +24,6 @@ void* returns[2];
 
 extern "C" void _start() {
     outer();
-    call(SYS_write, 1, returns, sizeof(returns));
-    call(SYS_exit, 0, nullptr, 0);
+    selftest::system_call(SYS_write, 1, reinterpret_cast<long>(returns), sizeof(returns));
+    selftest::system_call(SYS_exit);
 }

@@ -8,8 +8,12 @@ namespace {
     if (depth > 0) {
         descend(depth - 1);
     } else {
-#ifdef __x86_64__
+#if defined(__x86_64__)
         asm volatile("syscall" : : "a"(60), "D"(0));
+#elif defined(__aarch64__)
+        asm volatile("mov x8, #93; mov x0, #0; svc #0");
+#elif defined(__arm__)
+        asm volatile("mov r7, #1; mov r0, #0; svc #0");
 #else
         asm volatile("int $0x80" : : "a"(1), "b"(0));
 #endif

@@ -15,6 +15,33 @@
 
 // The CFI of the second exit follows on from the first's, which has released the frame already.
 // So it puts the CFA below the stack pointer.
+#ifdef __aarch64__
+asm(R"(
+    .pushsection .text
+    .type two_exits, @function
+two_exits:
+    .cfi_startproc
+    sub sp, sp, #80
+    .cfi_adjust_cfa_offset 80
+    cbnz x0, .Lsecond_exit
+    add sp, sp, #80
+    .cfi_adjust_cfa_offset -80
+    ret
+.Lsecond_exit:
+    add sp, sp, #80
+    .cfi_adjust_cfa_offset -80
+.Lcount_down:
+    subs x0, x0, #1
+    b.ne .Lcount_down
+    ret
+    .cfi_endproc
+    .size two_exits, . - two_exits
+    .popsection
+)");
+// stp x29, x30, [sp, -16]!; mov x29, sp; blr x3; ldp x29, x30, [sp], 16; ret
+constexpr char thunk_code[] =
+    "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6";
+#else
 asm(R"(
     .pushsection .text
     .type two_exits, @function
@@ -38,6 +65,9 @@ two_exits:
     .size two_exits, . - two_exits
     .popsection
 )");
+// sub $8, %rsp; call *%rcx; add $8, %rsp; ret
+constexpr char thunk_code[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+#endif
 
 namespace {
 
@@ -87,10 +117,8 @@ void two_exits(long turns);
             wait(nullptr);
         }
     } else if (is(what, "thunk")) {
-        // sub $8, %rsp; call *%rcx; add $8, %rsp; ret
-        constexpr char code[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
         using Thunk = void(int, int, int, void (*)());
-        auto* thunk = reinterpret_cast<Thunk*>(copy_of_code(code, sizeof(code)));
+        auto* thunk = reinterpret_cast<Thunk*>(copy_of_code(thunk_code, sizeof(thunk_code)));
         while (std::clock() < CLOCKS_PER_SEC / 2) {
             thunk(0, 0, 0, inner);
         }

@@ -2,6 +2,7 @@
 // Built with several FRAME_BYTES: the same addresses then need different rules. It refers to
 // nothing outside itself, so its code also runs from a plain mmap.
 #include "hop.hpp"
+#include "instructions.hpp"
 #include "opaque.hpp"
 
 #ifndef MIDDLE_SECTION
@@ -12,7 +13,8 @@ namespace {
 
 [[gnu::always_inline]] inline void call_from_frame(auto function, auto... arguments) {
     char memory[FRAME_BYTES];
-    asm volatile("mov $1, %%ebp" : : "r"(memory) : "rbp", "memory");
+    selftest::spoil_frame_pointer();
+    asm volatile("" : : "r"(memory) : "memory");
     function(arguments...);
     asm volatile("" : : "r"(memory) : "memory");
 }

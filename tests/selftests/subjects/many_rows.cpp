@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // 400,000 rows in code that never runs, to make a library's table large.
+#ifdef __aarch64__
+#define PUSH "str x0, [sp, #-8]!"
+#define POP "ldr x0, [sp], #8"
+#else
+#define PUSH "push %rax"
+#define POP "pop %rax"
+#endif
+
 asm(R"(
     .text
     .rept 8000
     .cfi_startproc
     .rept 25
-    push %rax
+    )" PUSH R"(
     .cfi_adjust_cfa_offset 8
-    pop %rax
+    )" POP R"(
     .cfi_adjust_cfa_offset -8
     .endr
     ret

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <string>
 
+#include "instructions.hpp"
 #include "opaque.hpp"
 
 namespace {
@@ -34,7 +35,7 @@ void require(bool ok, const char* what) {
 }
 
 void count_down(long left) {
-    asm volatile("1: dec %0; jnz 1b" : "+r"(left));
+    asm volatile(COUNT_DOWN : "+r"(left) : : "cc");
 }
 
 [[OPAQUE]] void keep_busy(Work work) {
@@ -65,11 +66,17 @@ void count_down(long left) {
 }
 
 void run_jit() {
-    constexpr char code[] = "\x48\xff\xcf\x75\xfb\xc3";  // 1: dec %rdi; jnz 1b; ret
+    // A loop that counts its argument down, and a return.
+#ifdef __aarch64__
+    constexpr char code[] = "\x00\x04\x00\xf1\xe1\xff\xff\x54\xc0\x03\x5f\xd6";
+#else
+    constexpr char code[] = "\x48\xff\xcf\x75\xfb\xc3";
+#endif
     void* memory =
         mmap(nullptr, page, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(memory != MAP_FAILED, "mmap");
     std::memcpy(memory, code, sizeof(code));
+    __builtin___clear_cache(static_cast<char*>(memory), static_cast<char*>(memory) + page);
     keep_busy(reinterpret_cast<Work>(memory));
     std::FILE* map = std::fopen(("/tmp/perf-" + std::to_string(getpid()) + ".map").c_str(), "w");
     require(map != nullptr, "the map file");

@@ -35,8 +35,7 @@ void use(const void* memory) {
 }
 
 [[OPAQUE]] void leaf(void* = nullptr) {
-    // With rubbish in rbp, only a table can find the callers.
-    asm volatile("mov $1, %%ebp" : : : "rbp");
+    selftest::spoil_frame_pointer();
     oracle->capture();
     use(nullptr);
 }

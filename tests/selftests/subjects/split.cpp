@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "instructions.hpp"
 #include "opaque.hpp"
 
 extern "C" {
@@ -11,7 +12,7 @@ extern "C" {
 volatile unsigned long total;
 
 [[OPAQUE]] void work(long rounds) {
-    asm volatile("1: dec %0; jnz 1b" : "+r"(rounds));  // work
+    asm volatile(COUNT_DOWN : "+r"(rounds) : : "cc");  // work
 }
 
 [[OPAQUE]] void heavy(long rounds) {

@@ -16,6 +16,7 @@
 
 #include "harness/oracle.hpp"
 #include "opaque.hpp"
+#include "self_stepping.hpp"
 
 extern "C" void odd_frames();
 
@@ -23,12 +24,12 @@ namespace {
 
 using selftest::Chain;
 
-constexpr std::uint64_t trap_flag = 0x100;
 constexpr std::size_t handler_frames = 2;  // with the sigreturn trampoline
 
 selftest::Oracle* in_handler;
 selftest::Sampler* at_delivery;
 Chain outer_frames;
+Chain last_interrupted;
 volatile int variable_size = 100;
 volatile bool finished;
 int steps;
@@ -43,6 +44,14 @@ bool ends_with(const Chain& chain, const Chain& tail) {
     return chain.size() >= tail.size() && std::equal(tail.rbegin(), tail.rend(), chain.rbegin());
 }
 
+// The callers are the same, or it has returned to the first, or has called from where it was.
+bool is_one_step_on(const Chain& before, const Chain& now) {
+    constexpr std::uint64_t longest_call = 7;
+    const Chain callers(before.begin() + 1, before.end());
+    const bool has_called = now.size() == before.size() + 1 && now[1] - before[0] <= longest_call;
+    return ends_with(now, callers) && (now.size() <= before.size() || has_called);
+}
+
 void judge(const Chain& interrupted) {
     const Chain expected = in_handler->expected();
     bool right = in_handler->kernel().size() == handler_frames + interrupted.size() &&
@@ -50,12 +59,12 @@ void judge(const Chain& interrupted) {
     if (ends_with(expected, outer_frames)) {
         right = right && in_handler->difference_in_whole().empty();
     } else {
-        // backtrace(3) stops in a PLT that has no CFI. Before the outer frames come the stub,
-        // the function that called it, and step_through().
+        // backtrace(3) stops in a PLT or a vDSO that has no CFI. The step before is the judge
+        // there.
         steps_without_cfi++;
-        right = right && ends_with(interrupted, outer_frames) &&
-                interrupted.size() == outer_frames.size() + 3;
+        right = right && is_one_step_on(last_interrupted, interrupted);
     }
+    last_interrupted = interrupted;
     steps++;
     if (!right && failures++ == 0) {
         std::printf("interrupted:\n%sin the handler:\n%sbacktrace(3):\n%s",
@@ -67,7 +76,7 @@ void judge(const Chain& interrupted) {
 
 void on_trap(int, siginfo_t*, void* context) {
     if (finished) {
-        static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] &= ~trap_flag;
+        selftest::end_stepping(*static_cast<ucontext_t*>(context));
         return;
     }
     in_handler->capture();
@@ -75,8 +84,6 @@ void on_trap(int, siginfo_t*, void* context) {
     use(nullptr);
 }
 
-// The trap flag is set and cleared through a signal frame, so no code here changes the stack
-// behind the compiler's back.
 [[OPAQUE]] void step_through(void (*code)()) {
     void* frames[32];
     const int depth = backtrace(frames, std::size(frames));
@@ -87,10 +94,7 @@ void on_trap(int, siginfo_t*, void* context) {
     action.sa_flags = SA_SIGINFO;
     action.sa_sigaction = on_trap;
     sigaction(SIGTRAP, &action, nullptr);
-    action.sa_sigaction = [](int, siginfo_t*, void* context) {
-        static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] |= trap_flag;
-    };
-    sigaction(SIGUSR1, &action, nullptr);
+    selftest::prepare_stepping();
 
     raise(SIGUSR1);
     code();
@@ -141,7 +145,11 @@ void on_trap(int, siginfo_t*, void* context) {
 // A child of vfork would be stepped too, so this takes the one sample that matters: in the
 // system call, the return address is in a register.
 [[OPAQUE]] int in_vfork() {
+#ifdef SYS_vfork
     selftest::Oracle oracle(selftest::tracepoint("syscalls/sys_enter_vfork"));
+#else
+    selftest::Oracle oracle(selftest::tracepoint("syscalls/sys_enter_clone"));
+#endif
     if (vfork() == 0) {
         _exit(0);
     }

@@ -34,8 +34,7 @@ void use(const void* memory) {
 }
 
 [[OPAQUE]] void leaf(void* = nullptr) {
-    // With rubbish in rbp, only a table can find the callers.
-    asm volatile("mov $1, %%ebp" : : : "rbp");
+    selftest::spoil_frame_pointer();
     oracle->capture();
     use(nullptr);
 }
@@ -106,6 +105,23 @@ void in_thread() {
     use(memory);
 }
 
+#ifdef __aarch64__
+// Its frame's size depends on the CPU, so no table can hold its rule. It has a frame pointer.
+[[OPAQUE, gnu::target("+sve"), gnu::optimize("no-omit-frame-pointer")]] void scalable() {
+    __SVInt8_t vector;
+    use(&vector);
+    leaf();
+    use(&vector);
+}
+
+// Only a caller with a frame record can be found from there.
+[[OPAQUE, gnu::optimize("no-omit-frame-pointer")]] void calls_scalable() {
+    char memory[200];
+    scalable();
+    use(memory);
+}
+#endif
+
 [[OPAQUE]] void in_library() {
     library_hop(leaf, nullptr);
     use(nullptr);
@@ -124,6 +140,9 @@ constexpr Situation situations[] = {
     {"thread", in_thread},
     {"realigned", realigned},
     {"library", in_library},
+#ifdef __aarch64__
+    {"scalable", calls_scalable},
+#endif
 };
 
 }  // namespace

@@ -2,8 +2,13 @@
 sframe_unit_test(core_test
   SOURCES compile_test.cpp load_test.cpp property_test.cpp walk_test.cpp
     "${SFRAME_ROOT}/tests/support/raw_table.cpp"
-  LIBRARIES sframe_core fmt::fmt)
-target_include_directories(core_test PRIVATE "${SFRAME_ROOT}/tests")
+  LIBRARIES sframe_walk_x86_64 fmt::fmt)
+sframe_unit_test(walk_arm64_test
+  SOURCES walk_arm64_test.cpp "${SFRAME_ROOT}/tests/support/raw_table.cpp"
+  LIBRARIES sframe_walk_arm64 fmt::fmt)
+foreach(test core_test walk_arm64_test)
+  target_include_directories(${test} PRIVATE "${SFRAME_ROOT}/tests")
+endforeach()
 
 if(NOT SFRAME_SANITIZE)
   get_target_property(core_sources sframe_core SOURCES)
@@ -17,7 +22,6 @@ if(NOT SFRAME_SANITIZE)
     target_include_directories(print_verdicts${bits} PRIVATE
       "${SFRAME_ROOT}/userspace/lib/core" "${SFRAME_ROOT}/tests"
       $<TARGET_PROPERTY:sframe_core,INTERFACE_INCLUDE_DIRECTORIES>)
-    target_compile_definitions(print_verdicts${bits} PRIVATE SFRAME_WALK_X86_64)
     # The kernel's headers serve both widths, but lie among the 64-bit ones.
     target_compile_options(print_verdicts${bits} PRIVATE -m${bits} -O0
       -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})

@@ -226,7 +226,7 @@ TEST_F(Walk, AfterCloneOnlyTheParentHasACaller) {
 }
 
 TEST_F(Walk, ReturnProbesTrampolineIsReplaced) {
-    host.probed_slot = slot(0);
+    host.probed_sp = slot(1);
     host.probed_return = start + 8;
     EXPECT_THAT(from(leaf, {{0, uncovered}}), ElementsAre(leaf, start + 8));
 }
@@ -242,7 +242,7 @@ TEST_F(Walk, DataEntersNoChain) {
 
 TEST_F(Walk, FrameThatIsTakenBackIsNotCounted) {
     host.registers[rbp] = slot(4);
-    host.probed_slot = slot(5);
+    host.probed_sp = slot(6);
     host.probed_return = slot(3);
     EXPECT_THAT(from(uncovered, {{5, uncovered}}), ElementsAre(uncovered));
     EXPECT_EQ(end, SFRAME_END_NOT_CODE);

@@ -29,8 +29,8 @@ expect 0 '(odd+0x3): a DWARF expression' gen "$inputs/odd.so" -o table
 echo old >table
 cp "$inputs/plain" program
 head -c 5000 program >short
-cp program arm
-printf '\xb7' | dd of=arm bs=1 seek=18 conv=notrunc status=none
+cp program riscv
+printf '\xf3' | dd of=riscv bs=1 seek=18 conv=notrunc status=none
 mkfifo fifo
 before=$(ls -A)
 expect 0 '% from .eh_frame' gen program
@@ -41,7 +41,7 @@ expect 1 'has no code' gen "$inputs/no-code.so" -o table
 expect 2 'missing: cannot open' gen missing -o table
 expect 2 'is not an ELF file' gen table -o new
 expect 2 'short: is truncated' gen short -o table
-expect 2 'arm: is not for x86-64' gen arm -o table
+expect 2 'riscv: is not for x86-64' gen riscv -o table
 expect 2 'fifo: is a FIFO' gen fifo -o table
 expect 2 'is the input file' gen program -o ./program
 expect 2 'nowhere/table' gen program -o nowhere/table

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The analyser, through the generator, on the functions of idioms.S.
+// The analyser, through the generator, on the functions of idioms-*.S.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -7,12 +7,15 @@
 #include "elf/symbols.hpp"
 #include "gen/generate.hpp"
 #include "rules/from_cfi.hpp"
+#include "rules/from_sframe.hpp"
 
 namespace sframe {
 namespace {
 
 class Idioms : public testing::Test {
 protected:
+    explicit Idioms(const std::string& arch_name = "x86_64") : prefix(IDIOMS + arch_name) {}
+
     Range range_of(std::string_view name) const {
         const std::vector<Symbol> symbols = function_symbols(bare);
         const Symbol& symbol =
@@ -24,28 +27,34 @@ protected:
         return table.rules.at(range_of(name).start);
     }
 
-    const ElfFile bare = ElfFile::open(IDIOMS "bare.so");
+    void expect_rules_of_true_cfi(std::string_view name) const {
+        const Range range = range_of(name);
+        const ElfFile right = ElfFile::open(prefix + "-right.so");
+        const Region region = find_eh_frame(right);
+        const cfi::EhFrame frame({arch, region.bytes, region.address});
+        RuleMap expected;
+        CfiSource(frame, [](Range) { return true; }).read(range, expected);
+        ASSERT_TRUE(!expected.empty() && expected.gaps(range).empty());
+
+        RuleMap found;
+        found.append_part(table.rules, range);
+        diff(arch, found, expected, [&](const Difference& part) {
+            ADD_FAILURE() << "at +" << part.start - range.start << ": "
+                          << (part.found ? describe(arch, *part.found) : "no rule") << ", for "
+                          << describe(arch, *part.expected);
+        });
+    }
+
+    const std::string prefix;
+    const ElfFile bare = ElfFile::open(prefix + "-bare.so");
+    const Arch& arch = gen::require_supported(bare);
     const gen::Table table = gen::generate(bare, gen::Dialect::extended);
 };
 
 class Idiom : public Idioms, public testing::WithParamInterface<const char*> {};
 
 TEST_P(Idiom, GetsTheRulesOfItsTrueCfi) {
-    const Range range = range_of(GetParam());
-    const ElfFile right = ElfFile::open(IDIOMS "right.so");
-    const Region region = find_eh_frame(right);
-    const cfi::EhFrame frame({x86_64(), region.bytes, region.address});
-    RuleMap expected;
-    CfiSource(frame, [](Range) { return true; }).read(range, expected);
-    ASSERT_TRUE(!expected.empty() && expected.gaps(range).empty());
-
-    RuleMap found;
-    found.append_part(table.rules, range);
-    diff(x86_64(), found, expected, [&](const Difference& part) {
-        ADD_FAILURE() << "at +" << part.start - range.start << ": "
-                      << (part.found ? describe(x86_64(), *part.found) : "no rule") << ", for "
-                      << describe(x86_64(), *part.expected);
-    });
+    expect_rules_of_true_cfi(GetParam());
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -86,6 +95,45 @@ TEST_F(Idioms, OnlyTheParentHasACallerAfterClone) {
     EXPECT_EQ(rule_at("after_clone")->flags, SFRAME_RULE_AFTER_CLONE);
     EXPECT_EQ(rule_at("after_clone")->cfa.offset, 8);
     EXPECT_EQ(rule_at("new_thread")->kind, SFRAME_RULE_OUTERMOST);
+}
+
+class Arm64Idioms : public Idioms {
+protected:
+    Arm64Idioms() : Idioms("arm64") {}
+};
+
+TEST_F(Arm64Idioms, GetTheRulesOfTheirTrueCfi) {
+    for (const char* name : {"_start", "leaf_with_vectors_on_the_stack", "frame_of_varying_size",
+                             "large_frame_by_a_constant", "signed_with_key_b",
+                             "return_address_in_a_register", "cases_that_only_a_table_reaches",
+                             "call_that_does_not_return", "endless_function_after_it",
+                             "veneer_after_data", "frame_under_one_rule", "epilogue_with_no_cfi"}) {
+        SCOPED_TRACE(name);
+        expect_rules_of_true_cfi(name);
+    }
+}
+
+TEST_F(Arm64Idioms, PlantedReturnAddressHasItsRuleOneByteEarly) {
+    const auto rule_before = [&](std::string_view name) {
+        const sframe_rule* rule = table.rules.at(range_of(name).start - 1);
+        return rule != nullptr ? *rule : sframe_rule{};
+    };
+    EXPECT_TRUE(same_rule(arch, rule_before("signal_return"), sigreturn_rule(arch)));
+    EXPECT_EQ(rule_before("coroutine_exit").kind, SFRAME_RULE_OUTERMOST);
+}
+
+TEST_F(Arm64Idioms, OnlyTheParentHasACallerAfterClone) {
+    ASSERT_TRUE(rule_at("after_clone") && rule_at("new_thread"));
+    EXPECT_EQ(rule_at("after_clone")->flags, SFRAME_RULE_AFTER_CLONE);
+    EXPECT_EQ(rule_at("new_thread")->kind, SFRAME_RULE_OUTERMOST);
+}
+
+TEST_F(Arm64Idioms, AllComeBackFromTheEncodedTable) {
+    const gen::Compiled compiled =
+        gen::Program(bare).compile({table.section, table.address}, gen::Dialect::extended);
+    ASSERT_TRUE(compiled.verdict.table && compiled.verdict.bad_functions.empty());
+    diff(arch, read_section_rules(compiled.section, {}), table.rules,
+         [](const Difference& part) { ADD_FAILURE() << std::hex << part.start; });
 }
 
 }  // namespace

@@ -4,13 +4,15 @@
 set(runtimes "${SELFTESTS}/runtimes")
 file(MAKE_DIRECTORY "${runtimes}")
 
+add_custom_target(selftest_runtimes ALL)
+
 # runtime_subject(NAME COMMAND word... [COMMAND word...]... [DEPENDS file...])
 function(runtime_subject name)
   add_custom_command(OUTPUT "${runtimes}/${name}" ${ARGN}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
   string(MAKE_C_IDENTIFIER "subject_${name}" target)
   add_custom_target(${target} DEPENDS "${runtimes}/${name}")
-  add_dependencies(selftest_subjects ${target})
+  add_dependencies(selftest_runtimes ${target})
 endfunction()
 
 function(go_subject name go cgo)
@@ -28,6 +30,9 @@ foreach(release debian current)
     go_subject(go-${release}-stripped "${SFRAME_GO_${release}}" 1 -buildmode=pie -ldflags=-s)
   endif()
 endforeach()
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 if(SFRAME_GO_debian)
   go_subject(recurse-go "${SFRAME_GO_debian}" 0 ../recurse.go)
 endif()

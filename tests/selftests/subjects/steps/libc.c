@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Sorting, formatting, parsing, allocation, strings and mathematics, for any C library.
+ * Sorting, formatting, parsing, allocation, strings, mathematics and clocks, for any C library.
  * This is C, and does without workload.hpp, because musl has no C++ library.
  */
 #include <math.h>
@@ -27,6 +27,7 @@ static void work(FILE *sink, int count)
 	char **words = calloc(count, sizeof(*words));
 	char *text = calloc(count, WORD_BYTES);
 	time_t when = 86400L * 365 * count;
+	struct timespec now;
 	struct tm date;
 
 	if (!words || !text)
@@ -52,6 +53,10 @@ static void work(FILE *sink, int count)
 	fprintf(sink, "%s %zu\n", strstr(text, "0x3"), strcspn(text, "|"));
 	strftime(text, WORD_BYTES, "%F %T", gmtime_r(&when, &date));
 	fputs(text, sink);
+	for (clockid_t clock = CLOCK_REALTIME; clock <= CLOCK_BOOTTIME; clock++) {
+		clock_getres(clock, &now);
+		clock_gettime(clock, &now);
+	}
 	fflush(sink);
 	free(text);
 	free(words);

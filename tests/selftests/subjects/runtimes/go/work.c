@@ -9,8 +9,13 @@
 
 static __attribute__((__noipa__)) void c_inner(long turns)
 {
-	while (turns--)
+	while (turns--) {
+#ifdef __aarch64__
+		asm volatile("");
+#else
 		asm volatile("mov $1, %%ebp" : : : "rbp");
+#endif
+	}
 }
 
 void c_outer(long turns, int call_back)
