@@ -21,8 +21,8 @@ expect()
 }
 
 wrong='pushes_under_one_rule second_exit_forgets_the_frame epilogue_with_no_cfi'
-gcc -DRIGHT -shared -nostdlib "$ROOT/tests/unit/rules/idioms.S" -o right.so
-gcc -DBARE -c "$ROOT/tests/unit/rules/idioms.S" -o wrong.o
+gcc -DRIGHT -shared -nostdlib "$ROOT/tests/unit/rules/idioms-x86_64.S" -o right.so
+gcc -DBARE -c "$ROOT/tests/unit/rules/idioms-x86_64.S" -o wrong.o
 gcc -shared -nostdlib wrong.o -o wrong.so
 expect '' --check-code right.so
 expect "$wrong" wrong.o

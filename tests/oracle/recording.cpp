@@ -29,7 +29,7 @@ constexpr useconds_t drain_interval_us = 20'000;
 #ifdef __aarch64__
 constexpr auto dwarf_order = [] {
     std::array<int, pc_number + 1> order{};
-    std::iota(order.begin(), order.end(), PERF_REG_ARM64_X0);
+    std::iota(order.begin(), order.end(), int{PERF_REG_ARM64_X0});
     return order;
 }();
 #else

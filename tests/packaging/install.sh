@@ -40,8 +40,7 @@ for tool in sframe-lint sframectl; do
 done
 expect "the kernel options that DKMS asks for" \
 	"$(sed -n 's/^BUILD_EXCLUSIVE_CONFIG="\(.*\)"/\1/p' "$dkms_conf")" \
-	"$(sed -n 's/^#if defined(\(CONFIG_\w*\))$/\1/p; s/^#ifndef CONFIG_/CONFIG_/p' \
-		"$ROOT"/module/{arch,compat}.h | xargs)"
+	"CONFIG_64BIT $(sed -n 's/^#ifndef CONFIG_/CONFIG_/p' "$ROOT/module/compat.h" | xargs)"
 
 run_make install-selftests TEST_BUILD="$build"
 for file in run_kselftest.sh config settings stacks_test subjects/spin; do

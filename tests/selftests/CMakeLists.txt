@@ -122,6 +122,8 @@ sframe_selftest(stacks_test WIDE 6.1 STOCK_CPUS 1 SOURCES stacks_test.cpp
   ARM64 ${arm64} 6.12-arm64-16k)
 sframe_selftest(mappings_test RACES WIDE 6.12 SOURCES mappings_test.cpp jit_test.cpp
   ARM64 ${arm64})
+# Otherwise arm64's constants would be executable.
+target_link_options(mappings_test PRIVATE -Wl,-z,separate-code)
 sframe_selftest(contexts_test RACES WIDE 6.12 SOURCES contexts_test.cpp ARM64 ${arm64})
 sframe_selftest(harm_test RACES WIDE 6.12 SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
 set(large --add "${SELFTESTS}/large=/selftests/large")
@@ -138,13 +140,13 @@ sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test RACES WIDE 6.12 SOURCES soak_test.cpp)
 if(SFRAME_CTL)
   sframe_selftest(machine_test EVERYWHERE SOURCES machine_test.cpp ARM64 ${arm64} 6.12-arm64-16k)
+  # On arm64 a step takes so long that, by the host's clock, the vDSO would read the time for ever.
   sframe_selftest(add_test WIDE 6.1 STOCK_CPUS 1 SOURCES add_test.cpp status_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} debug-wide
-    ARM64 ${arm64} 6.12-arm64-16k)
+    ARM64 ${arm64} 6.12-arm64-16k ARM64_GUEST --icount)
   sframe_selftest(serve_test RACES WIDE 6.12 SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
     LIBRARIES sframe_elf KERNELS ${stock} debug-wide GUEST ${large} ARM64 ${arm64})
   set(runtimes --add "${SELFTESTS}/runtimes=/selftests/runtimes")
-  # On arm64 a step takes so long that, by the host's clock, the vDSO would read the time for ever.
   sframe_selftest(steps_test STOCK_CPUS 1 SOURCES steps_test.cpp
     LIBRARIES selftest_stepping sframe_elf KERNELS 6.12 GUEST --avx2 --timeout 2700 ${runtimes}
     ARM64 ${arm64} ARM64_GUEST --icount --timeout 2700 ${runtimes})

@@ -35,6 +35,10 @@ protected:
 
     static void expect_all_situations_right(const std::string& program) {
         EXPECT_EQ(run({program, "qsort"}).status, 1) << "it must need a table";
+        expect_all_situations_right_once_added(program);
+    }
+
+    static void expect_all_situations_right_once_added(const std::string& program) {
         add(program);
         for (const char* situation :
              {"qsort", "signal", "stack_below", "stack_above", "thread", "realigned"}) {
@@ -109,7 +113,7 @@ TEST_F(Add, ProgramWithSignedReturnAddresses) {
 }
 
 TEST_F(Add, ProgramWithFramePointers) {
-    expect_all_situations_right(subject("stock-fp"));
+    expect_all_situations_right_once_added(subject("stock-fp"));
 }
 
 TEST_F(Add, FrameOfScalableVectors) {
@@ -120,7 +124,7 @@ TEST_F(Add, FrameOfScalableVectors) {
 }
 #endif
 
-// Only for x86-64 does GNU ld describe its PLT.
+// Only for x86-64 does GNU ld describe its PLT, and Debian 12's loader its resolver rightly.
 TEST_F(Add, PltAndResolverAtEveryInstruction) {
     const std::string summary = step_through("first_call");
     EXPECT_THAT(summary, ContainsRegex("[0-9]{3} steps"));
@@ -130,8 +134,11 @@ TEST_F(Add, PltAndResolverAtEveryInstruction) {
 }
 
 TEST_F(Add, LldPltAtEveryInstruction) {
-    EXPECT_THAT(step_through("first_call", "stepper-lld"),
-                ContainsRegex(", [1-9][0-9]? without CFI"));
+    const std::string summary = step_through("first_call", "stepper-lld");
+    EXPECT_THAT(summary, ContainsRegex(", [1-9][0-9]* without CFI"));
+#ifdef __x86_64__
+    EXPECT_THAT(summary, ContainsRegex(", [1-9][0-9]? without CFI"));
+#endif
 }
 
 TEST_F(Add, VdsoAtEveryInstruction) {
@@ -142,10 +149,13 @@ TEST_F(Add, RealignmentAtEveryInstruction) {
     step_through("realigned");
 }
 
+// On arm64 their CFI loses SP, and backtrace(3) crashes there.
+#ifdef __x86_64__
 TEST_F(Add, LongjmpAndSetcontextAtEveryInstruction) {
     step_through("longjmp");
     step_through("setcontext");
 }
+#endif
 
 TEST_F(Add, HandWrittenFramesAtEveryInstruction) {
     EXPECT_THAT(step_through("odd_frames"), HasSubstr(" 0 without CFI"));

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Plain `perf record -g` after `sframectl add`, where .eh_frame is missing or wrong.
+#include <dlfcn.h>
 #include <sys/syscall.h>
+
+#include <fmt/core.h>
 
 #include "harness/perf.hpp"
 
@@ -8,13 +11,16 @@ namespace selftest {
 namespace {
 
 #ifdef __aarch64__
-// Debian 12's C library has no clone3() here, and musl's entry code jumps rather than calls.
+// Debian 12's C library has no clone3() here. Its posix_spawn() and musl's entry code jump rather
+// than call.
 const std::string entering_clone = "-e syscalls:sys_enter_clone";
 constexpr int clone_number = SYS_clone;
+const std::string spawner = "[^ ]+";
 const std::string musl_root = "libc_start_main_stage2";
 #else
 const std::string entering_clone = "-e syscalls:sys_enter_clone3";
 constexpr int clone_number = SYS_clone3;
+const std::string spawner = "posix_spawn";
 const std::string musl_root = "([^ ]+ ){1,2}_start";
 #endif
 
@@ -22,6 +28,26 @@ std::string leaving_clone(const std::string& result) {
     return "-e raw_syscalls:sys_exit --filter 'id == " + std::to_string(clone_number) + " && ret " +
            result + "'";
 }
+
+#ifdef __aarch64__
+// A new task passes no tracepoint here, so a probe stands after the system call.
+std::string child_leaving_clone() {
+    constexpr std::uint32_t svc = 0xd4000001;
+    const auto* code = static_cast<const std::uint32_t*>(dlsym(RTLD_DEFAULT, "clone"));
+    Dl_info libc{};
+    dladdr(code, &libc);
+    while (*code++ != svc) {
+    }
+    const auto offset = reinterpret_cast<const char*>(code) - static_cast<char*>(libc.dli_fbase);
+    write_file("/sys/kernel/tracing/uprobe_events",
+               fmt::format("p:selftest/cloned {}:{:#x} result=%x0:s64", libc.dli_fname, offset));
+    return "-e selftest:cloned --filter 'result == 0'";
+}
+#else
+std::string child_leaving_clone() {
+    return leaving_clone("== 0");
+}
+#endif
 
 class Gaps : public PerfTest {
 protected:
@@ -52,13 +78,13 @@ TEST_F(Gaps, ParentInPthreadCreate) {
 }
 
 TEST_F(Gaps, ParentInPosixSpawn) {
-    expect_parent_has_callers("spawn", "posix_spawn");
+    expect_parent_has_callers("spawn", spawner);
 }
 
 // It is at the same instruction as its parent, but on a stack that holds no return address.
 TEST_F(Gaps, ChildOfCloneHasNoCaller) {
     for (const char* argument : {"threads", "spawn"}) {
-        expect_all(record("cases", argument, leaving_clone("== 0")).names(), "^[^ ]+ $");
+        expect_all(record("cases", argument, child_leaving_clone()).names(), "^[^ ]+ $");
     }
 }
 

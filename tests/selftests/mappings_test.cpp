@@ -205,7 +205,7 @@ TEST_F(Mappings, OldMappingsChangeInTheParentAlone) {
     // This loads libgcc, which would otherwise take the address that is to be reused.
     ASSERT_EQ(Library(small_frames).difference(), "");
     const Library paged(subject("hop-paged.so"));
-    std::optional<Library> replaced(small_frames);
+    std::optional<Library> replaced(subject("hop-tight.so"));
     const std::uint64_t base = replaced->base();
     const std::vector<std::string> paths(150, subject("hop-packed.so"));
     const std::list<Mapping> later(paths.begin(), paths.end());
@@ -222,7 +222,7 @@ TEST_F(Mappings, OldMappingsChangeInTheParentAlone) {
     });
     child.wait_until_stopped();
 
-    replaced.emplace(large_frames);
+    replaced.emplace(subject("hop-tight-large.so"));
     EXPECT_EQ(replaced->base(), base);
     expect_right_stacks();
     auto* middle = reinterpret_cast<void*>(paged.base() + paged.offset_of("hop_middle"));

@@ -46,7 +46,8 @@ Roots go_roots(const std::string& program) {
     for (const sframe::Symbol& symbol : sframe::function_symbols(elf)) {
         if (symbol.name == "runtime.goexit.abi0") {
             roots.first = symbol.address;
-        } else if (symbol.name == "runtime.mcall" || symbol.name == "runtime.morestack.abi0") {
+        } else if (symbol.name == "runtime.mcall" || symbol.name == "runtime.morestack.abi0" ||
+                   (symbol.name == "gogo" && elf.machine() == EM_AARCH64)) {  // it overwrites LR
             roots.stack_bases.push_back({symbol.address, symbol.address + symbol.size});
         }
     }

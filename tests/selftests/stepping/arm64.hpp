@@ -37,10 +37,7 @@ struct Machine {
 
 class Tracee {
 public:
-    explicit Tracee(const Child& child) : child_(child) {
-        iovec place{&registers_, sizeof(registers_)};
-        check(ptrace(PTRACE_GETREGSET, child_.pid(), NT_PRSTATUS, &place), "PTRACE_GETREGSET");
-    }
+    explicit Tracee(const Child& child) : child_(child) { transfer(PTRACE_GETREGSET, registers_); }
 
     std::uint64_t call_number() const { return registers_.regs[8]; }
     std::uint64_t call_instruction() const { return registers_.pc - instruction_bytes; }
@@ -50,6 +47,7 @@ public:
         constexpr int steps = 256;
         bool is_running = true;
         for (int step = 0; step < steps && is_running; step++) {
+            perform_exclusive_store();
             check(ptrace(PTRACE_SINGLESTEP, child_.pid(), nullptr, nullptr), "PTRACE_SINGLESTEP");
             is_running = child_.stops_with(SIGTRAP);
         }
@@ -57,6 +55,31 @@ public:
     }
 
 private:
+    void transfer(__ptrace_request direction, user_regs_struct& registers) const {
+        iovec place{&registers, sizeof(registers)};
+        check(ptrace(direction, child_.pid(), NT_PRSTATUS, &place), "transfer of registers");
+    }
+
+    // Each trap makes the next stxr fail, so its loop would never end. One thread has no rival.
+    void perform_exclusive_store() const {
+        constexpr std::uint32_t zero_register = 31;
+        user_regs_struct now{};
+        transfer(PTRACE_GETREGSET, now);
+        const std::uint32_t bits = ptrace(PTRACE_PEEKTEXT, child_.pid(), now.pc, nullptr);
+        if ((bits & 0x3fe00000) != 0x08000000) {
+            return;
+        }
+        const auto field = [&](int shift) { return bits >> shift & zero_register; };
+        std::uint64_t value = field(0) == zero_register ? 0 : now.regs[field(0)];
+        const std::uint64_t address = field(5) == zero_register ? now.sp : now.regs[field(5)];
+        const iovec from{&value, std::size_t{1} << (bits >> 30)};
+        const iovec to{reinterpret_cast<void*>(address), from.iov_len};
+        check(process_vm_writev(child_.pid(), &from, 1, &to, 1, 0), "process_vm_writev");
+        now.regs[field(16)] = 0;
+        now.pc += instruction_bytes;
+        transfer(PTRACE_SETREGSET, now);
+    }
+
     const Child& child_;
     user_regs_struct registers_{};
 };

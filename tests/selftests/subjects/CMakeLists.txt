@@ -99,6 +99,10 @@ sframe_subject(spin spin.cpp COMPILE -Wa,--gsframe)
 
 set(hop hop.cpp COMPILE -Wa,--gsframe -DFRAME_BYTES=72)
 sframe_subject(hop-large.so ${hop} LINK ${same_head})
+# One fits the hole that the other leaves. With arm64's usual alignment the loader needs more room.
+set(tight ${same_head} -Wl,-z,max-page-size=4096)
+sframe_subject(hop-tight.so hop.cpp COMPILE -Wa,--gsframe -DFRAME_BYTES=24 LINK ${tight})
+sframe_subject(hop-tight-large.so ${hop} LINK ${tight})
 sframe_subject(hop-paged.so ${hop} -falign-functions=4096)
 sframe_subject(../runtimes/hop-huge.so ${hop} LINK -Wl,-z,max-page-size=0x200000)
 sframe_subject(hop-packed.so ${hop} LINK -Wl,-z,noseparate-code)

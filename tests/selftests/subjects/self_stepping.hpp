@@ -23,8 +23,9 @@ namespace selftest {
 [[noreturn]] inline void step_parent(pid_t parent) {
     const auto resume = [&](__ptrace_request how, long signal) {
         int status = 0;
+        // SIGUSR2 ends the stepping. A fault comes again, and is then the parent's.
         if (ptrace(how, parent, nullptr, signal) < 0 || waitpid(parent, &status, 0) < 0 ||
-            WSTOPSIG(status) == SIGUSR2) {
+            (WSTOPSIG(status) != SIGTRAP && WSTOPSIG(status) != SIGUSR1)) {
             ptrace(PTRACE_DETACH, parent, nullptr, nullptr);
             _exit(0);
         }

@@ -69,6 +69,13 @@ BEGIN(return_address_in_a_register)
 	ret	x15
 END(return_address_in_a_register)
 
+BEGIN(return_address_in_the_callers_frame)
+	stp	x28, x30, [sp, #16];		CFI(.cfi_offset x30, 24)
+	eor	x30, x0, x1
+	ldr	x30, [sp, #24]
+	ret
+END(return_address_in_the_callers_frame)
+
 BEGIN(cases_that_only_a_table_reaches)
 	stp	x29, x30, [sp, #-16]!;		RECORD(16)
 	br	x1
@@ -94,7 +101,7 @@ BEGIN(endless_function_after_it)
 	b	1b
 END(endless_function_after_it)
 
-	.word	0x12345678, 0, 0x17ffffff, 0xa9bf7bfd
+	.word	0x12345678, 0x17ffffff, 0xa9bf7bfd, 0
 
 BEGIN(veneer_after_data)
 	adrp	x16, .Lleaf
@@ -119,8 +126,19 @@ BEGIN(epilogue_with_no_cfi)
 	WRONG(.cfi_endproc)
 END(epilogue_with_no_cfi)
 
+BEGIN(resolver_whose_cfi_forgets_the_plt)
+	WRONG(.cfi_startproc)
+	DEPTH(16); CFI(.cfi_offset x30, -8)
+	nop;					WRONG(.cfi_offset x30, 8)
+	bl	.Lleaf
+	ldp	x17, x30, [sp], #16;		NO_FRAME
+	br	x16
+	WRONG(.cfi_endproc)
+END(resolver_whose_cfi_forgets_the_plt)
+
 #define LABEL(name)	.globl name; .type name, @function; .size name, 4; name:
 
+	nop
 LABEL(signal_return)
 	mov	x8, #139
 	svc	#0

@@ -26,6 +26,13 @@ Frame Frame::at_entry() {
     return frame;
 }
 
+Frame Frame::after_plt() {
+    Frame frame = at_entry();
+    frame.registers_[sp] = {from_cfa, -2 * word};
+    frame.ra_slot_ = -word;
+    return frame;
+}
+
 std::optional<Frame> Frame::from_rule(const sframe_rule& rule) {
     Frame frame = at_entry();
     const auto take = [&](const sframe_place& place, Register home) {
@@ -79,7 +86,7 @@ Frame::Value Frame::read(Value address) const {
                                                                                 : Value{};
 }
 
-// A second copy is only data, such as an argument.
+// A second copy is only data, such as an argument. Assembly can have the first in its caller's frame.
 void Frame::write(Value address, Value content) {
     const auto update = [&](std::optional<std::int32_t>& slot, Kind kind) {
         if (content.kind == kind) {
@@ -88,7 +95,7 @@ void Frame::write(Value address, Value content) {
             slot.reset();
         }
     };
-    if (address.kind == from_cfa && address.offset < 0) {
+    if (address.kind == from_cfa) {
         update(ra_slot_, return_address);
         update(fp_slot_, callers_fp);
     }
@@ -183,6 +190,10 @@ bool Frame::can_return_by(std::uint8_t reg) const {
            offset_of(sp) == 0;
 }
 
+bool Frame::has_return_address() const {
+    return place_of(return_address, ra_slot_, lr).has_value();
+}
+
 bool Frame::is_contradicted_by(const Instruction& instruction) const {
     const bool saves_lr = instruction.effect == Effect::store && instruction.from == sp &&
                           (instruction.to == lr || instruction.second == lr);
@@ -233,8 +244,12 @@ Frame::Verdict Frame::judge_place(const sframe_place& place, Kind content,
     if (place.how == SFRAME_SAME) {
         return registers_[home].kind == content ? Verdict::right : Verdict::wrong;
     }
-    if (place.how != SFRAME_DEREF || place.base != SFRAME_BASE_CFA || !slot) {
+    if (place.how != SFRAME_DEREF || place.base != SFRAME_BASE_CFA) {
         return Verdict::unknown;
+    }
+    // A slot that has been popped still holds its value, but the caller's frame never did.
+    if (!slot) {
+        return place.offset >= 0 ? Verdict::wrong : Verdict::unknown;
     }
     return *slot == place.offset ? Verdict::right : Verdict::wrong;
 }

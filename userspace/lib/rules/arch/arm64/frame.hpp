@@ -15,6 +15,8 @@ namespace sframe::a64 {
 class Frame {
 public:
     static Frame at_entry();
+    // A PLT pushes LR and one more word before it jumps to the loader's resolver.
+    static Frame after_plt();
     // Nothing unless the CFA counts from SP or x29, and the other two have their usual places.
     static std::optional<Frame> from_rule(const sframe_rule& rule);
 
@@ -31,6 +33,7 @@ public:
     std::optional<std::int32_t> ra_slot() const { return ra_slot_; }
     std::optional<std::int32_t> fp_slot() const { return fp_slot_; }
 
+    bool has_return_address() const;
     // Whether a jump to `reg` would be a return, with all as the caller left it.
     bool can_return_by(std::uint8_t reg) const;
     // Whether the instruction would treat what a call has left in LR as a return address. Only the

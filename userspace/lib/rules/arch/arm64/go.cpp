@@ -29,6 +29,15 @@ struct Save {
     }
 };
 
+bool has_return(Region code) {
+    for (std::uint64_t at = code.address; at < code.range().end; at += instruction_bytes) {
+        if (decode(code, at).flow == Flow::ret) {
+            return true;
+        }
+    }
+    return false;
+}
+
 class Function {
 public:
     Function(const GoFunction& function, Region code) : function_(function), code_(code) {
@@ -126,7 +135,11 @@ private:
         if (index_of(address) >= frames.size() || !frames[index_of(address)]) {
             return {};
         }
-        const Frame& frame = *frames[index_of(address)];
+        const Frame frame = frame_at(decode(code_, address), *frames[index_of(address)]);
+        // It has thrown its callers away, to go on with another goroutine or on another stack.
+        if (!returns_ && address < ra_.address && !frame.has_return_address()) {
+            return outermost_rule();
+        }
         if (const auto offset = frame.offset_of(sp)) {
             return with_saves(sp_rule(arm64(false), -*offset), address, *offset);
         }
@@ -150,6 +163,7 @@ private:
     const GoFunction& function_;
     const Region code_;
     const bool is_injected_ = function_.is_injected();
+    const bool returns_ = !function_.writes_sp || has_return(code_);
     Save ra_;
     Save fp_;
 };

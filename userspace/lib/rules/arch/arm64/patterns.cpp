@@ -35,6 +35,9 @@ bool moves_sp(std::uint32_t bits) {
 }  // namespace
 
 bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) {
+    if (ends_as_resolver(function)) {
+        return true;
+    }
     const Range range = function.range();
     for (std::size_t index = first_span; index < rules.size() && rules[index].start < range.end;
          index++) {
@@ -57,6 +60,16 @@ bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) 
         }
     }
     return false;
+}
+
+bool ends_as_resolver(Region function) {
+    constexpr std::uint32_t br_x16 = 0xd61f0200;
+    const std::uint64_t last = function.range().end - instruction_bytes;
+    if (bits_at(function, last) != br_x16) {
+        return false;
+    }
+    const Instruction pop = decode(function, last - instruction_bytes);
+    return pop.effect == Effect::load && pop.from == sp && pop.to == ip1 && pop.second == lr;
 }
 
 bool runs_on(Bytes end_of_function) {

@@ -14,6 +14,8 @@ bool is_coroutine_base(Bytes function, const sframe_rule& first_rule);
 // The first address from here on that holds neither a no-op nor a landing pad for branches.
 std::uint64_t skip_landing_pad(Region code, std::uint64_t address);
 // These are about the system call at `address`, whose number is set shortly before.
+// It pops what a PLT has pushed, and jumps. CFI can leave those two words out of the frame.
+bool ends_as_resolver(Region function);
 bool calls_clone(Region code, std::uint64_t address);
 bool calls_sigreturn(Region code, std::uint64_t address);
 

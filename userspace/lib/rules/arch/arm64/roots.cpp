@@ -98,6 +98,9 @@ void mark_roots(Graph& graph) {
         const bool is_system_call = last.flow == Flow::system_call;
         if (is_system_call && calls_sigreturn(graph.part_of(block), last.address)) {
             block.role = Role::sigreturn;
+            if (block.next != no_block) {
+                graph.blocks[block.next].is_fallen_into = false;
+            }
         } else if (block.next == no_block) {
             continue;
         } else if (is_system_call && calls_clone(graph.part_of(block), last.address)) {

@@ -62,8 +62,9 @@ public:
             const sframe_rule* rule = graph_.analysis.known.at(part.address);
             const BlockId id = graph_.block_at(part.address);
             // The cold part of a function starts with its frame, and its first rule says so.
-            if (rule != nullptr && same_rule(arm64(false), *rule, entry_rule) && is_unsolved(id)) {
-                try_entry(id, Proof::evidence);
+            if (rule != nullptr && same_rule(arm64(false), *rule, entry_rule) && is_unsolved(id) &&
+                !try_entry(id, Proof::evidence) && ends_as_resolver(part)) {
+                attempt(id, Frame::after_plt(), Proof::evidence);
             }
         }
         for_each_orphan(true, [&](BlockId id) {
