@@ -125,7 +125,8 @@ measure_complete()
 	printf 'program\tmethod\tsamples\tcomplete\tbytes a sample\ttarget\n'
 	for name in "${STOCK[@]}" "${HAND_WRITTEN[@]}"; do
 		record "$name" fp fp
-		record "$name" dwarf dwarf
+		# With SVE, perf 6.1 asks for a register that a software event cannot sample.
+		grep -qw sve /proc/cpuinfo || record "$name" dwarf dwarf
 	done
 	start_module
 	for name in "${STOCK[@]}" "${HAND_WRITTEN[@]}"; do
