@@ -174,7 +174,11 @@ static struct hook hooks[] = {
 #ifdef CONFIG_UNWIND_USER
 	HOOK("unwind_user", on_deferred, FTRACE_OPS_FL_IPMODIFY),
 #endif
-	SFU_ARCH_HOOKS(HOOK)
+#ifdef SFU_ARCH_HIDES_LR
+	/* The second is removed first, and so never acts on an old decision. */
+	HOOK("perf_output_sample", sfu_on_sample_output, 0),
+	HOOK("perf_reg_value", sfu_on_register_output, FTRACE_OPS_FL_IPMODIFY),
+#endif
 };
 
 static int check_hooks_can_fire(void)

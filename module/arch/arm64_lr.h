@@ -12,6 +12,8 @@
 
 #include "compat.h"
 
+#define SFU_ARCH_HIDES_LR
+
 DECLARE_PER_CPU(bool, sfu_first_caller_is_known);
 
 /* After each walk, with preemption off. One that interrupts another finds the same. */
@@ -24,10 +26,5 @@ void sfu_on_sample_output(unsigned long ip, unsigned long parent_ip, struct ftra
 			  struct ftrace_regs *fregs);
 void sfu_on_register_output(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			    struct ftrace_regs *fregs);
-
-/* The second goes first when they are removed, and so never acts on an old decision. */
-#define SFU_ARCH_HOOKS(HOOK)						\
-	HOOK("perf_output_sample", sfu_on_sample_output, 0),		\
-	HOOK("perf_reg_value", sfu_on_register_output, FTRACE_OPS_FL_IPMODIFY),
 
 #endif /* SFU_ARCH_ARM64_LR_H */

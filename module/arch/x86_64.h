@@ -44,8 +44,6 @@ static __always_inline u64 sfu_arch_strip_return(u64 address)
 }
 
 /* perf takes a callchain as it is here. */
-#define SFU_ARCH_HOOKS(HOOK)
-
 static inline void sfu_arch_note_first_caller(bool is_known)
 {
 }

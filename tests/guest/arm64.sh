@@ -37,13 +37,13 @@ find_in_roots()
 # Sets "program", or fails. It comes from the package that gave the host its own, or of that name.
 find_program()
 {
-	local package root
+	local package fetched
 
 	! program=$(find_in_roots "$1" usr/bin usr/sbin) || return 0
 	package=$(dpkg-query -S {/usr,}/{s,}bin/"$1" 2>/dev/null |
 		sed -n '/^diversion /!{s/[:,].*//p;q}') || true
-	root=$(arm64_root "${package:-$1}") || die "cannot fetch $1 for arm64"
-	roots+=("$root")
+	fetched=$(arm64_root "${package:-$1}") || die "cannot fetch $1 for arm64"
+	roots+=("$fetched")
 	program=$(find_in_roots "$1" usr/bin usr/sbin)
 }
 

@@ -103,12 +103,13 @@ protected:
 };
 
 TEST_F(Arm64Idioms, GetTheRulesOfTheirTrueCfi) {
-    for (const char* name : {"_start", "leaf_with_vectors_on_the_stack", "frame_of_varying_size",
-                             "large_frame_by_a_constant", "signed_with_key_b",
-                             "return_address_in_a_register", "cases_that_only_a_table_reaches",
-                             "call_that_does_not_return", "endless_function_after_it",
-                             "veneer_after_data", "frame_under_one_rule", "epilogue_with_no_cfi",
- "return_address_in_the_callers_frame", "resolver_whose_cfi_forgets_the_plt"}) {
+    for (const char* name :
+         {"_start", "leaf_with_vectors_on_the_stack", "frame_of_varying_size",
+          "large_frame_by_a_constant", "signed_with_key_b", "return_address_in_a_register",
+          "cases_that_only_a_table_reaches", "call_that_does_not_return",
+          "endless_function_after_it", "veneer_after_data", "frame_under_one_rule",
+          "epilogue_with_no_cfi", "return_address_in_the_callers_frame",
+          "resolver_whose_cfi_forgets_the_plt"}) {
         SCOPED_TRACE(name);
         expect_rules_of_true_cfi(name);
     }

@@ -86,7 +86,8 @@ Frame::Value Frame::read(Value address) const {
                                                                                 : Value{};
 }
 
-// A second copy is only data, such as an argument. Assembly can have the first in its caller's frame.
+// A second copy is only data, such as an argument. Assembly can have the first in its caller's
+// frame.
 void Frame::write(Value address, Value content) {
     const auto update = [&](std::optional<std::int32_t>& slot, Kind kind) {
         if (content.kind == kind) {
