@@ -168,8 +168,15 @@ if(SFRAME_CTL)
   sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
     GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
-  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp KERNELS ${stock} debug-wide
-    ARM64 ${arm64})
+  sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp profile_options_test.cpp
+    KERNELS ${stock} debug-wide ARM64 ${arm64})
+  # perf's scripts and the flame graph's need their languages' own libraries.
+  file(GLOB libraries /usr/lib/perf-core/scripts/python /usr/lib/python3.* /usr/share/perl/5.*[0-9]
+    /usr/lib/x86_64-linux-gnu/perl/5.*[0-9] /usr/share/perl5/Devel/NYTProf/flamegraph.pl)
+  list(TRANSFORM libraries PREPEND "--add;")
+  sframe_selftest(ecosystem_test WIDE 6.12 STOCK_CPUS 1 SOURCES ecosystem_test.cpp KERNELS 6.12
+    GUEST ${runtimes} ${libraries} --program debuginfod --program debuginfod-find
+      --program offcputime --program perf --program perl)
   add_dependencies(profile_test sframectl)
 endif()
 if(CMAKE_CROSSCOMPILING)

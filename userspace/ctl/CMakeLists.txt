@@ -9,7 +9,8 @@ target_link_libraries(sframe_status
   PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(sframectl
-  main.cpp commands.cpp doctor_command.cpp gen_command.cpp profile_command.cpp status_command.cpp)
+  main.cpp commands.cpp doctor_command.cpp gen_command.cpp output_folder.cpp profile_command.cpp
+  profile_outputs.cpp profile_summary.cpp status_command.cpp)
 target_link_libraries(sframectl
   PRIVATE sframe_doctor sframe_gen sframe_profile sframe_status sframe_supply CLI11::CLI11)
 

@@ -2,7 +2,6 @@
 // The command line. To add a subcommand, write a define_*() function and list it in run().
 #include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <functional>
 #include <system_error>
@@ -14,6 +13,7 @@
 #include "ctl/commands.hpp"
 #include "ctl/profile_command.hpp"
 #include "supply/supply.hpp"
+#include "symbols/reader.hpp"
 
 namespace sframe::ctl {
 namespace {
@@ -84,28 +84,46 @@ Command define_serve(CLI::App& app) {
 Command define_profile(CLI::App& app, std::vector<std::string> command) {
     constexpr unsigned max_frequency = 100'000;  // the CPU clock fires no faster
     constexpr unsigned max_stacks = 1 << 24;
+    constexpr unsigned max_files = 1'000'000;
     auto options = std::make_shared<ProfileOptions>();
     record::Options& record = options->record;
     record.command = std::move(command);
-    auto* parser = app.add_subcommand("profile", "Show where programs spend their CPU time");
-    parser->footer("Give -p or -a, or end with: -- COMMAND [ARGUMENT...]");
-    parser->add_option("-F,--frequency", record.sampler.frequency, "Samples a second")
-        ->option_text(fmt::format("HZ [{}]", record.sampler.frequency))
-        ->check(CLI::Range(1U, max_frequency));
+    auto* parser = app.add_subcommand("profile", "Show where programs spend their time");
+    parser->footer("Give -p, --cgroup or -a, or end with: -- COMMAND [ARGUMENT...]");
+    auto* frequency =
+        parser->add_option("-F,--frequency", record.sampler.frequency, "Samples a second")
+            ->option_text(fmt::format("HZ [{}]", record.sampler.frequency))
+            ->check(CLI::Range(1U, max_frequency));
     parser->add_option("-d,--duration", record.seconds, "Stop after this long")
         ->option_text("SECONDS")
         ->check(CLI::Range(min_seconds, max_seconds));
-    parser->add_option("--format", options->format, "The kind of report")
-        ->option_text("tree|folded|svg [tree]")
-        ->check(CLI::IsMember({"tree", "folded", "svg"}));
-    parser->add_option("-o,--output", options->output, "Write the report here")
-        ->option_text("FILE");
+    parser->add_flag("--off-cpu", record.sampler.off_cpu, "Measure blocked time, not CPU time")
+        ->excludes(frequency);
+    parser->add_flag("--kernel", record.sampler.kernel_frames, "Show the kernel's frames too");
+    parser->add_option("--format", options->formats, "The kinds of report, with commas between")
+        ->option_text("tree|flat|folded|svg|pprof [tree]")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember({"tree", "flat", "folded", "svg", "pprof"}));
+    parser->add_option("-o,--output", options->outputs, "Write a report here; one for each format")
+        ->option_text("FILE")
+        ->allow_extra_args(false);
+    auto* every = parser->add_option("--every", record.period_seconds,
+                                     "Write a pprof file this often, into the folder given by -o");
+    every->option_text("SECONDS")->check(CLI::Range(1.0, max_seconds));
+    parser->add_option("--keep", options->files_to_keep, "Remove older files than the last N")
+        ->option_text(fmt::format("N [{}]", options->files_to_keep))
+        ->check(CLI::Range(1U, max_files))
+        ->needs(every);
     parser->add_option("--max-stacks", record.sampler.max_stacks, "Distinct stacks to count")
         ->option_text(fmt::format("N [{}]", record.sampler.max_stacks))
         ->check(CLI::Range(1U, max_stacks));
-    parser->add_option("-p,--pid", record.pid, "Sample a process and its descendants")
-        ->option_text("PID")
-        ->check(CLI::Range(1, INT_MAX));
+    parser->add_option("--user", options->user, "Run the command as this user, who gets the files")
+        ->option_text("NAME|UID");
+    parser->add_option("-p,--pid", options->pids, "Sample processes and their descendants")
+        ->option_text("PID[,PID...]");
+    parser->add_option("--cgroup", record.sampler.cgroup, "Sample a cgroup and those below it")
+        ->option_text("PATH");
     parser->add_flag("-a,--all", record.sampler.all_processes, "Sample every process");
     return {parser, [=] { return run_profile(*options); }};
 }
@@ -153,6 +171,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     sframe::supply::become_child_if_asked(argc, argv);
+    sframe::symbols::become_reader_if_asked(argc, argv);
     try {
         const int status = sframe::ctl::run(argc, argv);
         if (std::fflush(stdout) != 0) {

@@ -5,12 +5,16 @@
 
 namespace sframe::ctl {
 
+// As the command line gives them. run_profile() fills in the rest of `record`.
 struct ProfileOptions {
     record::Options record;
-    std::string format = "tree";  // or "folded" or "svg"
-    std::string output;           // empty for standard output
+    std::vector<std::string> pids;  // each can be a list
+    std::optional<std::string> user;
+    std::vector<std::string> formats;
+    std::vector<std::string> outputs;  // for the formats, in their order
+    unsigned files_to_keep = 100;
 };
 
-int run_profile(const ProfileOptions& options);
+int run_profile(ProfileOptions options);
 
 }  // namespace sframe::ctl

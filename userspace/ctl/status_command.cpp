@@ -7,7 +7,8 @@
 #include "base/output.hpp"
 #include "ctl/commands.hpp"
 #include "ctl/status.hpp"
-#include "profile/record/record.hpp"
+#include "profile/record/command.hpp"
+#include "profile/record/tables.hpp"
 
 namespace sframe::ctl {
 namespace {
@@ -20,7 +21,7 @@ Status read_status(const Device& device) {
 
 int run_to_end(const std::vector<std::string>& words, const record::Interrupts& interrupts) {
     const record::Command command(record::find_program(words.front()), words,
-                                  interrupts.old_mask());
+                                  {interrupts.old_mask()});
     const Fd process = record::watch_process(command.pid());
     pollfd fds[] = {{process.get(), POLLIN, 0}, {interrupts.fd(), POLLIN, 0}};
     while (process && fds[0].revents == 0) {

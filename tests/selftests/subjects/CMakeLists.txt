@@ -160,6 +160,10 @@ set_target_properties(subject_needs_hop PROPERTIES BUILD_RPATH "$ORIGIN")
 add_dependencies(subject_needs_hop subject_hop_small_so)
 
 sframe_subject(profile/split split.cpp COMPILE -g -fpie LINK -pie)
+add_custom_command(TARGET subject_profile_split POST_BUILD
+  COMMAND "${CMAKE_STRIP}" -o $<TARGET_FILE:subject_profile_split>-stripped
+    $<TARGET_FILE:subject_profile_split>)
+sframe_subject(profile/naps naps.cpp)
 sframe_subject(profile/moving moving.cpp)
 sframe_subject(profile/one.so plugin.cpp COMPILE -DNAME=plugin_one)
 sframe_subject(profile/two.so plugin.cpp COMPILE -DNAME=plugin_two)

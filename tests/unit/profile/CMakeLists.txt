@@ -12,7 +12,7 @@ function(specimen name compiler)
 endfunction()
 
 sframe_unit_test(profile_unit_test
-  SOURCES browser_test.cpp names_test.cpp report_test.cpp
+  SOURCES browser_test.cpp names_test.cpp pprof_test.cpp report_test.cpp
     "${SFRAME_ROOT}/tests/selftests/harness/process.cpp"
   LIBRARIES sframe_profile fmt::fmt nlohmann_json::nlohmann_json)
 target_include_directories(profile_unit_test PRIVATE "${SFRAME_ROOT}/tests/selftests")

@@ -122,7 +122,7 @@ private:
     int last_id_ = 0;
 };
 
-TEST(FlameGraph, HoversAndZoomsInABrowser) {
+TEST(FlameGraph, HoversZoomsAndSearchesInABrowser) {
     if (!selftest::has_program("chromium")) {
         GTEST_SKIP() << "chromium is not installed";
     }
@@ -163,6 +163,12 @@ TEST(FlameGraph, HoversAndZoomsInABrowser) {
     EXPECT_NEAR(browser.share("heavy"), 1, tolerance);
     browser.call("Input.dispatchKeyEvent", {{"type", "keyDown"}, {"key", "Escape"}});
     EXPECT_NEAR(browser.share("heavy"), 0.75, tolerance);
+
+    // It is in "light", and in the name below that, whose samples must not count twice.
+    browser.evaluate("window.prompt = () => 'L'");
+    browser.call("Input.dispatchKeyEvent", {{"type", "keyDown"}, {"key", "/"}});
+    EXPECT_EQ(browser.evaluate("document.querySelectorAll('.match').length"), 2);
+    EXPECT_EQ(browser.evaluate("document.getElementById('search').textContent"), "L: 25.0%");
 }
 
 }  // namespace

@@ -7,13 +7,16 @@
 
 #include <algorithm>
 #include <climits>
+#include <csignal>
 
 #include <fmt/core.h>
 
 #include "base/locate.hpp"
+#include "elf/symbols.hpp"
 #include "harness/process.hpp"
 #include "profile/namer.hpp"
 #include "profile/report.hpp"
+#include "symbols/reader.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -35,15 +38,22 @@ std::string at(const std::string& marker) {
     return fmt::format(" specimen.cpp:{}", std::ranges::count(before, '\n') + 1);
 }
 
+Profile profile_of(const Stack& stack, Tracker& tracker, const Root& last_resort = {}) {
+    return name_stacks(place_stacks({stack}, tracker), last_resort);
+}
+
 // Outermost first, without the thread's name.
-Names names_of(const Stack& stack, Tracker& tracker) {
-    const Profile profile = name_stacks({stack}, tracker);
+Names names_of(const Profile& profile) {
     Names names;
     for (const CallTree* node = profile.tree.callees().at(0); !node->callees().empty();) {
         node = node->callees().front();
         names.push_back(describe(*node));
     }
     return names;
+}
+
+Names names_of(const Stack& stack, Tracker& tracker) {
+    return names_of(profile_of(stack, tracker));
 }
 
 Stack stack_at(pid_t pid, std::vector<std::uint64_t> addresses, std::uint64_t time = 0) {
@@ -160,13 +170,76 @@ TEST_F(Naming, DebugFileOfAnotherBuildIsNotUsed) {
 }
 
 TEST_F(Naming, DebugFileByBuildId) {
-    const std::string program = prepare(
-        "pie", split_off + "install -D program.debug usr/lib/debug/.build-id/ab/cdef01.debug");
+    const std::string program =
+        prepare("pie", split_off +
+                           "mkdir -p usr/lib/debug/.build-id/ab; "
+                           "ln -s /program.debug usr/lib/debug/.build-id/ab/cdef01.debug");
     const std::uint64_t offset =
         std::stoull(shell("nm " + program + ".debug | grep -w report").output, nullptr, 16);
-    symbols::CodeFile code(File::open(program), {directory_.path()});
-    EXPECT_EQ(code.frames_at(offset).front().function, "report");
-    EXPECT_THAT(code.frames_at(offset).front().source.file, testing::EndsWith("specimen.cpp"));
+    const Fd root = locate(directory_.path());
+    const Root in_container = [&](const std::string& path) {
+        return open_located(locate_in_root(root, path), path);
+    };
+    const symbols::Frame frame =
+        symbols::read_names_in_child(File::open(program), {program, false, {offset}},
+                                     {in_container})
+            .places.at(offset)
+            .frames.front();
+    EXPECT_EQ(frame.function, "report");
+    EXPECT_THAT(frame.source.file, testing::EndsWith("specimen.cpp"));
+}
+
+TEST_F(Naming, MiniDebugInfo) {
+    const Names names = names_in(prepare("pie",
+                                         "objcopy --only-keep-debug program mini; strip -g mini; "
+                                         "xz mini; strip program; "
+                                         "objcopy --add-section .gnu_debugdata=mini.xz program"));
+    EXPECT_EQ(names.front(), "_start");
+    EXPECT_EQ(names.back(), "report");
+}
+
+TEST_F(Naming, RustInBothManglings) {
+    const Names names = names_in(
+        prepare("pie",
+                "objcopy -g --redefine-sym main=_RNvCs15kBYyAo9fc_7mycrate7example --redefine-sym "
+                "'report=_ZN4core3ptr13drop$LT$T$GT$17h0123456789abcdefE.llvm.123' program"));
+    EXPECT_THAT(names, Contains("mycrate::example"));
+    EXPECT_EQ(names.back(), "core::ptr::drop<T>");
+}
+
+// The reader waits while its parent looks for a debug file, which gives the test its moment.
+TEST_F(Naming, ReaderIsConfinedAndItsDeathCostsOnlyThatFilesNames) {
+    start(prepare("pie", "strip -g program"));
+    Tracker tracker;
+    tracker.add_process(child_->pid());
+    child_.reset();
+    std::string status;
+    const Profile profile = profile_of(stack_, tracker, [&](const std::string& path) {
+        if (path.ends_with("/ab/cdef01.debug")) {
+            const std::string reader = read_file("/proc/thread-self/children");
+            status = read_file(fmt::format("/proc/{}/status", std::stoi(reader)));
+            kill(std::stoi(reader), SIGKILL);
+        }
+        return std::nullopt;
+    });
+    EXPECT_THAT(status, testing::ContainsRegex("\nUid:\t[1-9].*\nCapEff:\t0+\n.*\nSeccomp:\t2\n"));
+    EXPECT_THAT(profile.troubles,
+                ElementsAre(directory_ / "program: no names: the parser was killed"));
+    EXPECT_THAT(names_of(profile).back(), unnamed);
+    EXPECT_THAT(names_of(profile), Contains(StartsWith("__libc_start_main")));
+}
+
+TEST_F(Naming, ProcessThatHasGoneIsForgotten) {
+    start(specimens + "pie");
+    Tracker tracker;
+    tracker.add_process(child_->pid());
+    tracker.add_process(getpid());
+    child_.reset();
+    tracker.note_exits();
+    const PlacedStacks placed = place_stacks({stack_}, tracker);
+    tracker.forget_before(UINT64_MAX);
+    EXPECT_THAT(tracker.timeline().processes(), ElementsAre(getpid()));
+    expect_full_names(names_of(name_stacks(placed)));
 }
 
 TEST_F(Naming, DwarfSharedByDwz) {
@@ -214,7 +287,7 @@ TEST_F(Naming, RunOfGuessesIsMarkedOnceAndBlamedOnItsFile) {
     EXPECT_THAT(Names(names.end() - 5, names.end()),
                 ElementsAre(StartsWith("main"), "[guessed]", _, _, StartsWith("report")));
     EXPECT_EQ(std::ranges::count(names, "[guessed]"), 1);
-    const Profile profile = name_stacks({stack_}, tracker);
+    const Profile profile = profile_of(stack_, tracker);
     EXPECT_EQ(profile.stacks.guessed, 1);
     EXPECT_EQ(profile.blame.at({specimens + "pie"}).guessed, 1);
 }
@@ -224,7 +297,7 @@ TEST(Tracker, SampleWithinExecHasNoUserStack) {
     Stack stack = stack_at(INT_MAX, {page});
     stack.in_kernel = true;
     EXPECT_THAT(names_of(stack, tracker), ElementsAre("[kernel]"));
-    EXPECT_EQ(name_stacks({stack}, tracker).stacks.total(), 0U);
+    EXPECT_EQ(profile_of(stack, tracker).stacks.total(), 0U);
 }
 
 TEST(Tracker, Vdso) {
@@ -246,7 +319,7 @@ TEST(Tracker, JitMap) {
     EXPECT_EQ(name_at(tracker, getpid(), 0x108f), "JS:*new one");
     EXPECT_EQ(name_at(tracker, getpid(), 0x1300), "last");
     EXPECT_EQ(name_at(tracker, getpid(), 0x1000), "[anon]+0x1000");
-    EXPECT_EQ(name_at(tracker, getpid(), 0x1200), "[anon]+0x1200");
+    EXPECT_EQ(name_at(tracker, getpid(), 0x1200), "[anon]+0x1000");
     EXPECT_EQ(name_at(tracker, getpid(), 0x2000), "[unknown]");
     unlink(path.c_str());
 }
@@ -275,7 +348,7 @@ TEST(Tracker, FileOfAnExitedProcessMustHaveTheSameInode) {
     for (const ino_t error : {0, 1}) {
         MappedFile file({status.st_dev, status.st_ino + error, path});
         file.open(INT_MAX, page, 2 * page);
-        EXPECT_EQ(file.is_open(), error == 0);
+        EXPECT_EQ(file.contents() != nullptr, error == 0);
     }
 }
 
@@ -296,3 +369,9 @@ TEST(Tracker, OpensOnlyRegularFiles) {
 
 }  // namespace
 }  // namespace sframe::profile
+
+int main(int argc, char** argv) {
+    sframe::symbols::become_reader_if_asked(argc, argv);
+    testing::InitGoogleTest(&argc, argv);
+    return RUN_ALL_TESTS();
+}

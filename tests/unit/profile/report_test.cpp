@@ -31,6 +31,29 @@ TEST(Report, FoldedIsRootFirstAndLeavesNothingOut) {
     EXPECT_EQ(folded_report(example()), "main 10\nmain;light 246\nmain;rare 4\nmain;work 740\n");
 }
 
+TEST(Report, FlatCountsARecursiveStackOnceAndNamesTheMainCallers) {
+    CallTree tree;
+    tree.add({{"thread"}, {"main"}, {"walk"}, {"walk"}, {"copy"}}, 60);
+    tree.add({{"thread"}, {"main"}, {"walk"}}, 20);
+    tree.add({{"other"}, {"main"}, {"copy"}}, 20);
+    EXPECT_EQ(flat_report(tree, 100),
+              "By self time\n"
+              "     TIME  TOTAL   SELF  FUNCTION\n"
+              "   0.800s  80.0%  80.0%  copy\n"
+              "                            75% from walk\n"
+              "                            25% from main\n"
+              "   0.200s  80.0%  20.0%  walk\n"
+              "                           100% from main\n"
+              "\nBy total time\n"
+              "     TIME  TOTAL   SELF  FUNCTION\n"
+              "   1.000s 100.0%   0.0%  main\n"
+              "   0.800s  80.0%  80.0%  copy\n"
+              "                            75% from walk\n"
+              "                            25% from main\n"
+              "   0.800s  80.0%  20.0%  walk\n"
+              "                           100% from main\n");
+}
+
 TEST(Report, NoSamples) {
     EXPECT_EQ(tree_report({}, 1), "     TIME  TOTAL   SELF  FUNCTION\n");
     EXPECT_EQ(folded_report({}), "");
@@ -47,6 +70,9 @@ TEST(Report, NamesStayText) {
     EXPECT_THAT(graph, HasSubstr(R"(>a&lt;b&gt;&amp;c;\x1b[2J\x0a</text>)"));
     EXPECT_THAT(graph, Not(HasSubstr("<b>")));
     EXPECT_THAT(graph, Not(HasSubstr("\x1b")));
+    tree.add({{"thread"}, {name}, {name}}, 1);
+    EXPECT_THAT(flat_report(tree, 1), HasSubstr(R"(% from a<b>&c;\x1b[2J\x0a)"));
+    EXPECT_THAT(flat_report(tree, 1), Not(HasSubstr("\x1b")));
 }
 
 }  // namespace

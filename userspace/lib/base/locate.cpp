@@ -3,12 +3,19 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 namespace sframe {
 
 Fd locate(const std::string& path, int flags) {
     return Fd(open(path.c_str(), O_PATH | O_CLOEXEC | flags));
+}
+
+Fd locate_in_root(const Fd& root, const std::string& path) {
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+    return Fd(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how)));
 }
 
 std::string path_through(const Fd& handle) {

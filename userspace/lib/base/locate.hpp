@@ -12,6 +12,9 @@ namespace sframe {
 // A handle on a path that opens nothing behind it. It is empty if there is no such path.
 Fd locate(const std::string& path, int flags = 0);
 
+// The same for a process whose root is `root`: no link and no ".." leads out of it.
+Fd locate_in_root(const Fd& root, const std::string& path);
+
 // A path to what `handle` refers to, whichever mount namespace that is in.
 std::string path_through(const Fd& handle);
 

@@ -32,9 +32,9 @@ fs::path follow_links(fs::path path) {
 
 }  // namespace
 
-NewFile::NewFile(std::string path, mode_t mode)
+NewFile::NewFile(std::string path, mode_t mode, Link link)
     : path_(std::move(path)),
-      target_(follow_links(path_)),
+      target_(link == Link::follow ? follow_links(path_) : fs::path(path_)),
       temporary_(target_.parent_path() /
                  fmt::format(".sframe-{:08x}.tmp", std::random_device{}())) {
     // Past `ulimit -f`, a write then fails and does not kill. Unlike SIG_IGN, no child inherits it.

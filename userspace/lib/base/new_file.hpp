@@ -8,10 +8,12 @@
 namespace sframe {
 
 // A file that takes its place whole or not at all: nothing shows at the path before commit().
-// A symbolic link there is followed. Failures throw FileError.
+// Failures throw FileError.
 class NewFile {
 public:
-    NewFile(std::string path, mode_t mode);
+    enum class Link { follow, replace };  // what becomes of a symbolic link at the path
+
+    NewFile(std::string path, mode_t mode, Link link = Link::follow);
     NewFile(const NewFile&) = delete;
     NewFile& operator=(const NewFile&) = delete;
     ~NewFile();

@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <functional>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -23,12 +22,6 @@ Bytes id_bytes(const void* id, ssize_t size) {
     return size > 0 ? Bytes(static_cast<const std::uint8_t*>(id), size) : Bytes();
 }
 
-Bytes build_id(const ElfFile& elf) {
-    const void* id = nullptr;
-    const ssize_t size = dwelf_elf_gnu_build_id(elf.handle(), &id);
-    return id_bytes(id, size);
-}
-
 std::string path_for_id(std::string_view directory, Bytes id) {
     return fmt::format("{}/.build-id/{:02x}/{:02x}.debug", directory, id.front(),
                        fmt::join(id.subspan(1), ""));
@@ -40,10 +33,10 @@ std::string directory_of(const std::string& path) {
 
 std::optional<ElfFile> first_match(const Roots& roots, const Paths& paths,
                                    const std::function<bool(const ElfFile&)>& matches) {
-    for (const std::string& root : roots) {
+    for (const Root& root : roots) {
         for (const std::string& path : paths) {
             try {
-                if (const std::optional<File> file = open_located(locate(root + path), path)) {
+                if (const std::optional<File> file = root(path)) {
                     if (ElfFile elf(*file); matches(elf)) {
                         return elf;
                     }
@@ -57,6 +50,16 @@ std::optional<ElfFile> first_match(const Roots& roots, const Paths& paths,
 }
 
 }  // namespace
+
+std::optional<File> own_root(const std::string& path) {
+    return open_located(locate(path), path);
+}
+
+Bytes build_id(const ElfFile& elf) {
+    const void* id = nullptr;
+    const ssize_t size = dwelf_elf_gnu_build_id(elf.handle(), &id);
+    return id_bytes(id, size);
+}
 
 std::optional<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path,
                                        const Roots& roots, Paths directories) {

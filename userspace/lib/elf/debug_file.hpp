@@ -4,12 +4,20 @@
 
 #include <elfutils/libdw.h>
 
+#include <functional>
+
 #include "elf/elf_file.hpp"
 
 namespace sframe {
 
-// Directories that stand for "/", in the order in which to try them. "" is our own.
-using Roots = std::vector<std::string>;
+// Opens a path below something that stands for "/". Empty if there is no such file.
+using Root = std::function<std::optional<File>(const std::string& path)>;
+// In the order in which to try them.
+using Roots = std::vector<Root>;
+
+std::optional<File> own_root(const std::string& path);
+
+Bytes build_id(const ElfFile& elf);  // empty if it has none
 
 // By build id, then by .gnu_debuglink. `path` is that of `elf`. `directories` are like
 // /usr/lib/debug, and are tried before it.

@@ -17,6 +17,11 @@ struct GoFunction {
     Bytes encoded_depths;
     std::uint8_t instruction_unit = 1;
 
+    std::string_view name() const {
+        constexpr std::size_t longest = 4096;  // a hostile table need have no NUL
+        const std::string_view text = name_and_more.substr(0, longest);
+        return text.substr(0, text.find('\0'));
+    }
     bool is_named(std::string_view name) const;
     // Go's tracebacks also stop at its signal handler, but the kernel's frame leads on from there.
     bool is_root() const { return is_top_frame && !is_named("runtime.sigtramp"); }

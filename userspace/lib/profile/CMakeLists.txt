@@ -21,7 +21,7 @@ endif()
 set(bpf_includes ${libbpf_INCLUDE_DIRS} "${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
 list(TRANSFORM bpf_includes PREPEND -I)
 add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
-  COMMAND "${SFRAME_CLANG}" -target bpf -D__TARGET_ARCH_${bpf_arch} -O2 -g -Wall
+  COMMAND "${SFRAME_CLANG}" -target bpf -mcpu=v2 -D__TARGET_ARCH_${bpf_arch} -O2 -g -Wall
     $<$<BOOL:${SFRAME_WERROR}>:-Werror> ${bpf_includes} "-ffile-prefix-map=${SFRAME_ROOT}/="
     -c "${CMAKE_CURRENT_SOURCE_DIR}/record/stacks.bpf.c" -o stacks.bpf.o
   COMMAND "${SFRAME_BPFTOOL}" gen object stacks.linked.o stacks.bpf.o
@@ -29,8 +29,11 @@ add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
   DEPENDS record/stacks.bpf.c record/stacks.h COMMAND_EXPAND_LISTS VERBATIM)
 
 add_library(sframe_profile STATIC
-  call_tree.cpp flame_graph.cpp mapped_file.cpp namer.cpp report.cpp text_report.cpp timeline.cpp
-  tracker.cpp record/command.cpp record/event.cpp record/interrupts.cpp record/record.cpp
-  record/bpf_features.cpp record/sampler.cpp record/side_band.cpp stacks.skel.h)
+  call_tree.cpp flame_graph.cpp flat_report.cpp mapped_file.cpp name_book.cpp namer.cpp placer.cpp
+  pprof.cpp report.cpp text_report.cpp timeline.cpp tracker.cpp record/bpf_features.cpp
+  record/cgroup.cpp record/command.cpp record/event.cpp record/interrupts.cpp record/record.cpp
+  record/sampler.cpp record/side_band.cpp record/stack_maps.cpp record/tables.cpp record/user.cpp
+  stacks.skel.h)
+target_compile_definitions(sframe_profile PRIVATE ZLIB_CONST)
 target_include_directories(sframe_profile SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sframe_profile PUBLIC sframe_symbols PRIVATE sframe_supply PkgConfig::libbpf)

@@ -33,6 +33,8 @@ text { font: 12px monospace; fill: #111 }
 .frame:hover rect { stroke: black }
 .narrow text { display: none }
 .caller { opacity: 0.5 }
+.match rect { fill: #d6f }
+#search { cursor: pointer; text-anchor: end }
 )";
 
 struct Box {
@@ -61,7 +63,7 @@ std::string colour_of(std::string_view name) {
     return fmt::format("hsl({},90%,68%)", std::accumulate(name.begin(), name.end(), 0U) % hues);
 }
 
-std::string draw(const Box& box, int max_depth, std::uint64_t all_samples) {
+std::string draw(const Box& box, int max_depth, std::uint64_t all_samples, std::string_view unit) {
     const CallTree& node = *box.node;
     const bool is_root = box.depth == 0;
     const double share = percent(node.total(), all_samples);
@@ -72,13 +74,13 @@ std::string draw(const Box& box, int max_depth, std::uint64_t all_samples) {
         "\n",
         share < min_labelled_percent ? " narrow" : "", percent(box.start, all_samples),
         (max_depth - box.depth) * row_height, share, row_height, box.start, node.total(),
-        is_root ? "all" : xml_escaped(describe(node)), counted(node.total(), "sample"), share,
+        is_root ? "all" : xml_escaped(describe(node)), counted(node.total(), unit), share,
         colour_of(node.function()), is_root ? "all" : xml_escaped(node.function()));
 }
 
 }  // namespace
 
-std::string flame_graph(const CallTree& tree, std::string_view title) {
+std::string flame_graph(const CallTree& tree, std::string_view title, std::string_view unit) {
     std::vector<Box> boxes;
     lay_out({&tree, 0, 0}, tree.total(), boxes);
     const int max_depth = std::ranges::max(boxes, {}, &Box::depth).depth;
@@ -87,7 +89,7 @@ std::string flame_graph(const CallTree& tree, std::string_view title) {
 
     std::string frames;
     for (const Box& box : boxes) {
-        frames += draw(box, max_depth, tree.total());
+        frames += draw(box, max_depth, tree.total(), unit);
     }
     return fmt::format(
         R"(<?xml version="1.0" encoding="UTF-8"?>
@@ -95,6 +97,7 @@ std::string flame_graph(const CallTree& tree, std::string_view title) {
 <style>{style}</style>
 <rect width="100%" height="100%" fill="white"/>
 <text id="heading" x="{margin}" y="25">{title}</text>
+<text id="search" x="{right}" y="{baseline}"></text>
 <svg id="frames" x="{margin}" y="{top}" width="{graph_width}" height="{graph_height}" data-label-from="{label_from}">
 {frames}</svg>
 <text id="details" x="{margin}" y="{baseline}"></text>
@@ -107,7 +110,7 @@ std::string flame_graph(const CallTree& tree, std::string_view title) {
         fmt::arg("top", heading_height), fmt::arg("graph_width", page_width - 2 * margin),
         fmt::arg("graph_height", graph_height), fmt::arg("label_from", min_labelled_percent),
         fmt::arg("frames", frames), fmt::arg("baseline", height - margin),
-        fmt::arg("script", script));
+        fmt::arg("right", page_width - margin), fmt::arg("script", script));
 }
 
 }  // namespace sframe::profile

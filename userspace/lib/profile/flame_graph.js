@@ -2,6 +2,7 @@
 "use strict";
 const graph = document.getElementById("frames");
 const details = document.getElementById("details");
+const search = document.getElementById("search");
 const hint = "Click a frame to zoom in, and the bottom one or Escape to zoom out.";
 
 const frames = Array.from(graph.children, (element) => ({
@@ -27,6 +28,27 @@ function zoomTo(target) {
     }
 }
 
+// Callers come before their callees, so a match within another is counted once.
+function highlight(term) {
+    let matched = 0;
+    let countedTo = 0;
+    for (const frame of frames) {
+        const name = frame.element.querySelector("text").textContent.toLowerCase();
+        const isMatch = frame !== frames[0] && term !== "" && name.includes(term.toLowerCase());
+        frame.element.classList.toggle("match", isMatch);
+        if (isMatch && frame.start >= countedTo) {
+            matched += frame.end - frame.start;
+            countedTo = frame.end;
+        }
+    }
+    const share = (100 * matched / (frames[0].end || 1)).toFixed(1);
+    search.textContent = term === "" ? "Search (/)" : `${term}: ${share}%`;
+}
+
+function askForTerm() {
+    highlight(prompt("Highlight the functions whose names contain:") ?? "");
+}
+
 for (const frame of frames) {
     const element = frame.element;
     element.addEventListener("click", () => zoomTo(frame));
@@ -40,6 +62,12 @@ graph.addEventListener("mouseleave", () => {
 document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") {
         zoomTo(frames[0]);
+        highlight("");
+    } else if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
+        event.preventDefault();
+        askForTerm();
     }
 });
+search.addEventListener("click", askForTerm);
+highlight("");
 details.textContent = hint;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/locate.hpp"
+#include "elf/elf_file.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -18,25 +19,41 @@ bool has_two_device_numbers(const Fd& handle) {
            (system.f_type == BTRFS_SUPER_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC);
 }
 
+// To a watcher of a device, even a handle looks like an open, so look before taking one.
+Fd locate_regular(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? locate(path) : Fd();
+}
+
+std::shared_ptr<OpenFile> open_if_same(const FileId& id, const Fd& handle) {
+    struct stat status {};
+    if (fstat(handle.get(), &status) != 0 || status.st_ino != id.inode ||
+        (status.st_dev != id.device && !has_two_device_numbers(handle))) {
+        return nullptr;
+    }
+    try {
+        const std::optional<File> file = open_located(handle, id.path);
+        return file && file->starts_with(elf_magic)
+                   ? std::make_shared<OpenFile>(OpenFile{*file, status, Fd()})
+                   : nullptr;
+    } catch (const FileError&) {
+        return nullptr;
+    }
+}
+
 }  // namespace
 
-std::optional<File> MappedFile::open_if_same(const std::string& path) {
-    // To a watcher of a device, even a handle looks like an open, so look before taking one.
-    if (stat(path.c_str(), &status_) != 0 || !S_ISREG(status_.st_mode)) {
-        return std::nullopt;
-    }
-    const Fd handle = locate(path);
-    if (fstat(handle.get(), &status_) != 0 || status_.st_ino != id_.inode ||
-        (status_.st_dev != id_.device && !has_two_device_numbers(handle))) {
-        return std::nullopt;
-    }
-    return open_located(handle, id_.path);
+bool OpenFile::has_changed() const {
+    struct stat now {};
+    return fstat(file.fd(), &now) == 0 &&
+           (now.st_size != status.st_size || now.st_mtim.tv_sec != status.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != status.st_mtim.tv_nsec);
 }
 
 void MappedFile::open(pid_t pid, std::uint64_t start, std::uint64_t end) {
     if (id_.inode == 0) {
         if (id_.path == "[vdso]") {
-            file_ = own_vdso();
+            contents_ = std::make_shared<OpenFile>(OpenFile{own_vdso(), {}, Fd()});
         }
         return;
     }
@@ -44,39 +61,17 @@ void MappedFile::open(pid_t pid, std::uint64_t start, std::uint64_t end) {
     const std::string root = fmt::format("/proc/{}/root", pid);
     for (const std::string& way :
          {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, start, end), root + path(), path()}) {
-        try {
-            if (auto file = open_if_same(way); file && file->starts_with(elf_magic)) {
-                file_ = std::move(file);
-                root_ = locate(root);
-                return;
-            }
-        } catch (const FileError&) {
-            continue;
+        if (const std::shared_ptr<OpenFile> file = open_if_same(id_, locate_regular(way))) {
+            file->root = locate(root);
+            contents_ = file;
+            return;
         }
     }
 }
 
 bool MappedFile::is_jit() const {
-    return !is_open() &&
+    return !contents_ &&
            (id_.path == "[anon]" || id_.path == "/dev/zero" || id_.path.starts_with("/memfd:"));
-}
-
-bool MappedFile::has_changed() const {
-    struct stat now {};
-    return file_ && fstat(file_->fd(), &now) == 0 &&
-           (now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec);
-}
-
-symbols::CodeFile* MappedFile::code() {
-    if (!std::exchange(was_read_, true) && file_ && !has_changed()) {
-        try {
-            code_ = std::make_unique<symbols::CodeFile>(*file_, Roots{path_through(root_), ""});
-        } catch (const FileError&) {
-            return nullptr;
-        }
-    }
-    return code_.get();
 }
 
 }  // namespace sframe::profile

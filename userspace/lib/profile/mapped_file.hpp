@@ -4,9 +4,10 @@
 
 #include <sys/stat.h>
 
+#include <optional>
 #include <tuple>
 
-#include "symbols/code_file.hpp"
+#include "base/file.hpp"
 
 namespace sframe::profile {
 
@@ -21,6 +22,16 @@ struct FileId {
     }
 };
 
+// It never changes, so threads can share it.
+struct OpenFile {
+    // Whether it was overwritten in place since it was opened.
+    bool has_changed() const;
+
+    File file;
+    struct stat status;
+    Fd root;  // of the process, whose debug files are there
+};
+
 class MappedFile {
 public:
     explicit MappedFile(FileId id) : id_(std::move(id)) {}
@@ -28,25 +39,15 @@ public:
     const std::string& path() const { return id_.path; }
     // Whether it is memory that a program has filled with code, and no file of code.
     bool is_jit() const;
-    bool is_open() const { return file_.has_value(); }
-    // Whether it was overwritten in place since it was opened.
-    bool has_changed() const;
+    // Null if the file is out of reach.
+    const std::shared_ptr<const OpenFile>& contents() const { return contents_; }
 
     // Tries each way to the file that `pid` mapped at [start, end). Only an ELF file stays open.
     void open(pid_t pid, std::uint64_t start, std::uint64_t end);
 
-    // Read when first asked for. Null if the file was out of reach, is damaged or has changed.
-    symbols::CodeFile* code();
-
 private:
-    std::optional<File> open_if_same(const std::string& path);
-
     FileId id_;
-    std::optional<File> file_;
-    struct stat status_ {};
-    Fd root_;  // of the process, whose debug files are there
-    std::unique_ptr<symbols::CodeFile> code_;
-    bool was_read_ = false;
+    std::shared_ptr<const OpenFile> contents_;
 };
 
 }  // namespace sframe::profile

@@ -3,113 +3,192 @@
 
 #include <algorithm>
 
+#include "profile/name_book.hpp"
+#include "symbols/code_file.hpp"
+#include "symbols/kernel_names.hpp"
+
 namespace sframe::profile {
 namespace {
 
 using symbols::Frames;
 
-struct Location {
-    Frames frames;
-    const MappedFile* file = nullptr;
-    bool is_jit = false;
-    bool has_rule = false;
-    bool is_signal_trampoline = false;
+// One address of a stack.
+struct Step {
+    std::size_t location = 0;
+    const Site* site = nullptr;
+    const symbols::Place* place = nullptr;
 };
 
-Location locate_frame(Tracker& tracker, pid_t pid, std::uint64_t address, bool is_return_address) {
-    // The call is the instruction before, which can be on another line or in another function.
-    const std::uint64_t instruction = is_return_address ? address - 1 : address;
-    const Mapping* mapping = tracker.timeline().find(pid, instruction);
-    if (!mapping) {
-        return {{{"[unknown]"}}};
-    }
-    const std::uint64_t offset = instruction - mapping->start + mapping->offset;
-    MappedFile& file = *mapping->file;
-    if (symbols::CodeFile* code = file.code()) {
-        const bool is_planted = is_return_address && code->precedes_planted_return(offset);
-        return {code->frames_at(is_planted ? offset + 1 : offset), &file, false,
-                code->has_rule(offset), code->is_signal_trampoline(offset)};
-    }
-    const std::string* name = tracker.jit_map(pid).find(instruction);
-    return {{name ? symbols::Frame{*name} : symbols::unnamed_frame(file.path(), offset)},
-            &file,
-            file.is_jit()};
-}
-
-std::vector<Location> locate_all(const Stack& stack, Tracker& tracker) {
-    std::vector<Location> locations;
-    for (const std::uint64_t address : stack.addresses) {
-        const bool is_return_address = !locations.empty() && !locations.back().is_signal_trampoline;
-        locations.push_back(locate_frame(tracker, stack.pid, address, is_return_address));
-    }
-    return locations;
-}
-
 // The module tells of the first gap and the last. Between them, the files do.
-bool is_gap(const Stack& stack, std::span<const Location> locations, std::size_t index) {
+bool is_gap(const Stack& stack, std::span<const Step> steps, std::size_t index) {
     const std::size_t number = index + 1;
+    const bool has_rule = steps[index].place && steps[index].place->has_rule;
     return number == stack.first_gap || number == stack.last_gap ||
-           (number > stack.first_gap && number < stack.last_gap && !locations[index].has_rule);
+           (number > stack.first_gap && number < stack.last_gap && !has_rule);
 }
 
-void count(const Stack& stack, std::span<const Location> locations, const Timeline& timeline,
-           Profile& profile) {
-    auto verdict = &StackCounts::cut;
-    if (stack.end == SFRAME_END_OUTERMOST) {
-        verdict = stack.first_gap == 0 ? &StackCounts::exact : &StackCounts::guessed;
+// Returns the verdict.
+std::string_view judge(const PlacedStack& placed, std::span<const Step> steps, Profile& profile) {
+    const Stack& stack = placed.stack;
+    const bool has_root = stack.end == SFRAME_END_OUTERMOST;
+    if (has_root && stack.first_gap == 0) {
+        profile.stacks.exact += stack.weight();
+        return "exact";
     }
-    profile.stacks.*verdict += stack.samples;
+    const auto verdict = has_root ? &StackCounts::guessed : &StackCounts::cut;
+    profile.stacks.*verdict += stack.weight();
+    const bool has_gap = stack.first_gap != 0 && stack.first_gap <= steps.size();
+    const Site* guilty = (has_gap ? steps[stack.first_gap - 1] : steps.back()).site;
     if (stack.end == SFRAME_END_DEPTH) {
-        profile.at_depth_limit += stack.samples;
-    } else if (verdict != &StackCounts::exact) {
-        const bool has_gap = stack.first_gap != 0 && stack.first_gap <= locations.size();
-        const Location& guilty = has_gap ? locations[stack.first_gap - 1] : locations.back();
-        if (const MappedFile* file = guilty.is_jit ? timeline.program(stack.pid) : guilty.file) {
-            profile.blame[{file->path(), guilty.is_jit}].*verdict += stack.samples;
-        }
+        profile.at_depth_limit += stack.weight();
+    } else if (guilty && !(guilty->is_jit && placed.program.empty())) {
+        profile.blame[{guilty->is_jit ? placed.program : guilty->path, guilty->is_jit}].*verdict +=
+            stack.weight();
     }
+    return has_root ? "guessed" : "cut";
 }
 
-void add_stack(Stack& stack, Tracker& tracker, Profile& profile) {
-    Frames frames;  // innermost first, until the end
-    if (stack.in_kernel) {
-        frames.push_back({"[kernel]"});
-        // Within exec, the registers are still those of a program that has gone.
-        if (!stack.addresses.empty() && !tracker.timeline().find(stack.pid, stack.addresses[0])) {
-            stack.addresses.clear();
+class Namer {
+public:
+    Namer(const PlacedStacks& placed, const Root& last_resort)
+        : book_(placed, last_resort, profile_.troubles) {}
+
+    void add(const PlacedStack& placed) {
+        const Stack& stack = placed.stack;
+        const std::string thread = stack.thread_name.empty() ? "[unnamed]" : stack.thread_name;
+        const std::string program = placed.program.substr(placed.program.rfind('/') + 1);
+        Sample sample{
+            stack.pid,     program.empty() ? thread : program, thread, {}, kernel_part(stack),
+            stack.samples, stack.blocked_nanoseconds};
+        const std::vector<Step> steps = user_steps(placed);
+        for (std::size_t index = 0; index < steps.size(); index++) {
+            sample.locations.push_back(steps[index].location);
+            // One mark for a run of guesses, at its outer end, so that the same callers stay
+            // together.
+            if (index + 1 < steps.size() && is_gap(stack, steps, index) &&
+                (index + 2 == steps.size() || !is_gap(stack, steps, index + 1))) {
+                sample.locations.push_back(by_name("[guessed]"));
+            }
         }
-    }
-    const std::vector<Location> locations = locate_all(stack, tracker);
-    for (std::size_t index = 0; index < locations.size(); index++) {
-        const Frames& here = locations[index].frames;
-        frames.insert(frames.end(), here.rbegin(), here.rend());
-        // One mark for a run of guesses, at its outer end, so that the same callers stay together.
-        if (index + 1 < locations.size() && is_gap(stack, locations, index) &&
-            (index + 2 == locations.size() || !is_gap(stack, locations, index + 1))) {
-            frames.push_back({"[guessed]"});
+        if (!steps.empty()) {
+            sample.verdict = judge(placed, steps, profile_);
+            if (stack.end != SFRAME_END_OUTERMOST) {
+                sample.locations.push_back(by_name("[incomplete]"));
+            }
         }
+
+        Frames frames = {{thread}};
+        std::for_each(sample.locations.rbegin(), sample.locations.rend(), [&](std::size_t index) {
+            const Frames& here = profile_.locations[index].frames;
+            frames.insert(frames.end(), here.begin(), here.end());
+        });
+        profile_.tree.add(frames, stack.weight());
+        profile_.samples.push_back(std::move(sample));
     }
-    if (!locations.empty()) {
-        count(stack, locations, tracker.timeline(), profile);
-        if (stack.end != SFRAME_END_OUTERMOST) {
-            frames.push_back({"[incomplete]"});
+
+    Profile finish() { return std::move(profile_); }
+
+private:
+    std::size_t by_name(const std::string& name) {
+        const auto [entry, is_new] = by_name_.try_emplace(name, profile_.locations.size());
+        if (is_new) {
+            profile_.locations.push_back({{{name}}});
         }
+        return entry->second;
     }
-    frames.push_back({stack.thread_name.empty() ? "[unnamed]" : stack.thread_name});
-    std::ranges::reverse(frames);
-    profile.tree.add(frames, stack.samples);
-}
+
+    std::size_t image_of(const Site& site) {
+        const auto [entry, is_new] = images_.try_emplace(&site, profile_.images.size());
+        if (is_new) {
+            profile_.images.push_back({site.start, site.end, site.offset, site.path,
+                                       book_.build_id(site), site.is_program});
+        }
+        return entry->second;
+    }
+
+    // With no address, so that a profile does not tell its readers where the kernel lies.
+    std::vector<std::size_t> kernel_part(const Stack& stack) {
+        if (!stack.kernel_addresses.empty() && !kernel_) {
+            if (kernel_.emplace().empty()) {
+                profile_.troubles.emplace_back("kernel.kptr_restrict hides the kernel's names");
+            }
+        }
+        std::vector<std::size_t> locations;
+        for (const std::uint64_t address : stack.kernel_addresses) {
+            const std::string* name = kernel_->find(locations.empty() ? address : address - 1);
+            // What the scheduler calls there is our own program.
+            if (name && *name == "__schedule" && stack.blocked_nanoseconds != 0) {
+                locations.clear();
+            }
+            if (name) {
+                locations.push_back(by_name(*name));
+            }
+        }
+        if (stack.in_kernel) {
+            locations.push_back(by_name("[kernel]"));
+        }
+        return locations;
+    }
+
+    Frames frames_without_file(const Site& site, pid_t pid, std::uint64_t address) const {
+        if (const Frames* frames = site.file ? nullptr : book_.in_jit_map(pid, address)) {
+            return *frames;
+        }
+        // Addresses in generated code mean nothing later, and would each be a function.
+        return {symbols::unnamed_frame(site.path,
+                                       site.offset + (site.is_jit ? 0 : address - site.start))};
+    }
+
+    Step step_at(const Sites& sites, pid_t pid, std::uint64_t address, bool is_return_address) {
+        // The call is the instruction before, which can be on another line or in another function.
+        const Site* site = is_return_address ? sites.before : sites.at;
+        std::uint64_t instruction = is_return_address ? address - 1 : address;
+        if (!site) {
+            return {by_name("[unknown]")};
+        }
+        const symbols::Place* place = book_.in_file(*site, instruction);
+        if (is_return_address && place && place->precedes_planted_return && sites.at == site) {
+            instruction = address;
+        }
+        const auto [entry, is_new] = by_address_.try_emplace(
+            std::tuple(site, site->file ? 0 : pid, instruction), profile_.locations.size());
+        if (is_new) {
+            const symbols::Place* named = book_.in_file(*site, instruction);
+            profile_.locations.push_back(
+                {named ? named->frames : frames_without_file(*site, pid, instruction), instruction,
+                 image_of(*site)});
+        }
+        return {entry->second, site, place};
+    }
+
+    std::vector<Step> user_steps(const PlacedStack& placed) {
+        std::vector<Step> steps;
+        bool is_return_address = false;
+        for (std::size_t index = 0; index < placed.sites.size(); index++) {
+            const Step& step =
+                steps.emplace_back(step_at(placed.sites[index], placed.stack.pid,
+                                           placed.stack.addresses[index], is_return_address));
+            is_return_address = !step.place || !step.place->is_signal_trampoline;
+        }
+        return steps;
+    }
+
+    Profile profile_;
+    NameBook book_;
+    std::optional<symbols::KernelNames> kernel_;
+    std::map<std::string, std::size_t> by_name_;
+    std::map<std::tuple<const Site*, pid_t, std::uint64_t>, std::size_t> by_address_;
+    std::map<const Site*, std::size_t> images_;
+};
 
 }  // namespace
 
-Profile name_stacks(std::vector<Stack> stacks, Tracker& tracker) {
-    Profile profile;
-    std::ranges::sort(stacks, {}, &Stack::time);
-    for (Stack& stack : stacks) {
-        tracker.timeline().advance_to(stack.time);
-        add_stack(stack, tracker, profile);
+Profile name_stacks(const PlacedStacks& placed, const Root& last_resort) {
+    Namer namer(placed, last_resort);
+    for (const PlacedStack& stack : placed.stacks) {
+        namer.add(stack);
     }
-    return profile;
+    return namer.finish();
 }
 
 }  // namespace sframe::profile

@@ -44,7 +44,7 @@ void Timeline::advance_to(std::uint64_t time) {
         } else if (const auto* fork = std::get_if<Fork>(&change)) {
             space = spaces_[fork->parent];
         } else {
-            space = {};
+            spaces_.erase(pid);
         }
     }
 }
@@ -65,6 +65,17 @@ const Mapping* Timeline::find(pid_t pid, std::uint64_t address) const {
 const MappedFile* Timeline::program(pid_t pid) const {
     const auto space = spaces_.find(pid);
     return space == spaces_.end() ? nullptr : space->second.program.get();
+}
+
+std::set<pid_t> Timeline::processes() const {
+    std::set<pid_t> pids;
+    for (const auto& [pid, space] : spaces_) {
+        pids.insert(pid);
+    }
+    for (const auto& [time, change] : future_) {
+        pids.insert(change.first);
+    }
+    return pids;
 }
 
 }  // namespace sframe::profile

@@ -3,6 +3,8 @@
 // its own time and not against whatever came to the same address later.
 #pragma once
 
+#include <map>
+#include <set>
 #include <variant>
 
 #include "profile/mapped_file.hpp"
@@ -22,9 +24,11 @@ struct Fork {
 
 struct Exec {};
 
+struct Exit {};
+
 class Timeline {
 public:
-    using Change = std::variant<Mapping, Fork, Exec>;
+    using Change = std::variant<Mapping, Fork, Exec, Exit>;
 
     // Changes can come in any order, as they do from several CPUs.
     void add(std::uint64_t time, pid_t pid, Change change);
@@ -33,6 +37,8 @@ public:
     void advance_to(std::uint64_t time);
     const Mapping* find(pid_t pid, std::uint64_t address) const;
     const MappedFile* program(pid_t pid) const;  // null if it is not known
+    // All that it knows of, now or in the future.
+    std::set<pid_t> processes() const;
 
 private:
     struct Space {

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 
+#include <chrono>
+#include <csignal>
 #include <fstream>
 #include <sstream>
 
@@ -61,13 +63,13 @@ void Tracker::add_mapping(std::uint64_t time, pid_t pid, Mapping mapping, FileId
         mapping.offset = mapping.start;
     }
     std::shared_ptr<MappedFile>& file = files_[id];
-    if (!file || file->has_changed()) {
+    if (!file || (file->contents() && file->contents()->has_changed())) {
         file = std::make_shared<MappedFile>(id);
     }
-    if (!file->is_open()) {
+    if (!file->contents()) {
         file->open(pid, mapping.start, mapping.end);
     }
-    if (!file->is_open()) {
+    if (!file->contents()) {
         locate_jit_file(pid);
     }
     mapping.file = file;
@@ -78,32 +80,37 @@ void Tracker::locate_jit_file(pid_t pid) {
     if (jit_files_.contains(pid)) {
         return;
     }
-    if (Fd directory = locate(fmt::format("/proc/{}/root/tmp", pid))) {
+    if (Fd directory = locate_in_root(locate(fmt::format("/proc/{}/root", pid)), "/tmp")) {
         jit_files_.emplace(pid, JitFile{std::move(directory), own_pid_of(pid)});
     }
 }
 
-symbols::JitMap Tracker::read_jit_map(pid_t pid) const {
+std::optional<File> Tracker::open_jit_map(pid_t pid) const {
     std::string directory = "/tmp";
     if (const auto found = jit_files_.find(pid); found != jit_files_.end()) {
         directory = path_through(found->second.directory);
         pid = found->second.own_pid;
     }
-    const std::string path = fmt::format("{}/perf-{}.map", directory, pid);
-    try {
-        const auto file = open_located(locate(path, O_NOFOLLOW), path);
-        return symbols::JitMap(file ? as_text(file->bytes()) : "");
-    } catch (const FileError&) {
-        return symbols::JitMap();
+    const std::string name = fmt::format("/perf-{}.map", pid);
+    return open_located(locate(directory + name, O_NOFOLLOW), "/tmp" + name);
+}
+
+// perf tells of each thread's exit, but not of which was the last.
+void Tracker::note_exits() {
+    for (const pid_t pid : timeline_.processes()) {
+        if (kill(pid, 0) != 0 && errno == ESRCH) {
+            const std::chrono::nanoseconds now =
+                std::chrono::steady_clock::now().time_since_epoch();
+            timeline_.add(now.count(), pid, Exit{});
+        }
     }
 }
 
-const symbols::JitMap& Tracker::jit_map(pid_t pid) {
-    const auto [entry, is_new] = jit_maps_.try_emplace(pid);
-    if (is_new) {
-        entry->second = read_jit_map(pid);
-    }
-    return entry->second;
+void Tracker::forget_before(std::uint64_t time) {
+    timeline_.advance_to(time);
+    const std::set<pid_t> living = timeline_.processes();
+    std::erase_if(jit_files_, [&](const auto& entry) { return !living.contains(entry.first); });
+    std::erase_if(files_, [](const auto& entry) { return entry.second.use_count() == 1; });
 }
 
 }  // namespace sframe::profile

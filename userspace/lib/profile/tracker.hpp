@@ -3,7 +3,6 @@
 #pragma once
 
 #include "profile/timeline.hpp"
-#include "symbols/jit_map.hpp"
 
 namespace sframe::profile {
 
@@ -15,8 +14,12 @@ public:
     void add_mapping(std::uint64_t time, pid_t pid, Mapping mapping, FileId id);
 
     Timeline& timeline() { return timeline_; }
-    // Read when first asked for, since a runtime may write it as late as at exit.
-    const symbols::JitMap& jit_map(pid_t pid);
+    // Call it late, since a runtime may write its map only as it exits.
+    std::optional<File> open_jit_map(pid_t pid) const;
+
+    // With these two in turn, a long recording holds only what living processes have mapped.
+    void note_exits();
+    void forget_before(std::uint64_t time);
 
 private:
     // A process names its map file by its own view of /tmp and of its id.
@@ -26,12 +29,10 @@ private:
     };
 
     void locate_jit_file(pid_t pid);
-    symbols::JitMap read_jit_map(pid_t pid) const;
 
     Timeline timeline_;
     std::map<FileId, std::shared_ptr<MappedFile>> files_;
     std::map<pid_t, JitFile> jit_files_;
-    std::map<pid_t, symbols::JitMap> jit_maps_;
 };
 
 }  // namespace sframe::profile

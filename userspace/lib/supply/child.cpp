@@ -83,27 +83,12 @@ std::vector<std::string> arguments_for(std::string_view job,
     return {std::string(child_flag), std::string(job), std::to_string(working_memory)};
 }
 
-[[noreturn]] void fail(std::string_view message, int status = child_failed) {
-    const bool written = write(STDOUT_FILENO, message.data(), message.size()) >= 0;
-    _exit(written ? status : child_failed + 1);
-}
-
 }  // namespace
 
 void become_child_if_asked(int argc, char** argv) {
-    if (argc != 4 || argv[1] != child_flag) {
-        return;
+    if (argc == 4 && argv[1] == child_flag) {
+        work_and_exit([&] { do_job(argv[2], std::stoull(argv[3])); });
     }
-    try {
-        do_job(argv[2], std::stoull(argv[3]));
-    } catch (const FileError& error) {
-        fail(error.cause());
-    } catch (const std::bad_alloc&) {
-        fail("parsing it needs more memory than is allowed", child_out_of_memory);
-    } catch (const std::exception& error) {
-        fail(error.what());
-    }
-    _exit(0);
 }
 
 void check_confinement() {

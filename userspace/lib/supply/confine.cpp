@@ -80,7 +80,7 @@ void drop_privileges(std::uint64_t file_size, std::uint64_t working_memory) {
     check(prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot follow the parent");
 }
 
-void restrict_system_calls() {
+void restrict_system_calls(Input input) {
     // An error instead of a kill, since the C library tries calls that it can do without.
     const std::unique_ptr<void, decltype(&seccomp_release)> filter(
         seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
@@ -96,7 +96,14 @@ void restrict_system_calls() {
     const scmp_arg_cmp use_huge_pages{2, SCMP_CMP_EQ, MADV_HUGEPAGE, 0};
     const scmp_arg_cmp get_fd_flags{1, SCMP_CMP_EQ, F_GETFD, 0};
 
-    allow(SCMP_SYS(pread64), on_fd(STDIN_FILENO));
+    if (input == Input::file) {
+        allow(SCMP_SYS(pread64), on_fd(STDIN_FILENO));
+    } else {
+        allow(SCMP_SYS(write), on_fd(STDIN_FILENO));
+        allow(SCMP_SYS(recvmsg), on_fd(STDIN_FILENO));
+        allow(SCMP_SYS(pread64));
+        allow(SCMP_SYS(lseek));
+    }
     allow(SCMP_SYS(fcntl), get_fd_flags);
     allow(SCMP_SYS(write), on_fd(STDOUT_FILENO));
     allow(SCMP_SYS(write), on_fd(STDERR_FILENO));

@@ -14,7 +14,10 @@ inline constexpr std::uint64_t max_working_memory = std::uint64_t{1} << 30;
 // Leaves standard input, output and error, no privilege, and limited time and memory.
 void drop_privileges(std::uint64_t file_size, std::uint64_t working_memory = max_working_memory);
 
-// Leaves reading standard input, writing standard output and error, and allocating memory.
-void restrict_system_calls();
+// What standard input is: the file to read, or a socket over which files are asked for and come.
+enum class Input { file, files_by_socket };
+
+// Leaves reading the input, writing standard output and error, and allocating memory.
+void restrict_system_calls(Input input = Input::file);
 
 }  // namespace sframe::supply

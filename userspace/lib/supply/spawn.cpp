@@ -13,6 +13,7 @@
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
 #include "supply/confine.hpp"
 
 namespace sframe::supply {
@@ -28,16 +29,6 @@ constexpr std::size_t max_message = 300;
 ChildError system_failure(std::string_view action, int error) {
     return {SFRAME_ERR_NO_PARSER,
             fmt::format("{}: {}", action, std::generic_category().message(error))};
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-    std::vector<char*> pointers;
-    pointers.reserve(strings.size() + 1);
-    for (std::string& text : strings) {
-        pointers.push_back(text.data());
-    }
-    pointers.push_back(nullptr);
-    return pointers;
 }
 
 pid_t spawn(const std::vector<std::string>& arguments, int input, int output) {
@@ -100,7 +91,35 @@ ChildError exit_with(int status, const std::string& message) {
     }
 }
 
+[[noreturn]] void fail(std::string_view message, int status = child_failed) {
+    const bool written = write(STDOUT_FILENO, message.data(), message.size()) >= 0;
+    _exit(written ? status : child_failed + 1);
+}
+
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (std::string& text : strings) {
+        pointers.push_back(text.data());
+    }
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+void work_and_exit(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const FileError& error) {
+        fail(error.cause());
+    } catch (const std::bad_alloc&) {
+        fail("parsing it needs more memory than is allowed", child_out_of_memory);
+    } catch (const std::exception& error) {
+        fail(error.what());
+    }
+    _exit(0);
+}
 
 Child::Child(const std::vector<std::string>& arguments, int input, std::size_t max_output)
     : max_output_(max_output) {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -15,9 +16,15 @@
 
 namespace sframe::supply {
 
+// As execve(2) takes them, with a null pointer last.
+std::vector<char*> pointers_to(std::vector<std::string>& strings);
+
 // With these exit statuses, the child's output is a message.
 inline constexpr int child_failed = 1;
 inline constexpr int child_out_of_memory = 3;
+
+// In the child: exits with 0 after `work`, or with one of those and what it threw.
+[[noreturn]] void work_and_exit(const std::function<void()>& work);
 
 // what() can hold the child's own words, which are untrusted.
 class ChildError : public std::runtime_error {

@@ -3,16 +3,19 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "base/human.hpp"
+#include "elf/go_table.hpp"
+#include "symbols/mini_debug_info.hpp"
+#include "symbols/source_name.hpp"
 
 namespace sframe::symbols {
 namespace {
 
 // Without the version that .symtab gives some names, as in memcpy@@GLIBC_2.14.
 std::string name_of(const Symbol& symbol) {
-    return demangle(symbol.name.substr(0, symbol.name.find('@')));
+    return source_name(symbol.name.substr(0, symbol.name.find('@')));
 }
 
 }  // namespace
@@ -25,13 +28,30 @@ CodeFile::CodeFile(const File& file, const Roots& roots)
     : elf_(file),
       debug_file_(elf_.find_section(".debug_info") ? std::nullopt
                                                    : find_debug_file(elf_, elf_.name(), roots)),
+      mini_debug_info_(read_mini_debug_info(elf_)),
       debug_info_(debug_file_ ? *debug_file_ : elf_, roots),
-      symbols_(function_symbols(debug_file_ && debug_file_->find_section(".symtab") ? *debug_file_
-                                                                                    : elf_)) {
+      symbols_(all_symbols()) {
     // A 32-bit program has names all the same.
     if (gen::supported_arch(elf_) != nullptr) {
         read_unwind_table();
     }
+}
+
+std::vector<Symbol> CodeFile::all_symbols() const {
+    const ElfFile& fullest =
+        debug_file_ && debug_file_->find_section(".symtab") ? *debug_file_ : elf_;
+    std::vector<Symbol> symbols = function_symbols(fullest);
+    if (fullest.find_section(".symtab")) {
+        return symbols;
+    }
+    if (mini_debug_info_) {
+        std::ranges::copy(function_symbols(*mini_debug_info_), std::back_inserter(symbols));
+    }
+    for (const GoFunction& function : find_go_functions(elf_)) {
+        symbols.push_back(
+            {function.name(), function.range.start, function.range.size(), SHN_ABS, STB_GLOBAL});
+    }
+    return symbols;
 }
 
 void CodeFile::read_unwind_table() {
@@ -64,7 +84,7 @@ std::uint64_t CodeFile::distance_into_function(std::uint64_t address) const {
     return address - std::prev(after)->start;
 }
 
-Frames CodeFile::look_up(std::uint64_t offset) {
+Frames CodeFile::frames_at(std::uint64_t offset) {
     const std::optional<std::uint64_t> address = elf_.address_of_offset(offset);
     if (!address) {
         return {unnamed_frame(elf_.name(), offset)};
@@ -87,12 +107,8 @@ Frames CodeFile::look_up(std::uint64_t offset) {
     return frames;
 }
 
-const Frames& CodeFile::frames_at(std::uint64_t offset) {
-    Frames& frames = known_[offset];
-    if (frames.empty()) {
-        frames = look_up(offset);
-    }
-    return frames;
+std::string CodeFile::build_id() const {
+    return fmt::format("{:02x}", fmt::join(sframe::build_id(elf_), ""));
 }
 
 }  // namespace sframe::symbols

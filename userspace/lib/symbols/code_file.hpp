@@ -18,7 +18,8 @@ public:
     CodeFile(const File& file, const Roots& roots);
 
     // The function there, and then those inlined into it. Never empty.
-    const Frames& frames_at(std::uint64_t offset);
+    Frames frames_at(std::uint64_t offset);
+    std::string build_id() const;  // in hex
 
     // These answer from the same table that the module is given.
     bool has_rule(std::uint64_t offset) const { return rule_at(offset) != nullptr; }
@@ -28,18 +29,18 @@ public:
     bool precedes_planted_return(std::uint64_t offset) const;
 
 private:
+    std::vector<Symbol> all_symbols() const;
     void read_unwind_table();
     const sframe_rule* rule_at(std::uint64_t offset) const;
     std::uint64_t distance_into_function(std::uint64_t address) const;
-    Frames look_up(std::uint64_t offset);
 
     ElfFile elf_;
     std::optional<ElfFile> debug_file_;
+    std::optional<ElfFile> mini_debug_info_;
     DebugInfo debug_info_;
     SymbolIndex symbols_;
     TablePtr rules_;
     std::vector<Range> functions_;
-    std::map<std::uint64_t, Frames> known_;
 };
 
 }  // namespace sframe::symbols

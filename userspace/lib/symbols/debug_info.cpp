@@ -3,8 +3,8 @@
 
 #include <dwarf.h>
 
-#include "base/human.hpp"
 #include "elf/compression.hpp"
+#include "symbols/source_name.hpp"
 
 namespace sframe::symbols {
 namespace {
@@ -51,8 +51,8 @@ const char* text_of(Dwarf_Die& die, unsigned name) {
 std::string name_of(Dwarf_Die& function) {
     // In C, a linkage name is an internal alias such as __GI_memcpy.
     const char* mangled = text_of(function, DW_AT_linkage_name);
-    if (mangled && std::string_view(mangled).starts_with("_Z")) {
-        return demangle(mangled);
+    if (std::string plain = mangled ? source_name(mangled) : ""; mangled && plain != mangled) {
+        return plain;
     }
     const char* name = text_of(function, DW_AT_name);
     return name ? name : "";
@@ -104,7 +104,7 @@ Frames DebugInfo::frames_at(std::uint64_t address) {
     if (const Dwarf_Die* function = unit ? function_at(unit, address) : nullptr) {
         Dwarf_Die scope = *function;
         frames.front().function = name_of(scope);
-        while (enter_scope(scope, address)) {
+        while (frames.size() < max_frames_at_one_place && enter_scope(scope, address)) {
             std::string name = dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? name_of(scope) : "";
             if (!name.empty()) {
                 frames.back().source = call_site(unit, scope);

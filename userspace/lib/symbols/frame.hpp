@@ -18,4 +18,7 @@ struct Frame {
 // Callers come before what they call.
 using Frames = std::vector<Frame>;
 
+// Reports are made by recursion, and a file can claim to inline without end.
+inline constexpr std::size_t max_frames_at_one_place = 64;
+
 }  // namespace sframe::symbols

@@ -35,6 +35,8 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 if(SFRAME_GO_debian)
   go_subject(recurse-go "${SFRAME_GO_debian}" 0 ../recurse.go)
+  runtime_subject(pprof COMMAND ${SFRAME_GO_ENVIRONMENT}
+    sh -c "cp \"$($0 tool -n pprof)\" \"$1\"" "${SFRAME_GO_debian}" "${runtimes}/pprof")
 endif()
 
 foreach(script recurse.js spin.js spin.lua spin.py)
@@ -45,6 +47,9 @@ find_program(RUSTC rustc HINTS /usr/bin)
 if(RUSTC)
   runtime_subject(spin-rust DEPENDS spin.rs
     COMMAND "${RUSTC}" -O -C link-arg=-Wl,--strip-debug -o "${runtimes}/spin-rust" spin.rs)
+  runtime_subject(spin-rust-v0 DEPENDS spin.rs
+    COMMAND "${RUSTC}" -O -C link-arg=-Wl,--strip-debug -C symbol-mangling-version=v0
+      -o "${runtimes}/spin-rust-v0" spin.rs)
 endif()
 
 # The interpreter needs only this much of its library to start.

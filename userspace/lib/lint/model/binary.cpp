@@ -120,7 +120,7 @@ const ElfFile* Binary::debug_file() {
                     debug_directories_.push_back(top / "usr/lib/debug");
                 }
             }
-            *debug_file_ = find_debug_file(elf_, real, {""}, debug_directories_);
+            *debug_file_ = find_debug_file(elf_, real, {own_root}, debug_directories_);
         }
     }
     return *debug_file_ ? &**debug_file_ : nullptr;

@@ -2,12 +2,16 @@
 // The command that is profiled.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <csignal>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "base/fd.hpp"
+#include "profile/record/user.hpp"
 
 namespace sframe::record {
 
@@ -24,10 +28,17 @@ std::string find_program(const std::string& name);
 // Readable once the process has exited. Empty, with errno set, if there is no such process.
 Fd watch_process(pid_t pid);
 
+// Where the command differs from this process.
+struct Launch {
+    sigset_t blocked_signals;
+    std::optional<rlimit> open_files{};
+    std::optional<User> user{};
+};
+
 class Command {
 public:
-    // Throws CommandError. The command starts with `blocked` as its signal mask.
-    Command(const std::string& path, std::vector<std::string> words, const sigset_t& blocked);
+    // Throws CommandError.
+    Command(const std::string& path, std::vector<std::string> words, const Launch& launch);
 
     pid_t pid() const { return pid_; }
     // Asks it to end because the time is up, which is then no failure of the command's.

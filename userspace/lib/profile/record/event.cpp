@@ -38,7 +38,11 @@ double measure_rate(perf_event_attr event) {
 std::optional<perf_event_attr> sampling_event(Clock clock, unsigned frequency) {
     perf_event_attr event{};
     event.size = sizeof(event);
-    if (clock == Clock::cycles) {
+    if (clock == Clock::none) {
+        event.type = PERF_TYPE_SOFTWARE;
+        event.config = PERF_COUNT_SW_DUMMY;
+        event.sample_period = 1;
+    } else if (clock == Clock::cycles) {
         event.type = PERF_TYPE_HARDWARE;
         event.config = PERF_COUNT_HW_CPU_CYCLES;
         event.sample_period = measure_rate(event) / frequency;

@@ -8,7 +8,8 @@
 
 namespace sframe::record {
 
-enum class Clock { cycles, cpu_clock };
+// With none, the event never fires, and only tells of what processes map.
+enum class Clock { cycles, cpu_clock, none };
 
 // An event that fires `frequency` times in a busy second. Empty if the clock does not count here.
 std::optional<perf_event_attr> sampling_event(Clock clock, unsigned frequency);

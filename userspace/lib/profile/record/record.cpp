@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/record/record.hpp"
 
+#include <malloc.h>
 #include <poll.h>
-#include <sys/resource.h>
 
-#include <chrono>
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <system_error>
-#include <thread>
+#include <future>
 
 #include <fmt/core.h>
-
-#include "supply/supply.hpp"
 
 namespace sframe::record {
 namespace {
@@ -23,38 +20,18 @@ using Time = std::chrono::steady_clock;
 constexpr auto max_wait_for_tables = 10s;
 // A runtime may write its JIT map only as it exits.
 constexpr auto max_wait_for_exit = 1000ms;
-constexpr std::chrono::milliseconds max_poll_time = 1h;
+constexpr auto cgroup_interval = 1s;
+constexpr auto busy_writer_interval = 100ms;
+constexpr auto longest_poll = 1h;
 
 bool becomes_readable(int fd, std::chrono::milliseconds patience) {
     pollfd wanted{fd, POLLIN, 0};
     return poll(&wanted, 1, patience.count()) > 0;
 }
 
-// A script has no table, and its interpreter's is made once that is mapped.
-void supply_for_program(const Device& device, const std::string& path, const Notify& notify) {
-    if (!File::open(path).starts_with(elf_magic)) {
-        return;
-    }
-    supply::add(device, {path}, [&](const supply::Outcome& outcome) {
-        if (outcome.result == supply::Result::failed) {
-            notify(fmt::format("{}: {}", outcome.path, outcome.detail));
-        }
-    });
-}
-
-// The thread is empty if a daemon does the work.
-std::jthread serve_tables(const Device& device) {
-    try {
-        device.attach();
-    } catch (const DeviceError&) {
-        if ((device.status().flags & SFRAME_STATUS_DAEMON) != 0) {
-            return {};
-        }
-        throw;
-    }
-    return std::jthread([&device](const std::stop_token& stop) {
-        supply::serve(device, stop, [](const supply::Outcome&) {});
-    });
+Time::time_point after(double seconds) {
+    const auto span = std::chrono::ceil<Time::duration>(std::chrono::duration<double>(seconds));
+    return seconds == 0 ? Time::time_point::max() : Time::now() + span;
 }
 
 // The numbered entries of a directory in /proc. Processes come and go, so an error only ends it.
@@ -70,13 +47,11 @@ std::vector<pid_t> ids_in(const std::string& directory) {
     return ids;
 }
 
-void follow_family(pid_t eldest, Sampler& sampler, profile::Tracker& tracker) {
-    std::vector<pid_t> family = {eldest};
+void follow_families(std::vector<pid_t> family, Sampler& sampler) {
     while (!family.empty()) {
         const pid_t pid = family.back();
         family.pop_back();
         sampler.follow(pid);
-        tracker.add_process(pid);
         for (const pid_t thread : ids_in(fmt::format("/proc/{}/task", pid))) {
             std::ifstream children(fmt::format("/proc/{}/task/{}/children", pid, thread));
             for (pid_t child = 0; children >> child;) {
@@ -86,30 +61,24 @@ void follow_family(pid_t eldest, Sampler& sampler, profile::Tracker& tracker) {
     }
 }
 
-// Every mapped file is held open.
-void allow_many_open_files() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
+// Each CPU takes two descriptors, and every mapped file is held open. Returns the old limit.
+rlimit allow_many_open_files() {
+    rlimit old{};
+    getrlimit(RLIMIT_NOFILE, &old);
+    const rlimit raised{old.rlim_max, old.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+    return old;
 }
 
-void sample_until_done(Sampler& sampler, int process, int interrupts, double seconds) {
-    const Time::time_point start = Time::now();
-    pollfd fds[] = {
-        {process, POLLIN, 0}, {interrupts, POLLIN, 0}, {sampler.records_fd(), POLLIN, 0}};
-    while (fds[0].revents == 0 && fds[1].revents == 0) {
-        std::chrono::milliseconds timeout = max_poll_time;
-        if (seconds != 0) {
-            const auto left = std::chrono::duration<double>(seconds) - (Time::now() - start);
-            timeout = std::min(timeout, std::chrono::ceil<std::chrono::milliseconds>(left));
+std::vector<Fd> watch_processes(const std::vector<pid_t>& pids) {
+    std::vector<Fd> processes;
+    for (const pid_t pid : pids) {
+        if (!processes.emplace_back(watch_process(pid))) {
+            throw std::runtime_error(fmt::format(
+                "there is no process {}; find its id, not a thread's, with ps or pgrep", pid));
         }
-        if (timeout <= 0ms) {
-            return;
-        }
-        poll(fds, std::size(fds), timeout.count());
-        sampler.read_records();
     }
+    return processes;
 }
 
 void wind_up(Command& command, const Fd& process, const Interrupts& interrupts) {
@@ -119,69 +88,128 @@ void wind_up(Command& command, const Fd& process, const Interrupts& interrupts) 
     becomes_readable(process.get(), max_wait_for_exit);
 }
 
-}  // namespace
+// Cuts a recording into periods.
+class Periods {
+public:
+    Periods(Sampler& sampler, profile::Tracker& tracker, double seconds, const Deliver& deliver)
+        : sampler_(sampler), tracker_(tracker), seconds_(seconds), deliver_(deliver) {}
 
-bool wait_for_tables(const Device& device, const Interrupts& interrupts,
-                     std::chrono::duration<double> patience) {
-    constexpr auto poll_interval = 20ms;
-    const auto deadline = Time::now() + patience;
-    do {
-        const sframe_status status = device.status();
-        if (status.pending_updates == 0 && status.pending_requests == 0) {
-            return true;
+    Time::time_point due() const { return due_; }
+
+    Period make(Samples samples) {
+        const auto start = std::exchange(start_, std::chrono::system_clock::now());
+        return {profile::place_stacks(std::move(samples.stacks), tracker_), samples.conditions,
+                start, samples.duration};
+    }
+
+    void deliver_if_due() {
+        if (Time::now() < due_) {
+            return;
         }
-    } while (!interrupts.arrive_within(poll_interval) && Time::now() < deadline);
-    return false;
+        if (delivery_.valid() && delivery_.wait_for(0s) != std::future_status::ready) {
+            due_ = Time::now() + busy_writer_interval;
+            return;
+        }
+        wait();
+        due_ = after(seconds_);
+        tracker_.note_exits();
+        const Time::time_point cut = Time::now();
+        auto period = std::make_unique<Period>(make(sampler_.take()));
+        tracker_.forget_before(std::chrono::nanoseconds(cut.time_since_epoch()).count());
+        delivery_ = std::async(std::launch::async, [this, period = std::move(period)]() mutable {
+            deliver_(*period);
+            period.reset();
+            malloc_trim(0);
+        });
+    }
+
+    void wait() {
+        if (delivery_.valid()) {
+            delivery_.get();
+        }
+    }
+
+private:
+    Sampler& sampler_;
+    profile::Tracker& tracker_;
+    double seconds_;
+    const Deliver& deliver_;
+    Time::time_point due_ = after(seconds_);
+    std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
+    std::future<void> delivery_;
+};
+
+void sample_until_done(const Options& options, Sampler& sampler, Periods& periods,
+                       const std::vector<Fd>& processes, const Interrupts& interrupts) {
+    std::vector<pollfd> fds = {{interrupts.fd(), POLLIN, 0}, {sampler.records_fd(), POLLIN, 0}};
+    const std::size_t first_process = fds.size();
+    for (const Fd& process : processes) {
+        fds.push_back({process.get(), POLLIN, 0});
+    }
+    const Time::time_point end = after(options.seconds);
+    Time::time_point next_look = Time::now();
+    while (Time::now() < end && fds[0].revents == 0 &&
+           (processes.empty() || fds.size() > first_process)) {
+        periods.deliver_if_due();
+        if (Time::now() >= next_look) {
+            sampler.follow_cgroup();
+            next_look = Time::now() + (options.sampler.cgroup ? cgroup_interval : longest_poll);
+        }
+        const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+            std::min({end, periods.due(), next_look}) - Time::now());
+        poll(fds.data(), fds.size(), std::max(left, 0ms).count());
+        sampler.read_records();
+        fds.erase(std::remove_if(fds.begin() + first_process, fds.end(),
+                                 [](const pollfd& process) { return process.revents != 0; }),
+                  fds.end());
+    }
 }
 
-Recording record(const Options& options, const Notify& notify) {
+}  // namespace
+
+Recording record(const Options& options, const Notify& notify, const Deliver& deliver) {
+    const rlimit open_files = allow_many_open_files();
     const Device device = Device::open();
-    Fd process;
+    std::vector<Fd> processes = watch_processes(options.pids);
     std::string program;
     if (!options.command.empty()) {
         program = find_program(options.command.front());
         supply_for_program(device, program, notify);
-    } else if (options.pid != 0 && !(process = watch_process(options.pid))) {
-        throw std::runtime_error(fmt::format(
-            "there is no process {}; find its id, not a thread's, with ps or pgrep", options.pid));
     }
 
     const Interrupts interrupts;
-    const std::jthread server = serve_tables(device);
+    const std::jthread server = serve_tables(device, notify);
     wait_for_tables(device, interrupts, max_wait_for_tables);
 
-    Recording recording;
-    Sampler sampler(options.sampler, recording.tracker);
+    profile::Tracker tracker;
+    Sampler sampler(options.sampler, tracker);
     if (interrupts.take()) {
         throw std::runtime_error("interrupted before sampling began");
     }
+    follow_families(options.pids, sampler);
+    sampler.follow_cgroup();
+    if (options.sampler.all_processes) {
+        std::ranges::for_each(ids_in("/proc"), [&](pid_t pid) { sampler.follow(pid); });
+    }
+    sampler.start();
+    Periods periods(sampler, tracker, options.period_seconds, deliver);
+    std::optional<Command> command;
     if (!program.empty()) {
         sampler.follow_children_of_this_thread();
-        sampler.start();
-        recording.command.emplace(program, options.command, interrupts.old_mask());
-        process = watch_process(recording.command->pid());
-        allow_many_open_files();
-    } else {
-        allow_many_open_files();
-        if (options.pid != 0) {
-            follow_family(options.pid, sampler, recording.tracker);
-        } else {
-            for (const pid_t pid : ids_in("/proc")) {
-                recording.tracker.add_process(pid);
-            }
-        }
-        sampler.start();
-        if (options.seconds == 0) {
-            notify("sampling; press Ctrl-C to end");
-        }
+        command.emplace(program, options.command,
+                        Launch{interrupts.old_mask(), open_files, options.user});
+        processes.push_back(watch_process(command->pid()));
+    } else if (options.seconds == 0) {
+        notify("sampling; press Ctrl-C to end");
     }
 
-    sample_until_done(sampler, process.get(), interrupts.fd(), options.seconds);
-    recording.samples = sampler.stop();
-    if (recording.command) {
-        wind_up(*recording.command, process, interrupts);
+    sample_until_done(options, sampler, periods, processes, interrupts);
+    Samples samples = sampler.stop();
+    if (command) {
+        wind_up(*command, processes.front(), interrupts);
     }
-    return recording;
+    periods.wait();
+    return {periods.make(std::move(samples)), command};
 }
 
 }  // namespace sframe::record

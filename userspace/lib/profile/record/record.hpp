@@ -2,35 +2,41 @@
 // One recording, from supplying tables to the last sample.
 #pragma once
 
+#include "profile/placer.hpp"
 #include "profile/record/command.hpp"
-#include "profile/record/interrupts.hpp"
 #include "profile/record/sampler.hpp"
-#include "supply/device.hpp"
+#include "profile/record/tables.hpp"
 
 namespace sframe::record {
 
-// One of `command`, `pid` and `sampler.all_processes` says what to sample.
+// One of `command`, `pids`, `sampler.cgroup` and `sampler.all_processes` says what to sample.
 struct Options {
     SamplerOptions sampler;
     std::vector<std::string> command;
-    pid_t pid = 0;
-    double seconds = 0;  // 0: no limit
+    std::optional<User> user;  // who runs the command
+    std::vector<pid_t> pids;
+    double seconds = 0;         // 0: no limit
+    double period_seconds = 0;  // 0: the recording is one period
+};
+
+struct Period {
+    profile::PlacedStacks stacks;
+    Conditions conditions;
+    std::chrono::system_clock::time_point start;
+    std::chrono::nanoseconds duration;
 };
 
 struct Recording {
-    profile::Tracker tracker;
-    Samples samples;
+    Period last_period;
     std::optional<Command> command;  // has exited or has been told to; the caller waits for it
 };
 
-// Until the module and its daemon have nothing pending. False after an interrupt, or so long.
-bool wait_for_tables(const Device& device, const Interrupts& interrupts,
-                     std::chrono::duration<double> patience);
+// It gets each period but the last, on another thread. A period lasts until the one before it
+// has been dealt with.
+using Deliver = std::function<void(const Period&)>;
 
-using Notify = std::function<void(std::string_view)>;
-
-// Returns when the command or process exits, the time is up, or SIGINT or SIGTERM comes.
+// Returns when the command or the processes exit, the time is up, or SIGINT or SIGTERM comes.
 // Call it on the only thread. Throws std::runtime_error.
-Recording record(const Options& options, const Notify& notify);
+Recording record(const Options& options, const Notify& notify, const Deliver& deliver);
 
 }  // namespace sframe::record

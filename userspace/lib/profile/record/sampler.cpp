@@ -6,7 +6,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstring>
+#include <atomic>
 #include <fstream>
 #include <system_error>
 
@@ -14,6 +14,7 @@
 
 #include <stacks.skel.h>
 #include "profile/record/bpf_features.hpp"
+#include "profile/record/stack_maps.hpp"
 #include "profile/record/stacks.h"
 
 namespace sframe::record {
@@ -22,6 +23,7 @@ namespace {
 constexpr std::size_t ring_pages = 128;
 // The scratch value, which is limited to 32 KiB, has room for this many.
 constexpr unsigned deepest_stack = 4000;
+constexpr unsigned deepest_kernel_stack = 64;
 constexpr unsigned deepest_in_short_key = (short_key_bytes - sizeof(stack_header)) / sizeof(__u64);
 constexpr ino_t initial_pid_namespace = 0xeffffffc;
 
@@ -29,6 +31,15 @@ void check(bool ok, const char* action) {
     if (!ok) {
         throw std::system_error(errno, std::generic_category(), fmt::format("cannot {}", action));
     }
+}
+
+std::uint64_t monotonic_time() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// The program adds to it meanwhile.
+std::uint64_t take_count(__u64& counter) {
+    return std::atomic_ref(counter).exchange(0);
 }
 
 unsigned kernel_setting(const std::string& name) {
@@ -73,35 +84,58 @@ void Sampler::Destroy::operator()(bpf_link* link) const {
 }
 
 Sampler::Sampler(const SamplerOptions& options, profile::Tracker& tracker)
-    : side_band_(tracker, [this](pid_t pid) {
-          return program_->rodata->settings.follow_all ||
-                 program_->bss->followed[pid % STACKS_PID_LIMIT];
-      }) {
-    require_suitable_system(options.frequency);
+    : tracker_(tracker),
+      cgroup_(options.cgroup),
+      side_band_(tracker, [this](pid_t pid) { return is_followed(pid); }) {
+    require_suitable_system(options.off_cpu ? 0 : options.frequency);
     load(options);
-    check(open_events(Clock::cycles, options.frequency) ||
-              open_events(Clock::cpu_clock, options.frequency),
+    check(options.off_cpu ? open_events(Clock::none, 0)
+                          : open_events(Clock::cycles, options.frequency) ||
+                                open_events(Clock::cpu_clock, options.frequency),
           "open perf events");
+}
+
+void Sampler::size_maps(const SamplerOptions& options) {
+    unsigned depth = std::min(kernel_setting("perf_event_max_stack"), deepest_stack);
+    unsigned kernel_depth = options.off_cpu || options.kernel_frames ? deepest_kernel_stack : 0;
+    if (depth + kernel_depth > deepest_in_short_key && keys_are_short()) {
+        kernel_depth = std::min(kernel_depth, deepest_in_short_key / 3);
+        keys_limit_depth_ = depth > deepest_in_short_key - kernel_depth;
+        depth = std::min(depth, deepest_in_short_key - kernel_depth);
+    }
+    program_->rodata->settings.max_depth = depth;
+    program_->rodata->settings.max_kernel_depth = kernel_depth;
+
+    const unsigned address_bytes = (depth + kernel_depth) * sizeof(__u64);
+    const auto& maps = program_->maps;
+    bpf_map__set_key_size(maps.counts, sizeof(stack_header) + address_bytes);
+    bpf_map__set_value_size(maps.scratch, sizeof(stack_record) + address_bytes);
+    bpf_map__set_value_size(maps.waits, sizeof(stack_record) + address_bytes);
+    bpf_map__set_max_entries(maps.counts, options.max_stacks);
+    bpf_map__set_max_entries(maps.waits, options.off_cpu ? STACKS_WAITS : 1);
+    if (!maps_can_grow()) {
+        bpf_map__set_map_flags(maps.counts, 0);
+        bpf_map__set_map_flags(maps.waits, 0);
+    }
 }
 
 void Sampler::load(const SamplerOptions& options) {
     program_.reset(stacks_bpf__open());
     check(program_ != nullptr, "open the BPF program");
-    unsigned depth = std::min(kernel_setting("perf_event_max_stack"), deepest_stack);
-    keys_limit_depth_ = depth > deepest_in_short_key && keys_are_short();
-    if (keys_limit_depth_) {
-        depth = deepest_in_short_key;
+    size_maps(options);
+    if (cgroup_ || options.all_processes) {
+        program_->rodata->settings.target = cgroup_ ? STACKS_OF_CGROUP : STACKS_OF_ALL;
     }
-    const unsigned key_size = sizeof(stack_header) + depth * sizeof(__u64);
-    program_->rodata->settings.max_depth = depth;
-    program_->rodata->settings.follow_all = options.all_processes;
-    bpf_map__set_key_size(program_->maps.counts, key_size);
-    bpf_map__set_max_entries(program_->maps.counts, options.max_stacks);
-    if (!maps_can_grow()) {
-        bpf_map__set_map_flags(program_->maps.counts, 0);
-    }
-    bpf_map__set_value_size(program_->maps.scratch, key_size);
+    bpf_program__set_autoload(program_->progs.on_switch, options.off_cpu);
+    bpf_program__set_autoattach(program_->progs.on_switch, false);
     check(stacks_bpf__load(program_.get()) == 0, "load the BPF program");
+    if (cgroup_) {
+        const int index = 0;
+        const int folder = cgroup_->fd();
+        check(
+            bpf_map_update_elem(bpf_map__fd(program_->maps.cgroup), &index, &folder, BPF_ANY) == 0,
+            "give BPF the cgroup");
+    }
     const bool attached = stacks_bpf__attach(program_.get()) == 0;
     if (!attached && errno == ENOENT && program_->links.on_mmap == nullptr) {
         throw std::runtime_error(
@@ -133,7 +167,23 @@ bool Sampler::open_events(Clock clock, unsigned frequency) {
 }
 
 void Sampler::follow(pid_t pid) {
-    program_->bss->followed[pid % STACKS_PID_LIMIT] = 1;
+    program_->bss->followed[pid % STACKS_PID_LIMIT] = STACKS_SAMPLED;
+    tracker_.add_process(pid);
+}
+
+// The files of a process that is not being profiled are left alone.
+bool Sampler::is_followed(pid_t pid) {
+    const __u8& mark = program_->bss->followed[pid % STACKS_PID_LIMIT];
+    if (mark == STACKS_IGNORED && cgroup_ && cgroup_->contains(pid)) {
+        follow(pid);
+    }
+    return mark != STACKS_IGNORED || program_->rodata->settings.target == STACKS_OF_ALL;
+}
+
+void Sampler::follow_cgroup() {
+    if (cgroup_) {
+        std::ranges::for_each(cgroup_->processes(), [this](pid_t pid) { is_followed(pid); });
+    }
 }
 
 void Sampler::follow_children_of_this_thread() {
@@ -141,6 +191,11 @@ void Sampler::follow_children_of_this_thread() {
 }
 
 void Sampler::start() {
+    program_->data->period_start = monotonic_time();
+    if (clock_ == Clock::none) {
+        links_.emplace_back(bpf_program__attach(program_->progs.on_switch));
+        return check(links_.back() != nullptr, "attach the BPF program to the scheduler");
+    }
     for (std::size_t index = 0; index < perf_buffer__buffer_cnt(events_.get()); index++) {
         const int event = perf_buffer__buffer_fd(events_.get(), index);
         if (event == -ENOENT) {
@@ -165,40 +220,24 @@ void Sampler::read_records() {
     }
 }
 
-std::vector<profile::Stack> Sampler::read_stacks() const {
-    const int map = bpf_map__fd(program_->maps.counts);
-    std::vector<std::uint64_t> key(bpf_map__key_size(program_->maps.counts) / sizeof(__u64));
-    const auto addresses = key.begin() + sizeof(stack_header) / sizeof(__u64);
-    std::vector<profile::Stack> stacks;
-    while (bpf_map_get_next_key(map, stacks.empty() ? nullptr : key.data(), key.data()) == 0) {
-        stack_count count{};
-        check(bpf_map_lookup_elem(map, key.data(), &count) == 0, "read a stack's count");
-        stack_header header{};
-        std::memcpy(&header, key.data(), sizeof(header));
-        stacks.push_back({.pid = static_cast<pid_t>(header.pid),
-                          .thread_name = header.thread_name,
-                          .in_kernel = header.in_kernel != 0,
-                          .addresses = {addresses, addresses + header.depth},
-                          .time = count.first_time,
-                          .samples = count.samples,
-                          .end = header.walk.end,
-                          .first_gap = header.walk.first_gap,
-                          .last_gap = header.walk.last_gap});
-    }
-    check(errno == ENOENT, "list the stacks");
-    return stacks;
+Samples Sampler::take() {
+    const std::uint64_t start = program_->data->period_start;
+    const std::uint64_t end = monotonic_time();
+    std::vector<profile::Stack> stacks = take_stacks(*program_, start, end);
+    read_records();
+    return {std::move(stacks),
+            {.clock = clock_,
+             .lost_to_full_map = take_count(program_->data->lost_to_full_map),
+             .lost_otherwise = take_count(program_->data->lost_otherwise),
+             .lost_records = side_band_.take_lost_records(),
+             .was_throttled = side_band_.take_was_throttled(),
+             .keys_limit_depth = keys_limit_depth_},
+            std::chrono::nanoseconds(end - start)};
 }
 
 Samples Sampler::stop() {
     links_.clear();
-    read_records();
-    return {.stacks = read_stacks(),
-            .clock = clock_,
-            .lost_to_full_map = program_->data->lost_to_full_map,
-            .lost_otherwise = program_->data->lost_otherwise,
-            .lost_records = side_band_.lost_records(),
-            .was_throttled = side_band_.was_throttled(),
-            .keys_limit_depth = keys_limit_depth_};
+    return take();
 }
 
 }  // namespace sframe::record

@@ -3,11 +3,13 @@
 // events for each process would never fire in one that lives for less than a period.
 #pragma once
 
+#include <chrono>
 #include <exception>
 
-#include "profile/namer.hpp"
+#include "profile/record/cgroup.hpp"
 #include "profile/record/event.hpp"
 #include "profile/record/side_band.hpp"
+#include "profile/stack.hpp"
 
 struct bpf_link;
 struct perf_buffer;
@@ -19,16 +21,25 @@ struct SamplerOptions {
     unsigned frequency = 499;
     unsigned max_stacks = 131072;
     bool all_processes = false;
+    std::optional<std::string> cgroup;
+    bool off_cpu = false;  // implies kernel_frames
+    bool kernel_frames = false;
 };
 
-struct Samples {
-    std::vector<profile::Stack> stacks;
+// How one period was sampled, and what it lacks.
+struct Conditions {
     Clock clock = Clock::cpu_clock;
     std::uint64_t lost_to_full_map = 0;
     std::uint64_t lost_otherwise = 0;
     std::uint64_t lost_records = 0;  // of mmap, fork and exec
     bool was_throttled = false;
     bool keys_limit_depth = false;  // this kernel's BPF, not kernel.perf_event_max_stack
+};
+
+struct Samples {
+    std::vector<profile::Stack> stacks;
+    Conditions conditions;
+    std::chrono::nanoseconds duration;
 };
 
 // Every call can throw std::runtime_error.
@@ -40,10 +51,14 @@ public:
     // Their threads, and the children that they start from now on, are followed too.
     void follow(pid_t pid);
     void follow_children_of_this_thread();
+    // Call it now and then, for the processes that were moved there and map nothing.
+    void follow_cgroup();
 
     void start();
     int records_fd() const;  // readable when there are records
     void read_records();
+    // Those since the last call.
+    Samples take();
     Samples stop();
 
 private:
@@ -55,8 +70,11 @@ private:
 
     void load(const SamplerOptions& options);
     bool open_events(Clock clock, unsigned frequency);
-    std::vector<profile::Stack> read_stacks() const;
+    void size_maps(const SamplerOptions& options);
+    bool is_followed(pid_t pid);
 
+    profile::Tracker& tracker_;
+    std::optional<Cgroup> cgroup_;
     SideBand side_band_;
     std::exception_ptr failure_;  // it cannot be thrown through libbpf
     Clock clock_ = Clock::cpu_clock;

@@ -21,8 +21,9 @@ public:
     static void request(perf_event_attr& event);
     void read(const perf_event_header& header);
 
-    std::uint64_t lost_records() const { return lost_records_; }
-    bool was_throttled() const { return was_throttled_; }
+    // Each since the last call.
+    std::uint64_t take_lost_records() { return std::exchange(lost_records_, 0); }
+    bool take_was_throttled() { return std::exchange(was_throttled_, false); }
 
 private:
     profile::Tracker& tracker_;

@@ -7,6 +7,11 @@
 
 #define STACKS_PID_LIMIT	(1 << 22)	/* the highest kernel.pid_max */
 #define STACKS_NAME_BYTES	16
+#define STACKS_WAITS		32768		/* threads that are blocked at one time */
+
+/* A process is followed for its mappings from its fork, but the command is sampled from its exec. */
+enum stacks_mark { STACKS_IGNORED, STACKS_SAMPLED, STACKS_BEFORE_EXEC };
+enum stacks_target { STACKS_OF_MARKED, STACKS_OF_CGROUP, STACKS_OF_ALL };
 
 #define STACKS_NOT_WALKED	0xffffffff	/* an end: the kernel's own walker made the stack */
 
@@ -17,18 +22,30 @@ struct stack_walk {
 	__u16 last_gap;
 };
 
-/* A key is this header and then max_depth addresses, innermost first, padded with zeros. */
+/*
+ * A key is this header, max_depth user addresses and max_kernel_depth kernel addresses.
+ * Each run is innermost first, and padded with zeros.
+ */
 struct stack_header {
 	__u32 pid;
 	__u32 generation;	/* changes whenever the process maps code from a file */
-	__u32 in_kernel;
-	__u32 depth;
+	__u16 period;		/* the loader takes one period's keys while the next fills */
+	__u16 in_kernel;
+	__u16 depth;
+	__u16 kernel_depth;
 	struct stack_walk walk;
 	char thread_name[STACKS_NAME_BYTES];
 };
 
+/* The addresses follow. */
+struct stack_record {
+	__u64 time;
+	struct stack_header key;
+};
+
 struct stack_count {
 	__u64 samples;
+	__u64 blocked_nanoseconds;
 	__u64 first_time;	/* CLOCK_MONOTONIC */
 };
 

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What `sframectl profile` can measure, whom, and where its reports go.
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "profile_fixture.hpp"
+
+namespace selftest {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+const std::string off_cpu = "sframectl profile --off-cpu --format folded -o $D/report ";
+
+uid_t owner_of(const std::string& path) {
+    struct stat status {};
+    check(lstat(path.c_str(), &status), path);
+    return status.st_uid;
+}
+
+TEST_F(Profile, OffCpuTimeRunsFromStartToTheKernelsFunction) {
+    const Report stacks = report(run(script(off_cpu + "-- ./naps 5")));
+    SCOPED_TRACE(stacks.messages + stacks.text);
+    ASSERT_EQ(stacks.status, 0);
+    const double in_long = stacks.samples(";long_nap;");
+    const double in_short = stacks.samples(";short_nap;");
+    EXPECT_GE(in_long, 5 * 290'000) << "in microseconds";
+    EXPECT_NEAR(in_long / (in_long + in_short), std::stod(stacks.messages), 0.03);
+    for (const std::string nap : {"long_nap", "short_nap"}) {
+        EXPECT_THAT(stacks.text,
+                    ContainsRegex("naps;_start;[^\n]*;main;" + nap +
+                                  ";[^\n]*;.kernel.;[^\n]*;do_nanosleep;[^\n]*schedule "));
+    }
+    EXPECT_THAT(stacks.text, Not(HasSubstr("bpf_")));
+    EXPECT_THAT(stacks.messages, ContainsRegex(" s blocked .off-cpu., 100.0% complete"));
+    fmt::print("# {} us in long_nap, {} in short_nap\n", in_long, in_short);
+}
+
+TEST_F(Profile, OffCpuCountsAWaitThatHasNotEnded) {
+    const Report stacks = report(run(script(off_cpu + "-d 5 -- sleep 1000")));
+    EXPECT_GT(stacks.samples(";do_nanosleep;"), 0) << stacks.messages << stacks.text;
+}
+
+TEST_F(Profile, KernelFramesOnlyOnRequest) {
+    const std::string command = "-- dd if=/dev/urandom of=/dev/null bs=1M count=20";
+    EXPECT_GT(folded("--kernel " + command).samples(";vfs_read;"), enough_samples);
+    const Report plain = folded(command);
+    EXPECT_GT(plain.samples(";[kernel] "), enough_samples);
+    EXPECT_EQ(plain.samples("[kernel];"), 0);
+}
+
+TEST_F(Profile, WritesSeveralFormatsInOneRun) {
+    const Report stacks = folded("--format svg,pprof,flat -o $D/svg -o $D/pprof -- ./split 100");
+    ASSERT_EQ(stacks.status, 0) << stacks.messages;
+    EXPECT_GT(stacks.samples(";main;heavy;work"), enough_samples);
+    EXPECT_THAT(read_file(directory_ / "svg"), HasSubstr(">heavy</text>"));
+    EXPECT_THAT(run({"zcat", directory_ / "pprof"}).output, HasSubstr("heavy"));
+    EXPECT_THAT(stacks.messages,
+                ContainsRegex("By self time\n[^\n]*\n[^\n]*%  work\n +[0-9]+% from heavy"));
+}
+
+TEST_F(Profile, SamplesSeveralProcesses) {
+    const Child first(script("cp split $D/first; exec $D/first 1000000"));
+    const Child second(script("cp split $D/second; exec $D/second 1000000"));
+    const Child third(script("cp split $D/third; exec $D/third 1000000"));
+    ASSERT_TRUE(runs_program(first, "first") && runs_program(second, "second"));
+    const Report stacks = folded(fmt::format("-d 3 -p '{} {}'", first.pid(), second.pid()));
+    EXPECT_GT(stacks.samples("first;_start;"), enough_samples) << stacks.messages;
+    EXPECT_GT(stacks.samples("second;_start;"), enough_samples);
+    EXPECT_EQ(stacks.samples("third"), 0);
+}
+
+TEST_F(Profile, SamplesACgroupAndWhatJoinsIt) {
+    const Child outsider(script("cp split $D/outsider; exec $D/outsider 1000000"));
+    const Report stacks = report(run(script(R"(
+        mkdir $D/groups; mount -t cgroup2 none $D/groups; G=$D/groups/profiled; mkdir -p $G/below
+        trap 'set +e; kill $early; wait; rmdir $G/below $G; umount $D/groups' EXIT
+        cp split $D/early; cp split $D/late
+        (echo 0 >$G/below/cgroup.procs; exec $D/early 1000000) & early=$!
+        $PROFILE --format folded --cgroup $G 2>$D/log & profiler=$!
+        until [ -s $D/log ]; do sleep 0.1; done
+        (echo 0 >$G/cgroup.procs; exec $D/late 200)
+        kill -TERM $profiler; wait $profiler)")));
+    SCOPED_TRACE(stacks.messages + stacks.text);
+    EXPECT_EQ(stacks.status, 0);
+    EXPECT_GT(stacks.samples("early;_start;"), enough_samples);
+    EXPECT_THAT(stacks.text, ContainsRegex("late;[^\n]*work"));
+    EXPECT_EQ(stacks.samples("outsider"), 0);
+}
+
+TEST_F(Profile, UserRunsTheCommandAndGetsTheReportButCannotRedirectIt) {
+    write_file(directory_ / "precious", "kept");
+    const Report stacks = report(run(script(R"(
+        mkdir -m 777 $D/theirs
+        $PROFILE --format folded,tree -o $D/theirs/tree --user 1234 -- bash -c "
+            grep -E '^(Uid|Gid|CapEff)' /proc/self/status; ln -s $D/precious $D/theirs/tree; ./split 100")")));
+    EXPECT_THAT(stacks.messages,
+                StartsWith("Uid:\t1234\t1234\t1234\t1234\nGid:\t1234\t1234\t1234\t1234\n"
+                           "CapEff:\t0000000000000000\n"));
+    EXPECT_GT(stacks.samples(";work"), enough_samples);
+    EXPECT_EQ(owner_of(directory_ / "report"), 1234);
+    EXPECT_THAT(read_file(directory_ / "theirs/tree"), HasSubstr("FUNCTION"));
+    EXPECT_EQ(read_file(directory_ / "precious"), "kept");
+    EXPECT_EQ(owner_of(directory_ / "precious"), 0);
+}
+
+TEST_F(Profile, ContinuousRunKeepsTheLastFilesAndNoGoneProgram) {
+    const Outcome outcome = run(script(R"(
+        mkdir $D/out; touch $D/out/notes; cp split $D/gone
+        sframectl profile -a --every 1 --keep 3 -o $D/out 2>$D/log & profiler=$!
+        until [ -s $D/log ]; do sleep 0.1; done
+        $D/gone 100
+        periods() { grep -c ' lost$' $D/log || true; }
+        goal=$(($(periods) + 4))
+        until [ $(periods) -ge $goal ]; do ./split 20; done
+        ls -l /proc/$profiler/fd
+        kill -TERM $profiler; wait $profiler
+        zcat $D/out/*.pb.gz >$D/all)"));
+    ASSERT_EQ(outcome.status, 0) << outcome.output;
+    EXPECT_THAT(outcome.output, Not(HasSubstr("/gone")));
+    const std::filesystem::directory_iterator files(directory_ / "out");
+    EXPECT_EQ(std::distance(begin(files), end(files)), 4);
+    EXPECT_TRUE(exists(directory_ / "out/notes"));
+    EXPECT_THAT(read_file(directory_ / "all"), HasSubstr("heavy"));
+    EXPECT_THAT(read_file(directory_ / "all"), Not(HasSubstr("/gone")));
+}
+
+TEST_F(Profile, OwnChildIsNotSampledBeforeItsExec) {
+    for (int round = 0; round < 3; round++) {
+        const Report stacks = report(
+            run(script("sframectl profile -F 4999 --format folded -o $D/report -- ./split 5")));
+        EXPECT_GT(stacks.samples("split;"), 0) << stacks.messages;
+        EXPECT_EQ(stacks.samples("sframectl"), 0) << stacks.text;
+    }
+}
+
+TEST_F(Profile, TellsOfATableThatItsServerCouldNotSupply) {
+    ASSERT_EQ(folded("-- bash -c './split 1; true'").status, 0);
+    set_parameter("max_file_bytes", 1);
+    const Report stacks =
+        report(run(script("cp split $D/late; $PROFILE -- bash -c \"$D/late; true\"")));
+    reload_module();
+    EXPECT_THAT(stacks.messages, HasSubstr("sframectl: " + directory_ / "late: "));
+}
+
+TEST_F(Profile, ProcessThatNeverRanHasNoShareOfCompleteStacks) {
+    const Child stopped([] { raise(SIGSTOP); });
+    stopped.wait_until_stopped();
+    const Report stacks = folded(fmt::format("-d 0.2 -p {}", stopped.pid()));
+    EXPECT_THAT(stacks.messages, ContainsRegex("0 samples .*, no user stacks, 0 lost\n$"));
+}
+
+TEST_F(Profile, RaisesItsOwnDescriptorLimitAlone) {
+    const Report stacks = report(run(script("ulimit -Sn 14; $PROFILE -- bash -c 'ulimit -Sn'")));
+    EXPECT_EQ(stacks.status, 0);
+    EXPECT_THAT(stacks.messages, StartsWith("14\n"));
+}
+
+TEST_F(Profile, RefusesOptionsThatCannotBeMet) {
+    const std::pair<const char*, const char*> cases[] = {
+        {"-a --format tree,flat,svg", "one -o for each format"},
+        {"-a --format tree,flat -o $D/./report", "two formats"},
+        {"-a --every 1 --format svg", "pprof files alone"},
+        {"-p 1,x", "process ids"},
+        {"-p ''", "process ids"},
+        {"--cgroup /tmp", "not a version 2 cgroup"},
+        {"--user no-such-user -- true", "no user 'no-such-user'"},
+    };
+    for (const auto& [arguments, advice] : cases) {
+        expect_refusal(run(script(std::string("$PROFILE ") + arguments)), exit_trouble, advice);
+    }
+    EXPECT_FALSE(exists(directory_ / "report"));
+}
+
+}  // namespace
+}  // namespace selftest

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What `profile` says on standard error, before its report and after.
+#pragma once
+
+#include "profile/profile.hpp"
+#include "profile/record/sampler.hpp"
+
+namespace sframe::ctl {
+
+void give_verdict(const profile::Profile& profile, const record::Conditions& conditions);
+void summarise(const profile::Profile& profile, const record::Conditions& conditions);
+
+}  // namespace sframe::ctl

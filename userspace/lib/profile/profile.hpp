@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Stacks with their names, from which each report is made.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "core/stack_counts.hpp"
+#include "profile/call_tree.hpp"
+
+namespace sframe::profile {
+
+struct Image {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t offset = 0;
+    std::string path;
+    std::string build_id;
+    bool is_program = false;
+};
+
+// An instruction, or a mark such as [guessed].
+struct Location {
+    symbols::Frames frames;
+    std::uint64_t address = 0;
+    std::optional<std::size_t> image{};
+};
+
+struct Sample {
+    pid_t pid = 0;
+    std::string process;
+    std::string thread;
+    std::string_view verdict;            // empty if there is no user stack
+    std::vector<std::size_t> locations;  // innermost first
+    std::uint64_t count = 0;
+    std::uint64_t blocked_nanoseconds = 0;
+};
+
+struct Culprit {
+    std::string path;
+    bool is_jit = false;  // the code is not the file's, but was made by that program
+
+    auto operator<=>(const Culprit&) const = default;
+};
+
+struct Profile {
+    std::vector<Image> images;
+    std::vector<Location> locations;
+    std::vector<Sample> samples;
+    // These go by Stack::weight().
+    CallTree tree;
+    StackCounts stacks;  // of the samples that have a user stack
+    std::map<Culprit, StackCounts> blame;
+    std::uint64_t at_depth_limit = 0;
+    // Why names are missing. The texts are untrusted.
+    std::vector<std::string> troubles;
+};
+
+}  // namespace sframe::profile
