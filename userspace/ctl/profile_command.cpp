@@ -52,6 +52,15 @@ Root debuginfod_if_usable() {
     }
 }
 
+// If a period took longer to name than to record, each would be longer than the last.
+std::chrono::steady_clock::time_point naming_deadline(const record::Options& options) {
+    using Time = std::chrono::steady_clock;
+    constexpr double min_seconds = 5;
+    const std::chrono::duration<double> patience(std::max(options.period_seconds / 2, min_seconds));
+    return options.period_seconds == 0 ? Time::time_point::max()
+                                       : Time::now() + std::chrono::ceil<Time::duration>(patience);
+}
+
 }  // namespace
 
 int run_profile(ProfileOptions options) {
@@ -60,7 +69,8 @@ int run_profile(ProfileOptions options) {
     const Root debuginfod = debuginfod_if_usable();
     bool wrote_all = true;
     const auto report = [&](const record::Period& period) {
-        const profile::Profile profile = profile::name_stacks(period.stacks, debuginfod);
+        const profile::Profile profile =
+            profile::name_stacks(period.stacks, {debuginfod, naming_deadline(options.record)});
         give_verdict(profile, period.conditions);
         wrote_all = outputs.write(profile, period) && wrote_all;
         summarise(profile, period.conditions);

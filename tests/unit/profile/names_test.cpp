@@ -39,7 +39,7 @@ std::string at(const std::string& marker) {
 }
 
 Profile profile_of(const Stack& stack, Tracker& tracker, const Root& last_resort = {}) {
-    return name_stacks(place_stacks({stack}, tracker), last_resort);
+    return name_stacks(place_stacks({stack}, tracker), {last_resort});
 }
 
 // Outermost first, without the thread's name.
@@ -227,6 +227,15 @@ TEST_F(Naming, ReaderIsConfinedAndItsDeathCostsOnlyThatFilesNames) {
                 ElementsAre(directory_ / "program: no names: the parser was killed"));
     EXPECT_THAT(names_of(profile).back(), unnamed);
     EXPECT_THAT(names_of(profile), Contains(StartsWith("__libc_start_main")));
+}
+
+TEST_F(Naming, NoFileIsBegunAfterTheDeadline) {
+    start(specimens + "pie");
+    Tracker tracker;
+    tracker.add_process(child_->pid());
+    const Profile profile = name_stacks(place_stacks({stack_}, tracker), {.deadline = {}});
+    EXPECT_THAT(profile.troubles, ElementsAre(testing::HasSubstr("names of 2 files")));
+    EXPECT_THAT(names_of(profile).back(), StartsWith("pie+0x"));
 }
 
 TEST_F(Naming, ProcessThatHasGoneIsForgotten) {

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/name_book.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "base/human.hpp"
 #include "base/locate.hpp"
 #include "symbols/reader.hpp"
 
@@ -15,30 +18,42 @@ std::uint64_t offset_in_file(const Site& site, std::uint64_t address) {
     return address - site.start + site.offset;
 }
 
-struct Wanted {
-    explicit Wanted(const PlacedStacks& placed) {
-        for (const PlacedStack& entry : placed.stacks) {
-            for (std::size_t index = 0; index < entry.sites.size(); index++) {
-                const std::uint64_t address = entry.stack.addresses[index];
-                add(entry.sites[index].at, entry.stack.pid, address);
-                if (index != 0) {
-                    add(entry.sites[index].before, entry.stack.pid, address - 1);
-                }
+// A file, or else the JIT map of a process.
+struct Source {
+    const OpenFile* file = nullptr;
+    pid_t pid = 0;
+    Offsets offsets;
+    std::uint64_t weight = 0;
+};
+
+std::vector<Source> busiest_first(const PlacedStacks& placed) {
+    std::map<std::pair<const OpenFile*, pid_t>, Source> sources;
+    const auto add = [&](const Site* site, const Stack& stack, std::uint64_t address) {
+        if (!site || (!site->file && !placed.jit_maps.at(stack.pid))) {
+            return;
+        }
+        Source& source = sources[{site->file.get(), site->file ? 0 : stack.pid}];
+        source.file = site->file.get();
+        source.pid = stack.pid;
+        source.offsets.insert(site->file ? offset_in_file(*site, address) : address);
+        source.weight += stack.weight();
+    };
+    for (const PlacedStack& entry : placed.stacks) {
+        for (std::size_t index = 0; index < entry.sites.size(); index++) {
+            add(entry.sites[index].at, entry.stack, entry.stack.addresses[index]);
+            if (index != 0) {
+                add(entry.sites[index].before, entry.stack, entry.stack.addresses[index] - 1);
             }
         }
     }
-
-    void add(const Site* site, pid_t pid, std::uint64_t address) {
-        if (site && site->file) {
-            in_files[site->file.get()].insert(offset_in_file(*site, address));
-        } else if (site) {
-            in_jit_maps[pid].insert(address);
-        }
+    std::vector<Source> sorted;
+    sorted.reserve(sources.size());
+    for (auto& [key, source] : sources) {
+        sorted.push_back(std::move(source));
     }
-
-    std::map<const OpenFile*, Offsets> in_files;
-    std::map<pid_t, Offsets> in_jit_maps;
-};
+    std::ranges::sort(sorted, std::greater(), &Source::weight);
+    return sorted;
+}
 
 Roots roots_for(const OpenFile& file, const Root& last_resort) {
     Roots roots = {
@@ -78,19 +93,27 @@ const symbols::Place* find_place(const std::map<Key, symbols::Names>& sources, K
 
 }  // namespace
 
-NameBook::NameBook(const PlacedStacks& placed, const Root& last_resort,
+NameBook::NameBook(const PlacedStacks& placed, const Search& search,
                    std::vector<std::string>& troubles) {
-    const Wanted wanted(placed);
-    for (const auto& [source, offsets] : wanted.in_files) {
-        files_[source] = read_or_complain(source->file, false, offsets,
-                                          roots_for(*source, last_resort), troubles);
-        if (source->has_changed()) {
-            files_.erase(source);
+    const std::vector<Source> sources = busiest_first(placed);
+    std::size_t left = sources.size();
+    for (const Source& source : sources) {
+        if (std::chrono::steady_clock::now() > search.deadline) {
+            troubles.push_back(fmt::format(
+                "there was no time to read the names of {}; raise --every", counted(left, "file")));
+            break;
         }
-    }
-    for (const auto& [pid, addresses] : wanted.in_jit_maps) {
-        if (const std::optional<File>& map = placed.jit_maps.at(pid)) {
-            jit_maps_[pid] = read_or_complain(*map, true, addresses, {}, troubles);
+        left--;
+        if (!source.file) {
+            jit_maps_[source.pid] = read_or_complain(*placed.jit_maps.at(source.pid), true,
+                                                     source.offsets, {}, troubles);
+            continue;
+        }
+        files_[source.file] =
+            read_or_complain(source.file->file, false, source.offsets,
+                             roots_for(*source.file, search.last_resort), troubles);
+        if (source.file->has_changed()) {
+            files_.erase(source.file);
         }
     }
 }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "profile/name_book.hpp"
 #include "symbols/code_file.hpp"
 #include "symbols/kernel_names.hpp"
 
@@ -50,8 +49,8 @@ std::string_view judge(const PlacedStack& placed, std::span<const Step> steps, P
 
 class Namer {
 public:
-    Namer(const PlacedStacks& placed, const Root& last_resort)
-        : book_(placed, last_resort, profile_.troubles) {}
+    Namer(const PlacedStacks& placed, const Search& search)
+        : book_(placed, search, profile_.troubles) {}
 
     void add(const PlacedStack& placed) {
         const Stack& stack = placed.stack;
@@ -183,8 +182,8 @@ private:
 
 }  // namespace
 
-Profile name_stacks(const PlacedStacks& placed, const Root& last_resort) {
-    Namer namer(placed, last_resort);
+Profile name_stacks(const PlacedStacks& placed, const Search& search) {
+    Namer namer(placed, search);
     for (const PlacedStack& stack : placed.stacks) {
         namer.add(stack);
     }
