@@ -21,8 +21,8 @@
 #if defined(CONFIG_LTO) && !defined(CONFIG_KPROBES)
 #error "sframe_unwind needs CONFIG_KPROBES to check its hooks in a kernel with CONFIG_LTO"
 #endif
-/* That helper is of the same age as ftrace's reach into perf's own code. */
-#if defined(CONFIG_ARM64) && !defined(SFU_HAVE_CONTEXT_LEVEL)
+/* Folios are of the same age as ftrace's reach into perf's own code, and 5.15 never got them. */
+#if defined(CONFIG_ARM64) && !defined(SFU_HAVE_FOLIOS)
 #error "sframe_unwind needs Linux 5.16 or later on arm64"
 #endif
 #ifndef SFU_HAVE_FPUT_SYNC

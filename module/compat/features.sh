@@ -14,7 +14,6 @@ probes()
 {
 	cat <<'END'
 AUPROBE			(void)current->utask->auprobe->insn
-CONTEXT_LEVEL		(void)!interrupt_context_level()
 FILELOCK_H		(void)FOUND_FILELOCK_H
 FILE_LOCK_CORE		(void)sizeof(struct file_lock_core)
 FILE_USER_PATH		file_user_path(file)

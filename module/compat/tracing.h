@@ -17,13 +17,16 @@
 #define ftrace_regs				pt_regs
 #define ftrace_regs_get_argument		regs_get_kernel_argument
 #define ftrace_regs_set_instruction_pointer	instruction_pointer_set
-#elif !defined(SFU_HAVE_FTRACE_ACCESSORS)
+#else
+#ifndef SFU_HAVE_FTRACE_ACCESSORS
 #define ftrace_regs_get_argument(fregs, n)	regs_get_kernel_argument(&(fregs)->regs, n)
+#endif
 #ifndef CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS
 /* The kernel's own macro does nothing there, and the callback has all registers. */
 #undef ftrace_regs_set_instruction_pointer
-#define ftrace_regs_set_instruction_pointer(fregs, ip) instruction_pointer_set(&(fregs)->regs, ip)
-#elif !defined(ftrace_regs_set_instruction_pointer)
+#define ftrace_regs_set_instruction_pointer(fregs, ip) \
+	instruction_pointer_set(arch_ftrace_get_regs(fregs), ip)
+#elif !defined(SFU_HAVE_FTRACE_ACCESSORS) && !defined(ftrace_regs_set_instruction_pointer)
 #define ftrace_regs_set_instruction_pointer	ftrace_instruction_pointer_set
 #endif
 #endif

@@ -33,12 +33,14 @@ removals()
 	END
 }
 
-build_without()
+# make_without KERNEL NAME...
+make_without()
 {
-	local feature=$1 kernel headers name
-	kernel=$("$ROOT/scripts/get-kernel" "$2")
+	local kernel headers name cross=()
+	kernel=$("$ROOT/scripts/get-kernel" "$1")
 	headers=$work/src/$(basename "$(readlink "$kernel/build")")
-	shift 2
+	[[ $1 != *arm64 ]] || cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+	shift
 
 	# sed replaces a file that it edits, so the originals of these links are safe.
 	rm -rf "${work:?}"/*
@@ -48,9 +50,14 @@ build_without()
 		grep -rlIZw "$name" "$work/src" | xargs -0 sed -i "s/\b$name\b/removed_$name/g"
 	done
 	cp -r "$ROOT"/{Kbuild,include,module} "$work"
-	make -s -C "$headers" M="$work" W=1 CONFIG_WERROR=y modules || die "it fails without $feature"
-	! grep -w "SFU_HAVE_$feature" "$work/kernel_features.h" || die "$feature was not taken out"
-	echo "it builds without $feature"
+	make -s -C "$headers" M="$work" W=1 CONFIG_WERROR=y "${cross[@]}" modules
+}
+
+build_without()
+{
+	make_without "${@:2}" || die "it fails without $1"
+	! grep -w "SFU_HAVE_$1" "$work/kernel_features.h" || die "$1 was not taken out"
+	echo "it builds without $1"
 }
 
 mkdir -p "$CACHE"
@@ -61,6 +68,9 @@ oldest=$("$ROOT/scripts/build-module" 5.10)
 for feature in $REPLACEMENTS; do
 	! grep -w "SFU_HAVE_$feature" "${oldest%/*}/kernel_features.h" || die "no kernel lacks $feature"
 done
+# Late updates of 5.15 have much of 5.16, but no folios.
+complaints=$(make_without 6.1-arm64 filemap_get_folio 2>&1) || true
+[[ $complaints == *'5.16 or later on arm64'* ]] || die "an older arm64 kernel is not refused by name"
 while read -ra removal; do
 	build_without "${removal[@]}"
 done < <(removals)
