@@ -49,7 +49,8 @@ expect "a value after =" "$(offers sframe-lint --format = sa)" sarif
 expect "a rule" "$(offers sframe-lint --explain no-sfr)" no-sframe
 expect "a rule in a list" "$(offers sframe-lint --ignore only-plt,no-sfr)" only-plt,no-sframe
 expect "a path" "$(offers sframe-lint --quiet '')" ''
-expect "a report format" "$(offers sframectl profile --format '')" 'folded svg tree'
+expect "a report format" "$(offers sframectl profile --format '')" 'flat folded pprof svg tree'
+expect "a user" "$(offers sframectl profile --user roo)" root
 expect "a command" "$(offers sframectl profile -- sframe-li | xargs -n 1 | uniq)" sframe-lint
 expect "the command's own options" "$(offers sframectl profile -- ls --)" ''
 [[ " $(offers sframectl profile -p '') " == *" $$ "* ]] || fail "-p does not offer this process"
