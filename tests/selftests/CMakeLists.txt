@@ -193,6 +193,8 @@ add_guest_test(kcsan long_soak --parallel --timeout 2700
     SFRAME_SOAK_SECONDS=600 SFRAME_SOAK_RELOADS=8 /selftests/soak_test")
 set_property(TEST guest.kcsan.long_soak APPEND PROPERTY LABELS wide)
 if(SFRAME_CTL)
+  # CTest starts the costliest first, so that no long test ends the run beside an idle CPU.
+  set_tests_properties(guest.6.12.steps_test guest.6.1.profile_test PROPERTIES COST 500)
   add_guest_test(6.12 stress --timeout 2700 --program perf --program stress-ng
     --add "${CMAKE_CURRENT_SOURCE_DIR}/stress.sh=/stress" -- /stress)
   set_property(TEST guest.6.12.stress APPEND PROPERTY LABELS wide)
