@@ -32,10 +32,12 @@ protected:
 #ifdef __aarch64__
 constexpr int perf_pc = PERF_REG_ARM64_PC;
 constexpr int second_instruction = 4;
+constexpr int after_trampolines_syscall = -1;
 constexpr std::uint64_t return_address_of_start = 0;
 #else
 constexpr int perf_pc = PERF_REG_X86_IP;
 constexpr int second_instruction = 1;
+constexpr int after_trampolines_syscall = 13;
 constexpr std::uint64_t return_address_of_start = 1;  // argc
 #endif
 
@@ -170,9 +172,9 @@ TEST_F(Contexts, ThroughUretprobeTrampolines) {
                 ElementsAreArray(slice(expected, 2, callers - 1)));
 }
 
-// The kernel keeps its record of a probed call that longjmp has left. The next call from this
-// frame uses the same stack slot, for a return address that has no rule and is no trampoline.
 // The probed instruction runs in a slot, and the return goes through a trampoline.
+// Late in the trampoline's system call only the kernel's own stack has the return address, so a
+// stack may be cut there. That is about 4% of these samples under KASAN.
 TEST_F(Contexts, TimerSampleWithinAProbeHasItsCallers) {
     in_child([&] {
         // The first can be a push, which the kernel emulates.
@@ -196,18 +198,27 @@ TEST_F(Contexts, TimerSampleWithinAProbeHasItsCallers) {
             }
             for (const Sample& sample : sampler.take_samples()) {
                 const auto is_in_hop = [&](std::uint64_t address) { return address - in_hop < 64; };
-                if (sample.rest.back() - probe_page < 4096) {
-                    in_probe++;
-                    right += std::ranges::any_of(slice(sample.chain, 1, 2), is_in_hop) ? 1 : 0;
+                const std::uint64_t offset = sample.rest.back() - probe_page;
+                if (offset >= 4096) {
+                    continue;
+                }
+                in_probe++;
+                if (std::ranges::any_of(slice(sample.chain, 1, 2), is_in_hop)) {
+                    right++;
+                } else {
+                    EXPECT_EQ(static_cast<int>(offset), after_trampolines_syscall);
+                    EXPECT_EQ(sample.chain.size(), 1) << describe(sample.chain);
                 }
             }
         }
         std::printf("# %d of %d samples in the probes' page have their callers\n", right, in_probe);
         EXPECT_GE(in_probe, 20);
-        EXPECT_GE(right, in_probe * 95 / 100);
+        EXPECT_GE(right, in_probe * 85 / 100);
     });
 }
 
+// The kernel keeps its record of a probed call that longjmp has left. The next call from this
+// frame uses the same stack slot, for a return address that has no rule and is no trampoline.
 TEST_F(Contexts, UretprobeLeftByLongjmpChangesNoLaterFrame) {
     in_child([&] {
         static std::jmp_buf back;
