@@ -11,8 +11,10 @@ Names read_names(const File& file, const Question& question, const Roots& roots)
     if (question.is_jit_map) {
         const JitMap map(as_text(file.bytes()));
         for (const std::uint64_t address : question.offsets) {
-            const std::string* name = map.find(address);
-            names.places[address].frames = name ? Frames{{*name}} : Frames{};
+            Frames& frames = names.places[address].frames;
+            if (const std::string* name = map.find(address)) {
+                frames.push_back({*name});
+            }
         }
         return names;
     }
