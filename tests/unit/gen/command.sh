@@ -47,7 +47,7 @@ expect 2 'is the input file' gen program -o ./program
 expect 2 'nowhere/table' gen program -o nowhere/table
 expect 2 '\x1b[31m' gen $'\e[31m' -o table
 expect 2 'required' gen
-expect 2 'Subcommands'
+expect 2 'doctor'
 (
 	ulimit -f 1
 	expect 2 'File too large' gen "$build/bin/sframectl" -o table

@@ -118,6 +118,7 @@ void restrict_system_calls(Input input) {
         const scmp_arg_cmp own_fd{0, SCMP_CMP_GT, STDERR_FILENO, 0};
         allow(SCMP_SYS(sigaltstack));
         allow(SCMP_SYS(pipe2));
+        allow(SCMP_SYS(fcntl), own_fd);
         allow(SCMP_SYS(write), own_fd);
         allow(SCMP_SYS(close), own_fd);
     }
