@@ -99,9 +99,9 @@ static noinline bool add_stubs(struct compiler *c, u32 start)
 		number = sframe_draft_rule(draft, &c->row.rule);
 		if (number < 0)
 			return fail(c, SFRAME_ERR_TOO_MANY_RULES);
-		if (rows[stubs.num_rows - 1] >> SFRAME_ROW_RULE_BITS == c->row.start)
+		if (rows[stubs.num_rows - 1] >> (32 - SFRAME_STUB_SHIFT) == c->row.start)
 			stubs.num_rows--;
-		rows[stubs.num_rows++] = c->row.start << SFRAME_ROW_RULE_BITS | number;
+		rows[stubs.num_rows++] = c->row.start << (32 - SFRAME_STUB_SHIFT) | number;
 	}
 	draft->num_stub_rows += stubs.num_rows;
 

@@ -79,44 +79,71 @@ int sframe_draft_rule(struct sframe_draft *draft, const struct sframe_rule *rule
 	return draft->slots[slot];
 }
 
-static void pack_rows(const struct sframe_draft *draft, u32 shift, u32 num_buckets, u32 *index,
-		      u32 *rows)
+static void put_row(u8 *row, u32 word)
 {
-	const struct sframe_changes *code = &draft->code;
-	u32 bucket = 0, i;
+	word = sframe_get32(SFRAME_HOST_IS_BIG_ENDIAN, word);
+	memcpy(row, &word, sizeof(word));
+}
 
-	rows[0] = SFRAME_NO_RULE;
-	for (i = 1; i < code->count; i++) {
+/* From the last, since each word reaches into the row before. */
+static void pack_rows(const struct sframe_draft *draft, const struct sframe_table *table,
+		      u32 num_buckets, u32 *index, u8 *rows)
+{
+	u32 shift = table->shift, row_bytes = table->row_bytes;
+	const struct sframe_changes *code = &draft->code;
+	u32 bucket = num_buckets, i;
+
+	for (i = code->count - 1; i; i--) {
 		u32 offset = code->offsets[i];
 
-		while (bucket <= offset >> shift)
-			index[bucket++] = i;
-		rows[i] = (offset & ((1U << shift) - 1)) << SFRAME_ROW_RULE_BITS | code->rules[i];
+		while (bucket > offset >> shift)
+			index[bucket--] = i + 1;
+		put_row(rows + (size_t)i * row_bytes,
+			offset << (32 - shift) | (u32)code->rules[i] << (32 - 8 * row_bytes));
 		if (i % ROWS_PER_YIELD == 0 && draft->env->yield)
 			draft->env->yield(draft->env);
 	}
-	while (bucket <= num_buckets)
-		index[bucket++] = code->count;
+	put_row(rows, SFRAME_NO_RULE);
+	do {
+		index[bucket] = 1;
+	} while (bucket--);
+}
+
+static const u8 *pack_stub_rows(const struct sframe_draft *draft, u8 *rows)
+{
+	u32 i;
+
+	for (i = 0; i < draft->num_stub_rows; i++)
+		put_row(rows + i * sizeof(u32), draft->stub_rows[i]);
+	return rows;
+}
+
+static u32 choose_shift(u32 span, u32 num_rows)
+{
+	u32 shift = 1;
+
+	while (shift < SFRAME_MAX_SHIFT && span >> shift > num_rows / MIN_ROWS_PER_BUCKET)
+		shift++;
+	return shift;
 }
 
 struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
 				       const struct sframe_code *code, struct sframe_refusal *refusal)
 {
 	u32 span = draft->code.offsets[draft->code.count - 1];
+	u32 shift = choose_shift(span, draft->code.count), num_buckets = (span >> shift) + 1;
+	u32 row_bytes = draft->num_rules <= 1U << (24 - shift) ? 3 : 4;
 	u64 segment_bytes = code->num_segments * sizeof(struct sframe_segment);
 	u64 rule_bytes = draft->num_rules * sizeof(struct sframe_rule);
 	u64 stub_bytes = (u64)draft->num_stub_rows * sizeof(u32);
-	u64 row_bytes = (u64)draft->code.count * sizeof(u32);
-	u32 shift = 0, num_buckets, *index, *rows;
+	u64 index_bytes = (num_buckets + 1ULL) * sizeof(u32);
+	u64 all_row_bytes = (draft->code.count - 1ULL) * row_bytes + sizeof(u32);
 	struct sframe_table *table;
-	u64 index_bytes, bytes;
+	u32 *index;
 	u8 *cursor;
+	u64 bytes;
 
-	while (shift < SFRAME_MAX_SHIFT && span >> shift > draft->code.count / MIN_ROWS_PER_BUCKET)
-		shift++;
-	num_buckets = (span >> shift) + 1;
-	index_bytes = (num_buckets + 1ULL) * sizeof(u32);
-	bytes = sizeof(*table) + segment_bytes + rule_bytes + index_bytes + row_bytes + stub_bytes;
+	bytes = sizeof(*table) + segment_bytes + rule_bytes + stub_bytes + index_bytes + all_row_bytes;
 	if (bytes > draft->env->max_bytes) {
 		sframe_refuse(refusal, SFRAME_ERR_TOO_LARGE, 0);
 		return NULL;
@@ -130,17 +157,17 @@ struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
 		.base = draft->base,
 		.span = span,
 		.shift = shift,
+		.row_bytes = row_bytes,
 		.num_segments = code->num_segments,
 		.num_rules = draft->num_rules,
 		.bytes = bytes,
 	};
 	table->segments = memcpy(carve(&cursor, segment_bytes), code->segments, segment_bytes);
 	table->rules = memcpy(carve(&cursor, rule_bytes), draft->rules, rule_bytes);
-	table->stub_rows = memcpy(carve(&cursor, stub_bytes), draft->stub_rows, stub_bytes);
+	table->stub_rows = pack_stub_rows(draft, carve(&cursor, stub_bytes));
 	index = carve(&cursor, index_bytes);
-	rows = carve(&cursor, row_bytes);
-	pack_rows(draft, shift, num_buckets, index, rows);
+	pack_rows(draft, table, num_buckets, index, cursor);
 	table->index = index;
-	table->rows = rows;
+	table->rows = cursor;
 	return table;
 }

@@ -23,7 +23,7 @@ struct sframe_draft {
 	struct sframe_env *env;
 	void *memory;
 	struct sframe_changes code;
-	u32 *stub_rows;		/* packed already; the first is a spare */
+	u32 *stub_rows;		/* as words; the first is a spare */
 	u32 num_stub_rows;
 	struct sframe_rule *rules;
 	u32 num_rules;

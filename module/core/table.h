@@ -5,8 +5,11 @@
  * Functions are gone. What is left is a flat, sorted list of the addresses at
  * which the rule changes. The span of those addresses is cut into buckets of
  * 1 << shift bytes, and index[] gives each bucket's first row. So a row needs
- * only its offset in its bucket and the number of one of the distinct rules,
- * 16 bits each.
+ * only its offset in its bucket and the number of one of the distinct rules.
+ *
+ * A row is read as a little-endian word, with the offset in its top bits and the
+ * number below. Nearly always they fit in three bytes. The rows then overlap, and
+ * a word's lowest byte belongs to the row before.
  *
  * A run of repeating stubs (a PLT) is a single row with an SFRAME_RULE_STUBS
  * rule. That rule leads to the rows of one stub, which follow all the others.
@@ -18,9 +21,9 @@
 
 #define SFRAME_MAX_SEGMENTS	16
 
-#define SFRAME_ROW_RULE_BITS	16
-#define SFRAME_ROW_RULE_MASK	U16_MAX
 #define SFRAME_MAX_SHIFT	16
+/* A stub's rows take four bytes each, and have this shift. */
+#define SFRAME_STUB_SHIFT	16
 
 struct sframe_segment {
 	u64 address;
@@ -46,13 +49,14 @@ struct sframe_stubs {
 struct sframe_table {
 	u64 base;
 	u32 span;
-	u32 shift;
+	u32 shift;		/* at least 1 */
+	u32 row_bytes;
+	u32 num_segments;
 	const u32 *index;
-	const u32 *rows;
-	const u32 *stub_rows;
+	const u8 *rows;
+	const u8 *stub_rows;
 	const struct sframe_rule *rules;
 	const struct sframe_segment *segments;
-	u32 num_segments;
 
 	u32 functions;
 	u32 bad_functions;

@@ -11,7 +11,6 @@ set -euo pipefail
 [ $# -eq 1 ] || die "usage: gen.sh BUILD_DIR"
 build=$1
 RUNS=5
-MAX_BYTES_A_ROW=6
 LIBRARIES=/usr/lib/x86_64-linux-gnu
 llvm=$(find $LIBRARIES -maxdepth 1 -name 'libLLVM-*.so*' -type f | sort -V | tail -n 1)
 [ -n "$llvm" ] || die "there is no libLLVM in $LIBRARIES"
@@ -37,11 +36,12 @@ awk -v ours="$ours" -v theirs="$theirs" -v name="${llvm##*/}" 'BEGIN {
 	printf "%.0f ms\t%.0f ms\t%.1fx as fast\tat least 5x\n", ours / 1000, theirs / 1000, theirs / ours
 }'
 
+declare -A max_bytes_a_row=([$LIBRARIES/libc.so.6]=6 [$llvm]=4.0)
 for library in $LIBRARIES/libc.so.6 "$llvm"; do
 	"$build/bin/sframectl" gen "$library" -o "$work/table" >/dev/null
 	"$build/oracle/check-gen" "$library" "$work/table" |
-		awk -v name="${library##*/}" -v limit=$MAX_BYTES_A_ROW '{
+		awk -v name="${library##*/}" -v limit="${max_bytes_a_row[$library]}" '{
 			printf "Table bytes a row, %s\tits rows\t%d bytes\t%d rows\t", name, $6, $7
-			printf "%.2f\tat most %d\n", $6 / $7, limit
+			printf "%.2f\tat most %s\n", $6 / $7, limit
 		}'
 done

@@ -93,6 +93,26 @@ TEST(Table, DistinctRulesAreBounded) {
     EXPECT_EQ(compile_one(function, 2).refusal.error, SFRAME_ERR_TOO_MANY_RULES);
 }
 
+// Rows that lie so far apart leave a byte for the rule's number.
+TEST(Table, RowsWidenWhenTheirRulesDoNotFit) {
+    constexpr std::uint32_t distance = 40000;
+    for (const auto& [rows, row_bytes] : {std::pair{255U, 3U}, {256U, 4U}}) {
+        RawFunction function{0x1000, rows * distance, {}};
+        for (std::uint32_t i = 0; i < rows; i++) {
+            function.rows.push_back({i * distance, true, {std::int32_t(8 * i)}});
+        }
+        const Verdict verdict = compile_one(function, 2);
+        ASSERT_TRUE(verdict.table);
+        EXPECT_EQ(verdict.table->row_bytes, row_bytes);
+        for (std::uint32_t i = 0; i < rows; i++) {
+            for (const std::uint32_t offset : {i * distance, (i + 1) * distance - 1}) {
+                ASSERT_EQ(rule_at(verdict, 0x1000 + offset),
+                          fmt::format("r7+{} [cfa-8] same", 8 * i));
+            }
+        }
+    }
+}
+
 TEST(Table, SharedRowsAreReadOnlyAsOftenAsTheHeaderCountsThem) {
     const Verdict verdict = compile(with_shared_rows(1000));
     ASSERT_TRUE(verdict.table);
