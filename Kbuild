@@ -6,7 +6,8 @@ sframe_unwind-y := $(addprefix module/, \
 	mm/mappings.o mm/space.o mm/memory.o mm/vmas.o mm/moved.o mm/resync.o mm/defer.o \
 	mm/update.o mm/scan.o \
 	files/budget.o files/alloc.o files/usage.o files/ask.o files/read.o files/origin.o \
-	files/turn.o files/watch.o files/file.o files/shrinker.o files/recognise.o files/loader.o \
+	files/turn.o files/watch.o files/epoch.o files/file.o files/shrinker.o files/recognise.o \
+	files/loader.o \
 	control/loan.o control/request.o control/supply.o control/device.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
 sframe_unwind-$(CONFIG_ARM64) += module/arch/arm64_lr.o

@@ -3,7 +3,6 @@
 #ifndef SFU_HOST_H
 #define SFU_HOST_H
 
-#include <linux/nospec.h>
 #include <linux/uaccess.h>
 
 #include "arch.h"
@@ -11,7 +10,7 @@
 #include "mm/memory.h"
 #include "probes.h"
 
-/* Used under rcu_read_lock() and pagefault_disable(). */
+/* Used under rcu_read_lock_sched() and pagefault_disable(). */
 struct sframe_host {
 	const struct pt_regs *regs;
 	u64 pc;			/* these two can differ from @regs in a probe */
@@ -20,14 +19,13 @@ struct sframe_host {
 	const struct sfu_mapping *last_mapping;
 	u64 last_page;		/* the number of the page that @last_memory is for */
 	enum sframe_memory last_memory;
-	unsigned long read_limit;
-	u64 tag_bits;		/* that a read keeps */
+	struct sfu_arch_bounds bounds;
 };
 
-static __always_inline bool sframe_host_begin(struct sframe_host *host)
+static __always_inline bool sframe_host_begin(struct sframe_host *host, u64 address)
 {
-	/* The addresses to read are not known yet, so this names any, and each read checks. */
-	return user_read_access_begin((const void __user *)PAGE_SIZE, sizeof(u64));
+	/* The later addresses are not known yet, so each read confines its own. */
+	return user_read_access_begin((const void __user *)sfu_arch_untag(address), sizeof(u64));
 }
 
 static __always_inline void sframe_host_end(struct sframe_host *host)
@@ -37,18 +35,23 @@ static __always_inline void sframe_host_end(struct sframe_host *host)
 
 static __always_inline bool sframe_host_read(struct sframe_host *host, u64 address, u64 *word)
 {
-	unsigned long limit = host->read_limit;
-	u64 value, untagged = sfu_arch_untag(address);
+	u64 value;
 
-	if (unlikely(untagged >= limit))
-		return false;
 	/* The value selects a cache line, so not even speculation may read the kernel. */
-	address = array_index_nospec(untagged, limit) | ((address ^ untagged) & host->tag_bits);
+	if (unlikely(!sfu_arch_confine(&host->bounds, &address)))
+		return false;
 	unsafe_get_user(value, (const u64 __user *)address, fault);
 	*word = value;
 	return true;
 fault:
 	return false;
+}
+
+static __always_inline u64 sframe_host_read_or(struct sframe_host *host, u64 address, u64 fallback)
+{
+	if (unlikely(!sfu_arch_confine(&host->bounds, &address)))
+		return fallback;
+	return sfu_arch_load_or(address, fallback);
 }
 
 static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *host, u64 address)
@@ -66,6 +69,11 @@ static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *hos
 	if (!table)
 		return NULL;
 	return sframe_lookup_offset(table, address - mapping->start + mapping->offset);
+}
+
+static inline u32 sframe_host_file_id(struct sframe_host *host)
+{
+	return host->last_mapping->file->id;
 }
 
 static inline enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address)

@@ -11,6 +11,7 @@
 #include "files/file.h"
 #include "files/shrinker.h"
 #include "hooks.h"
+#include "mm/mappings.h"
 #include "mm/scan.h"
 #include "mm/update.h"
 #include "sample.h"
@@ -23,6 +24,7 @@ static int __init sframe_unwind_init(void)
 	sfu_budget_init((u64)totalram_pages() << PAGE_SHIFT);
 	sfu_alloc_init(sfu_file_evict);
 	sfu_file_init();
+	sfu_mappings_init();
 	err = sfu_sample_init();
 	if (err)
 		return err;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The sample path. An exact sample writes only to memory of its own CPU. */
+#include <linux/mm.h>
 #include <linux/percpu.h>
+#include <linux/slab.h>
 
 #include "core/walk.h"
+#include "files/epoch.h"
 #include "files/file.h"
 #include "host.h"
 #include "mm/space.h"
@@ -12,17 +15,23 @@
 #include "events.h"
 
 struct cpu_state {
-	u64 exact_samples;
-	u64 ends[SFRAME_NR_ENDS];	/* of the other samples */
-	u64 stock_samples;
+	u64 blameless_ends[SFRAME_END_DEPTH + 1];	/* of samples with a rule for each frame */
 	u64 table_frames;
-	u64 fp_frames;
+	struct sframe_cache *cache;
 	unsigned long table_epoch;
 	bool cache_busy;
-	struct sframe_cache cache;
+	u64 stock_samples;
+	u64 fp_frames;
+	u64 ends[SFRAME_NR_ENDS];	/* of the other samples */
 };
 
-static struct cpu_state __percpu *cpu_states;
+static DEFINE_PER_CPU_ALIGNED(struct cpu_state, cpu_state);
+
+static noinline void forget_replaced_rules(struct cpu_state *cpu, unsigned long epoch)
+{
+	sframe_cache_forget(cpu->cache, sfu_table_may_be_newer, cpu->table_epoch);
+	cpu->table_epoch = epoch;
+}
 
 /*
  * A walk that interrupts another goes without the cache. One that arrives
@@ -38,11 +47,9 @@ static struct sframe_cache *claim_cache(struct cpu_state *cpu)
 	barrier();
 
 	epoch = sfu_table_epoch();
-	if (unlikely(cpu->table_epoch != epoch)) {
-		memset(&cpu->cache, 0, sizeof(cpu->cache));
-		cpu->table_epoch = epoch;
-	}
-	return &cpu->cache;
+	if (unlikely(cpu->table_epoch != epoch))
+		forget_replaced_rules(cpu, epoch);
+	return cpu->cache;
 }
 
 static void release_cache(struct cpu_state *cpu)
@@ -67,41 +74,42 @@ static void blame(const struct sfu_mapping_list *list, u64 address, bool guessed
 }
 
 static noinline void count_inexact(const struct sfu_mapping_list *list,
-				   const struct sframe_walk *walk, const u64 *first,
-				   enum sframe_end end)
+				   const struct sframe_walk *walk, enum sframe_end end)
 {
-	const u64 *gap = walk->first_gap;
+	const u64 *first = walk->first, *gap = walk->first_gap;
 
-	this_cpu_inc(cpu_states->ends[end]);
-	this_cpu_add(cpu_states->fp_frames, walk->fp_frames);
+	this_cpu_inc(cpu_state.ends[end]);
+	this_cpu_add(cpu_state.fp_frames, walk->fp_frames);
 	trace_sframe_walk_done(end, gap ? gap - first + 1 : 0, gap ? walk->last_gap - first + 1 : 0);
 	/* The first code that had no rule is the one to fix, wherever the walk then ended. */
 	if (end != SFRAME_END_DEPTH)
 		blame(list, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
 }
 
-static u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list, u64 *first,
-		      u32 room)
+static __always_inline u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list,
+				      u64 *first, u32 room)
 {
-	struct cpu_state *cpu = this_cpu_ptr(cpu_states);
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct sframe_host host = {
 		.regs = regs,
 		.pc = instruction_pointer(regs),
 		.sp = user_stack_pointer(regs),
 		.list = list,
-		.read_limit = TASK_SIZE_MAX - sizeof(u64) + 1,
-		.tag_bits = sfu_arch_tag_bits_to_keep(),
+		.bounds = sfu_arch_bounds(),
 	};
-	struct sframe_walk walk;
+	/* Clearing it first would cost as much as a frame. sframe_walk() sets the rest. */
+	struct sframe_walk walk __uninitialized;
 	enum sframe_end end;
 	u32 stored;
 
-	if (unlikely(current->utask))
+	walk.at_function_entry = false;
+	if (unlikely(current->utask)) {
 		sfu_probes_real_registers(&host.pc, &host.sp);
+		walk.at_function_entry = sfu_arch_probe_is_at_function_entry();
+	}
 	walk.host = &host;
 	walk.cache = claim_cache(cpu);
 	walk.cache_tag = list->tag;
-	walk.at_function_entry = sfu_arch_probe_is_at_function_entry();
 	walk.next = first;
 	walk.limit = first + room;
 	pagefault_disable();
@@ -112,12 +120,12 @@ static u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list,
 
 	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
 	stored = walk.next - first;
-	this_cpu_add(cpu_states->table_frames, stored - 1 - walk.fp_frames);
-	if (likely(end == SFRAME_END_OUTERMOST && !walk.first_gap)) {
-		this_cpu_inc(cpu_states->exact_samples);
+	this_cpu_add(cpu_state.table_frames, stored - 1 - walk.fp_frames);
+	if (likely(!walk.first_gap && (end == SFRAME_END_OUTERMOST || end == SFRAME_END_DEPTH))) {
+		this_cpu_inc(cpu_state.blameless_ends[end]);
 		trace_sframe_walk_done(end, 0, 0);
 	} else {
-		count_inexact(list, &walk, first, end);
+		count_inexact(list, &walk, end);
 	}
 	return stored;
 }
@@ -144,8 +152,7 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 	const struct sfu_mapping_list *list = NULL;
 	u32 stored = 0;
 
-	preempt_disable();
-	rcu_read_lock();
+	rcu_read_lock_sched();
 	if (room && has_own_user_stack(regs))
 		list = sfu_space_list(current->mm);
 	if (list && sfu_arch_can_read_user(regs)) {
@@ -153,10 +160,9 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 	} else {
 		if (room)
 			sfu_arch_note_first_caller(false);
-		this_cpu_inc(cpu_states->stock_samples);
+		this_cpu_inc(cpu_state.stock_samples);
 	}
-	rcu_read_unlock();
-	preempt_enable();
+	rcu_read_unlock_sched();
 	return stored;
 }
 
@@ -166,11 +172,12 @@ void sfu_sample_status(struct sframe_status *status)
 
 	BUILD_BUG_ON(ARRAY_SIZE(status->ends) < SFRAME_NR_ENDS);
 	for_each_possible_cpu(cpu) {
-		const struct cpu_state *state = per_cpu_ptr(cpu_states, cpu);
+		const struct cpu_state *state = per_cpu_ptr(&cpu_state, cpu);
 
 		for (end = 0; end < SFRAME_NR_ENDS; end++)
 			status->ends[end] += READ_ONCE(state->ends[end]);
-		status->exact_samples += READ_ONCE(state->exact_samples);
+		status->exact_samples += READ_ONCE(state->blameless_ends[SFRAME_END_OUTERMOST]);
+		status->ends[SFRAME_END_DEPTH] += READ_ONCE(state->blameless_ends[SFRAME_END_DEPTH]);
 		status->stock_samples += READ_ONCE(state->stock_samples);
 		status->table_frames += READ_ONCE(state->table_frames);
 		status->fp_frames += READ_ONCE(state->fp_frames);
@@ -182,11 +189,25 @@ void sfu_sample_status(struct sframe_status *status)
 
 int sfu_sample_init(void)
 {
-	cpu_states = alloc_percpu(struct cpu_state);
-	return cpu_states ? 0 : -ENOMEM;
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		/* It is larger than a per-CPU allocation can be. */
+		struct sframe_cache *cache = kvzalloc_node(sizeof(*cache), GFP_KERNEL, cpu_to_node(cpu));
+
+		if (!cache) {
+			sfu_sample_exit();
+			return -ENOMEM;
+		}
+		per_cpu(cpu_state.cache, cpu) = cache;
+	}
+	return 0;
 }
 
 void sfu_sample_exit(void)
 {
-	free_percpu(cpu_states);
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		kvfree(per_cpu(cpu_state.cache, cpu));
 }

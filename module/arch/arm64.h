@@ -4,6 +4,7 @@
 #define SFU_ARCH_ARM64_H
 
 #include <linux/mm.h>
+#include <linux/nospec.h>
 #include <linux/ptrace.h>
 #include <linux/uaccess.h>
 #include <asm/cpufeature.h>
@@ -28,10 +29,39 @@ static __always_inline u64 sfu_arch_untag(u64 address)
 	return address & GENMASK_ULL(55, 0);
 }
 
+struct sfu_arch_bounds {
+	unsigned long limit;
+	u64 tag_bits;		/* that a read keeps */
+};
+
 /* A task that has asked for tags may have them checked. For any other, the kernel refuses one. */
-static inline u64 sfu_arch_tag_bits_to_keep(void)
+static inline struct sfu_arch_bounds sfu_arch_bounds(void)
 {
-	return test_thread_flag(TIF_TAGGED_ADDR) ? U64_MAX : 0;
+	return (struct sfu_arch_bounds){
+		.limit = TASK_SIZE_MAX - sizeof(u64) + 1,
+		.tag_bits = test_thread_flag(TIF_TAGGED_ADDR) ? U64_MAX : 0,
+	};
+}
+
+static __always_inline bool sfu_arch_confine(const struct sfu_arch_bounds *bounds, u64 *address)
+{
+	unsigned long limit = bounds->limit;
+	u64 untagged = sfu_arch_untag(*address);
+
+	if (unlikely(untagged >= limit))
+		return false;
+	*address = array_index_nospec(untagged, limit) | ((*address ^ untagged) & bounds->tag_bits);
+	return true;
+}
+
+static __always_inline u64 sfu_arch_load_or(u64 address, u64 fallback)
+{
+	u64 word;
+
+	unsafe_get_user(word, (const u64 __user *)address, fault);
+	return word;
+fault:
+	return fallback;
 }
 
 /* A signature fills the bits that no address uses, except the one that marks the kernel's half. */

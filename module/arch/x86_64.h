@@ -4,9 +4,11 @@
 #define SFU_ARCH_X86_64_H
 
 #include <linux/mm.h>
+#include <linux/nospec.h>
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
 #include <linux/uaccess.h>
+#include <asm/asm.h>
 #include <asm/vdso.h>
 
 #include "compat.h"
@@ -33,9 +35,29 @@ static __always_inline u64 sfu_arch_untag(u64 address)
 	return address;
 }
 
-static inline u64 sfu_arch_tag_bits_to_keep(void)
+/* What sfu_arch_confine() needs, worked out once for a walk. */
+struct sfu_arch_bounds {
+	u64 guard_page;		/* ends user space, and can never be mapped */
+};
+
+static inline struct sfu_arch_bounds sfu_arch_bounds(void)
 {
-	return 0;
+	return (struct sfu_arch_bounds){ .guard_page = TASK_SIZE_MAX };
+}
+
+/* Refuses @address, or makes it one at which a word is the user's or faults. */
+static __always_inline bool sfu_arch_confine(const struct sfu_arch_bounds *bounds, u64 *address)
+{
+	/* The compiler might choose a branch, which the CPU can guess wrongly. */
+	asm("cmpq %1, %0; cmovaq %1, %0" : "+r" (*address) : "m" (bounds->guard_page) : "cc");
+	return true;
+}
+
+/* For a confined address, with user access on. unsafe_get_user() costs three instructions more. */
+static __always_inline u64 sfu_arch_load_or(u64 address, u64 fallback)
+{
+	asm volatile("1: movq (%1), %0\n2:\n" _ASM_EXTABLE_UA(1b, 2b) : "+r" (fallback) : "r" (address));
+	return fallback;
 }
 
 static __always_inline u64 sfu_arch_strip_return(u64 address)

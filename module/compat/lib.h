@@ -78,4 +78,13 @@ static inline struct rb_node *rb_find_first(const void *key, const struct rb_roo
 }
 #endif
 
+/* Linux 6.10 added it. It exempts a variable from CONFIG_INIT_STACK_ALL_ZERO. */
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized __attribute__((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
+
 #endif /* SFU_COMPAT_LIB_H */

@@ -37,11 +37,12 @@ static inline u64 sframe_index_nospec(u64 index, u64 size)
 #define U16_MAX		UINT16_MAX
 #define U32_MAX		UINT32_MAX
 
-#ifndef __cplusplus
-#define noinline	/* it is there to keep the kernel's stack frames small */
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
+
+#ifndef __cplusplus
+#define noinline	__attribute__((__noinline__))
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #endif
 #endif /* __KERNEL__ */
 

@@ -9,6 +9,8 @@
 #define MAX_PROBED_FRAME U16_MAX
 /* What a step returns when the walk goes on. */
 #define STEPPED		SFRAME_NR_ENDS
+/* The same, at a frame whose rule is not in the cache. */
+#define MISSED		(STEPPED + 1)
 
 /* The frame pointer leads to a record of the caller's FP and then the RA. */
 #define RECORD_RA	8
@@ -32,7 +34,7 @@ static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 {
 	bool ok;
 
-	if (!sframe_host_begin(walk->host))
+	if (!sframe_host_begin(walk->host, address))
 		return false;
 	ok = sframe_host_read(walk->host, address, word);
 	sframe_host_end(walk->host);
@@ -269,43 +271,32 @@ static noinline bool recover_sp(struct sframe_walk *walk, const struct sframe_ru
 	return true;
 }
 
-static __always_inline struct sframe_cache_entry *cache_entry(struct sframe_cache *cache, u64 pc)
+/* A return address can lie just past its function, after a call that never returns. */
+static __always_inline u64 rule_address(const struct sframe_walk *walk)
 {
-	return &cache->entries[(u32)pc * 0x9e3779b1U >> (32 - SFRAME_CACHE_BITS)];
+	return walk->pc - !walk->interrupted;
 }
 
-static void remember(struct sframe_walk *walk, u64 key, const struct sframe_rule *rule)
+/* One more than the rule's address, which is what a return address is already. */
+static __always_inline u64 cache_key(const struct sframe_walk *walk)
 {
-	struct sframe_cache_entry *entry = cache_entry(walk->cache, key);
-
-	if (!sframe_rule_is_compact(rule))
-		return;
-	entry->key = key;
-	entry->tag = walk->cache_tag;
-	sframe_compact_set(&entry->rule, rule);
-}
-
-static __always_inline const struct sframe_cache_entry *find_cached(struct sframe_cache *cache,
-								    u64 key, u32 tag)
-{
-	const struct sframe_cache_entry *entry = cache_entry(cache, key);
-
-	return likely(entry->key == key && entry->tag == tag) ? entry : NULL;
+	return walk->pc + walk->interrupted + walk->cache_tag;
 }
 
 /* Only in the sampled frame does the link register hold an RA. */
 static void step_from_cached_leaf(struct sframe_walk *walk)
 {
-	const struct sframe_cache_entry *entry = find_cached(walk->cache, walk->pc + 1, walk->cache_tag);
+	const struct sframe_compact_rule *rule;
 	u64 caller;
 
-	if (!entry || !sframe_compact_is_leaf(&entry->rule) || walk->next == walk->limit)
+	if (!sframe_cache_find(walk->cache, cache_key(walk), &rule) ||
+	    !sframe_compact_is_leaf(rule) || walk->next == walk->limit)
 		return;
 	caller = sframe_host_strip(walk->host, sframe_host_register(walk->host, SFRAME_ARCH_RA));
 	if (!caller)
 		return;
 	walk->pc = caller;
-	walk->sp = sframe_compact_cfa(&entry->rule, walk->sp, walk->fp);
+	walk->sp = sframe_compact_cfa(rule, walk->sp, walk->fp);
 	walk->interrupted = false;
 	*walk->next++ = caller;
 }
@@ -314,64 +305,56 @@ static void step_from_cached_leaf(struct sframe_walk *walk)
  * Nearly all frames take this loop. It stops at anything unusual, faults
  * included, and leaves that frame to the general step.
  */
-static noinline enum sframe_end step_through_cache(struct sframe_walk *walk)
+static __always_inline enum sframe_end step_through_cache(struct sframe_walk *walk)
 {
-	u64 key = walk->pc + walk->interrupted, sp = walk->sp, fp = walk->fp;
-	u64 *next = walk->next, *limit = walk->limit;
+	u64 key = cache_key(walk), tag = walk->cache_tag, sp = walk->sp, fp = walk->fp;
 	struct sframe_cache *cache = walk->cache;
 	struct sframe_host *host = walk->host;
-	const struct sframe_cache_entry *entry;
-	u32 tag = walk->cache_tag;
+	const struct sframe_compact_rule *rule;
+	u64 *limit = walk->limit;
+	ptrdiff_t slot;
 
-	if (!sframe_host_begin(host))
+	if (!sframe_host_begin(host, sp))
 		return STEPPED;
-	for (;;) {
+	/* Counting up to zero takes one instruction. */
+	for (slot = walk->next - limit; slot; slot++) {
 		u64 cfa, caller;
 
-		entry = find_cached(cache, key, tag);
-		if (unlikely(!entry))
+		if (unlikely(!sframe_cache_find(cache, key, &rule) ||
+			     !sframe_compact_climbs(rule, sp, fp, &cfa)))
 			break;
-		cfa = sframe_compact_cfa(&entry->rule, sp, fp);
-		if (unlikely(cfa <= sp || next == limit || sframe_compact_is_leaf(&entry->rule)))
-			break;
-		if (unlikely(!sframe_host_read(host, sframe_compact_ra_slot(&entry->rule, cfa), &caller)))
-			break;
+		caller = sframe_host_read_or(host, sframe_compact_ra_slot(rule, cfa), 0);
 		caller = sframe_host_strip(host, caller);
 		if (unlikely(!caller))
 			break;
-		if (sframe_compact_fp_offset(&entry->rule) &&
-		    !sframe_host_read(host, cfa + sframe_compact_fp_offset(&entry->rule), &fp))
-			break;
-		key = caller;
+		if (sframe_compact_fp_offset(rule))
+			fp = sframe_host_read_or(host, cfa + sframe_compact_fp_offset(rule), fp);
+		limit[slot] = caller;
 		sp = cfa;
-		*next++ = caller;
+		key = caller + tag;
 	}
 	sframe_host_end(host);
 
-	if (next != walk->next) {
-		walk->pc = key;
+	if (limit + slot != walk->next) {
+		walk->pc = key - tag;
 		walk->sp = sp;
 		walk->fp = fp;
-		walk->next = next;
+		walk->next = limit + slot;
 		walk->interrupted = false;
 	}
-	if (entry && sframe_compact_is_outermost(&entry->rule))
+	if (!sframe_cache_find(walk->cache, cache_key(walk), &rule))
+		return MISSED;
+	if (sframe_compact_is_outermost(rule))
 		return SFRAME_END_OUTERMOST;
-	return entry && next == limit ? SFRAME_END_DEPTH : STEPPED;
+	return slot ? STEPPED : SFRAME_END_DEPTH;
 }
 
-static const struct sframe_rule *find_rule(struct sframe_walk *walk)
+/* For a PC that has no rule of its own. */
+static const struct sframe_rule *find_trampoline_rule(struct sframe_walk *walk)
 {
-	/* A return address can lie just past its function, after a call that never returns. */
-	u64 key = walk->pc + walk->interrupted;
-	const struct sframe_rule *rule = sframe_host_rule(walk->host, key - 1);
 	u64 slack = knows_sp(walk) ? 0 : MAX_PROBED_FRAME;
+	const struct sframe_rule *rule;
 
-	if (likely(rule)) {
-		if (walk->cache)
-			remember(walk, key, rule);
-		return rule;
-	}
 	if (sframe_host_real_return(walk->host, walk->sp, slack, &walk->pc)) {
 		walk->next[-1] = walk->pc;
 		return sframe_host_rule(walk->host, walk->pc - 1);
@@ -421,11 +404,13 @@ static noinline bool is_new_thread(struct sframe_walk *walk)
 	return !other_register(walk, SFRAME_ARCH_SYSCALL_RESULT, &result) || !result;
 }
 
-static enum sframe_end step(struct sframe_walk *walk, bool innermost)
+/* The general step. @rule is what the tables have for this frame, or NULL. */
+static noinline enum sframe_end step(struct sframe_walk *walk, const struct sframe_rule *rule)
 {
-	const struct sframe_rule *rule = find_rule(walk);
+	bool innermost = walk->next == walk->first + 1;
 	enum sframe_memory memory;
 
+	rule = rule ?: find_trampoline_rule(walk);
 	/* An address that has a rule is code, so only the others need this costly look. */
 	if (!rule) {
 		memory = sframe_host_memory(walk->host, walk->pc);
@@ -455,9 +440,22 @@ static enum sframe_end step(struct sframe_walk *walk, bool innermost)
 	return rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 }
 
+static noinline enum sframe_end step_from_table(struct sframe_walk *walk, bool missed)
+{
+	const struct sframe_rule *rule = sframe_host_rule(walk->host, rule_address(walk));
+
+	if (missed && rule && sframe_rule_is_compact(rule)) {
+		sframe_cache_add(walk->cache, cache_key(walk), rule, sframe_host_file_id(walk->host),
+				 walk->interrupted);
+		/* The loop now finds it, and is cheaper. It takes no RA from a register. */
+		if (rule->ra.how != SFRAME_SAME)
+			return STEPPED;
+	}
+	return step(walk, rule);
+}
+
 enum sframe_end sframe_walk(struct sframe_walk *walk)
 {
-	const u64 *first = walk->next;
 	enum sframe_end end;
 
 	walk->pc = sframe_host_register(walk->host, SFRAME_ARCH_PC);
@@ -466,6 +464,7 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	walk->interrupted = true;
 	walk->sp_is_bound = false;
 	walk->exact_sp = walk->sp;
+	walk->first = walk->next;
 	walk->fp_frames = 0;
 	walk->first_gap = NULL;
 	walk->sigframe = 0;
@@ -481,8 +480,8 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 
 	do {
 		end = walk->cache && knows_sp(walk) ? step_through_cache(walk) : STEPPED;
-		if (end == STEPPED)
-			end = step(walk, walk->next == first + 1);
+		if (end >= STEPPED)
+			end = step_from_table(walk, end == MISSED);
 	} while (end == STEPPED);
 	return end;
 }

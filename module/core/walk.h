@@ -6,12 +6,16 @@
  * The process is reached through "host.h", which the kernel and the tools each
  * provide. It defines struct sframe_host and these functions:
  *
- *   sframe_host_begin(host), sframe_host_end(host)
- *	bracket reads; nothing is called in between. begin can fail.
+ *   sframe_host_begin(host, address), sframe_host_end(host)
+ *	bracket reads; nothing is called in between. begin can refuse the first address.
  *   sframe_host_read(host, address, &word)
  *	reads from any address, or fails.
+ *   sframe_host_read_or(host, address, fallback)
+ *	the same, but gives the word or else the fallback.
  *   sframe_host_rule(host, address)
  *	the rule at a run-time address, or NULL.
+ *   sframe_host_file_id(host)
+ *	the file that gave the last rule.
  *   sframe_host_memory(host, address)
  *	what is there, as an enum sframe_memory.
  *   sframe_host_register(host, dwarf_number)
@@ -25,27 +29,12 @@
 #ifndef SFRAME_CORE_WALK_H
 #define SFRAME_CORE_WALK_H
 
-#include "arch/all.h"
+#include "cache.h"
 #include "memory.h"
 
 #ifndef SFRAME_ARCH_SP
 #error "the walker does not support this architecture"
 #endif
-
-#define SFRAME_CACHE_BITS	10
-#define SFRAME_CACHE_ENTRIES	(1U << SFRAME_CACHE_BITS)
-
-/* A common rule, held by value so that it cannot dangle. */
-struct sframe_cache_entry {
-	u64 key;		/* the rule's address plus one, which a return address is already */
-	u32 tag;
-	struct sframe_compact_rule rule;
-};
-
-/* Starts zeroed, and serves one walk at a time. */
-struct sframe_cache {
-	struct sframe_cache_entry entries[SFRAME_CACHE_ENTRIES];
-};
 
 struct sframe_host;
 
@@ -53,12 +42,13 @@ struct sframe_walk {
 	/* Set by the caller. */
 	struct sframe_host *host;
 	struct sframe_cache *cache;	/* may be NULL */
-	u32 cache_tag;			/* non-zero; names this set of mappings and tables */
+	u64 cache_tag;			/* names this set of mappings; see cache.h */
 	bool at_function_entry;		/* known from a probe; used if there is no rule */
 	u64 *next;			/* where the next address goes; the walk moves it */
 	u64 *limit;
 
 	/* Results */
+	const u64 *first;		/* where @next began */
 	u32 fp_frames;			/* frames that came from the frame pointer */
 	const u64 *first_gap;		/* the first stored address with no rule, or NULL */
 	const u64 *last_gap;

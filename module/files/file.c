@@ -9,6 +9,7 @@
 
 #include "compat.h"
 #include "files/budget.h"
+#include "files/epoch.h"
 #include "files/file.h"
 
 /*
@@ -24,8 +25,6 @@ static u32 next_id;
 static u64 num_files, num_tables, num_refusals, num_evictions;
 
 static atomic64_t num_given_up;
-
-atomic_long_t sfu_replaced_tables __read_mostly;
 
 /* A FUSE server chooses most of an identity. A seeded hash of it all keeps chains short. */
 static u64 hash_key(const struct sfu_identity *identity)
@@ -115,7 +114,7 @@ static void replace_table(struct sfu_file *file, struct sframe_table *table, kui
 
 	rcu_assign_pointer(file->table, table);
 	if (old && table)
-		atomic_long_inc_return_release(&sfu_replaced_tables);
+		sfu_table_replaced(file->id);
 	num_tables += !!table - !!old;
 	sfu_free_evicted(old);
 	file->usage.owner = uid;

@@ -45,6 +45,7 @@ struct sfu_loan;
 struct sfu_file {
 	/* All that an exact sample touches. What is often written is aligned away from it. */
 	struct sframe_table __rcu *table;
+	u32 id;				/* constant; not 0 */
 
 	/* Not for each CPU, which on a large machine would outweigh most tables. */
 	atomic64_t blames[SFU_NR_BLAMES] ____cacheline_aligned;
@@ -53,7 +54,6 @@ struct sfu_file {
 	/* Constant */
 	struct sfu_identity identity;	/* but for the times of one that is kept */
 	bool fresh;			/* never shared; see sfu_origin_is_fresh() */
-	u32 id;				/* not 0 */
 	kuid_t creator;
 
 	/* Under files_lock */
@@ -113,10 +113,10 @@ static inline void sfu_file_put(struct sfu_file *file)
 	sfu_usage_put(&file->usage);
 }
 
-/* Under rcu_read_lock(), in any context. */
+/* Under RCU, in any context. */
 static inline const struct sframe_table *sfu_file_table(const struct sfu_file *file)
 {
-	return rcu_dereference(file->table);
+	return rcu_dereference_check(file->table, rcu_read_lock_sched_held());
 }
 
 static inline bool sfu_file_has_table(const struct sfu_file *file)
@@ -164,14 +164,6 @@ bool sfu_file_other_version_in_use(const struct sfu_file *file);
 
 /* The allocator's evictor. */
 size_t sfu_file_evict(kuid_t uid, enum sfu_shortage shortage);
-
-extern atomic_long_t sfu_replaced_tables;
-
-/* Changes whenever a rule that was looked up earlier may have become wrong. */
-static inline unsigned long sfu_table_epoch(void)
-{
-	return atomic_long_read_acquire(&sfu_replaced_tables);
-}
 
 /* Fills in what a request says about its file. */
 void sfu_file_describe_request(const struct sfu_file *file, struct sframe_request *request);

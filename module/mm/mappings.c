@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/minmax.h>
 #include <linux/overflow.h>
+#include <linux/random.h>
+#include <linux/siphash.h>
 
 #include "files/alloc.h"
 #include "files/file.h"
@@ -9,8 +11,13 @@
 #define REBASE_AT	64	/* mappings outside the base */
 #define ROOM_FOR_CUT	1	/* a range can cut one old mapping in two */
 
-/* If it wraps, a rule cached four billion lists ago could spoil one stack. */
-static atomic_t last_tag;
+static siphash_key_t tag_secret __read_mostly;
+static atomic64_t lists_made;
+
+void sfu_mappings_init(void)
+{
+	get_random_bytes(&tag_secret, sizeof(tag_secret));
+}
 
 static struct sfu_mapping_list *alloc_list(struct sfu_mapping_list *base, u32 capacity, kuid_t uid)
 {
@@ -22,7 +29,7 @@ static struct sfu_mapping_list *alloc_list(struct sfu_mapping_list *base, u32 ca
 	if (!list)
 		return NULL;
 	refcount_set(&list->refs, 1);
-	list->tag = atomic_inc_return(&last_tag) ?: atomic_inc_return(&last_tag);
+	list->tag = siphash_1u64(atomic64_inc_return(&lists_made), &tag_secret) ?: 1;
 	list->count = 0;
 	list->capacity = capacity;
 	list->sweep_at = 0;

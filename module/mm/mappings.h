@@ -27,8 +27,8 @@ struct sfu_mapping {
 };
 
 struct sfu_mapping_list {
+	u64 tag;		/* tells it from other lists; not 0; see core/cache.h */
 	refcount_t refs;
-	u32 tag;		/* tells it from other lists; not 0 */
 	u32 count;
 	u32 capacity;
 	u32 sweep_at;		/* in a base: the count at which to look for dead mappings */
@@ -74,6 +74,8 @@ void sfu_edit_add(struct sfu_edit *edit, const struct sfu_mapping *mapping);
 
 /* Returns the new list. Clears @complete if a mapping was left out for want of room. */
 struct sfu_mapping_list *sfu_edit_end(struct sfu_edit *edit, bool *complete);
+
+void sfu_mappings_init(void);
 
 static inline void sfu_mappings_get(struct sfu_mapping_list *list)
 {

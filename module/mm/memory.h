@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "mm/mappings.h"
 
-/* Under rcu_read_lock(), in any context. @list is the process's. */
+/* Under RCU, in any context. @list is the process's. */
 enum sframe_memory sfu_memory_at(const struct sfu_mapping_list *list, u64 address);
 
 #endif /* SFU_MEMORY_H */

@@ -38,7 +38,7 @@ void sfu_space_release(struct sfu_space *space);
 /* Only exit_mmap() removes a space, so the result lasts while the caller uses @mm. */
 struct sfu_space *sfu_space_find(const struct mm_struct *mm);
 
-/* Under rcu_read_lock(), in any context. They give NULL or false if @mm has no space. */
+/* Under RCU, in any context. They give NULL or false if @mm has no space. */
 const struct sfu_mapping_list *sfu_space_list(const struct mm_struct *mm);
 bool sfu_space_is_trampoline(const struct mm_struct *mm, unsigned long address);
 bool sfu_space_may_be_jit(const struct mm_struct *mm, unsigned long address, bool may_be_anonymous);
@@ -62,10 +62,10 @@ void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address);
 void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma,
 		       unsigned long start, unsigned long end);
 
-/* Under rcu_read_lock(). */
+/* Under RCU. */
 static inline const struct sfu_mapping_list *sfu_space_peek(const struct sfu_space *space)
 {
-	return rcu_dereference(space->list);
+	return rcu_dereference_check(space->list, rcu_read_lock_sched_held());
 }
 
 #endif /* SFU_SPACE_H */

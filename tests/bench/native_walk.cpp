@@ -6,13 +6,10 @@
 #include <link.h>
 #include <unwind.h>
 
-#include <list>
-
 #include "bench/chain.hpp"
 #include "bench/native.hpp"
+#include "bench/own_process.hpp"
 #include "bench/report.hpp"
-#include "bench/walker.hpp"
-#include "gen/generate.hpp"
 
 namespace bench {
 namespace {
@@ -20,29 +17,6 @@ namespace {
 using Chain = std::vector<std::uint64_t>;
 
 constexpr int chain_depth = 30;
-
-// Generated tables for everything that this process has loaded.
-struct Tables {
-    std::list<sframe::Verdict> verdicts;
-    std::vector<sframe_host_mapping> mappings;
-
-    void add(const std::string& path, std::uint64_t base) {
-        const auto elf = sframe::ElfFile::open(path);
-        const auto table = sframe::gen::generate(elf, sframe::gen::Dialect::standard);
-        sframe_layout layout{};
-        sframe_section section{};
-        sframe_refusal refusal{};
-        require(sframe::read_layout(elf.file().bytes(), SFRAME_ABI_AMD64, layout, refusal) &&
-                    sframe_read_header(&section, table.section.data(), table.section.size(),
-                                       table.address, &refusal),
-                path);
-        const auto& verdict = verdicts.emplace_back(sframe::compile_table(section, layout.code));
-        for (const auto& code : std::span(layout.code.segments, layout.code.num_segments)) {
-            const std::uint64_t start = base + code.address;
-            mappings.push_back({start, start + code.size, code.offset, verdict.table.get()});
-        }
-    }
-};
 
 int add_object(dl_phdr_info* object, std::size_t, void* tables) {
     const std::string name = *object->dlpi_name ? object->dlpi_name : "/proc/self/exe";
@@ -88,15 +62,6 @@ Function* from_libgcc(const char* name) {
     chain.resize(unw_backtrace(reinterpret_cast<void**>(chain.data()), chain.size()));
 }
 
-[[gnu::always_inline]] inline void walk_with_core(sframe_host& host, Walker& walker) {
-    asm volatile("lea 0(%%rip), %%rax; mov %%rax, %0; mov %%rsp, %1; mov %%rbp, %2"
-                 : "=m"(host.registers[SFRAME_AMD64_RA]), "=m"(host.registers[SFRAME_AMD64_SP]),
-                   "=m"(host.registers[SFRAME_AMD64_FP])
-                 :
-                 : "rax");
-    walker.walk();
-}
-
 // A frame's cost, once the callers that `last_chain` gives are found to be libgcc's.
 double frame_time(const auto& walk, const auto& last_chain) {
     Chain expected;
@@ -116,10 +81,7 @@ double frame_time(const auto& walk, const auto& last_chain) {
 void measure_here(void*) {
     Tables tables;
     dl_iterate_phdr(add_object, &tables);
-    sframe_host host{};
-    host.stack_size = UINT64_MAX;  // all of this process's memory, at its own addresses
-    host.mappings = tables.mappings.data();
-    host.num_mappings = tables.mappings.size();
+    sframe_host host = tables.host();
     Walker walker(host);
 
     Chain chain;

@@ -26,10 +26,12 @@ public:
         return sframe_walk(&walk_);
     }
 
+    void forget_rules() { cache_ = {}; }
+
     std::vector<std::uint64_t> chain() { return {frames_.data(), walk_.next}; }
 
 private:
-    sframe_cache cache_{};
+    alignas(64) sframe_cache cache_{};
     struct sframe_walk walk_ {};
     std::array<std::uint64_t, max_depth> frames_{};
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <random>
 #include <set>
 
 #include "fuzz/checks.hpp"
@@ -53,7 +54,7 @@ std::vector<std::uint64_t> check_rows(const sframe_section& section,
     return addresses;
 }
 
-std::vector<std::uint64_t> walk_with(sframe_host& host, sframe_cache* cache, std::uint32_t tag) {
+std::vector<std::uint64_t> walk_with(sframe_host& host, sframe_cache* cache, std::uint64_t tag) {
     std::vector<std::uint64_t> chain(32);
     struct sframe_walk walk {};
     walk.host = &host;
@@ -71,7 +72,7 @@ std::vector<std::uint64_t> walk_with(sframe_host& host, sframe_cache* cache, std
 void check_walks(const sframe_table& table, const std::vector<std::uint64_t>& code,
                  sframe::Bytes noise) {
     static sframe_cache cache;
-    static std::uint32_t tag;
+    static std::mt19937_64 tags;
     const auto plausible_word = [&, next = noise.size()]() mutable {
         const std::uint8_t byte = noise[--next % noise.size()];
         return byte % 4 ? code[byte % code.size()] + 1 : stack_address + 2 * byte;
@@ -88,7 +89,7 @@ void check_walks(const sframe_table& table, const std::vector<std::uint64_t>& co
     host.stack_size = sizeof(stack);
     host.mappings = &mapping;
     host.num_mappings = 1;
-    tag++;
+    const std::uint64_t tag = tags();
     for (std::size_t i = 0; i < code.size(); i += 1 + code.size() / 8) {
         host.registers[SFRAME_ARCH_PC] = code[i];
         const auto uncached = walk_with(host, nullptr, tag);

@@ -2,6 +2,7 @@
 // The calls that supply tables, made directly, and wrongly.
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -12,6 +13,7 @@
 #include <csignal>
 #include <list>
 #include <set>
+#include <thread>
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
@@ -90,6 +92,32 @@ protected:
     const TempDir directory;
     sframe::Fd device;
 };
+
+// The process's mappings stay as they are, so each CPU has the old table's rules under the same
+// keys.
+TEST_F(Requests, ANewTableTakesThePlaceOfCachedRules) {
+    const Library library(new_library(directory / "library.so"));
+    const auto right_stacks = [&] {
+        unsigned int right = 0;
+        for (unsigned int cpu = 0; cpu < 2; cpu++) {
+            std::jthread([&] {
+                cpu_set_t only{};
+                CPU_SET(cpu % std::thread::hardware_concurrency(), &only);
+                EXPECT_EQ(sched_setaffinity(0, sizeof(only), &only), 0);
+                right += library.difference().empty();
+            }).join();
+        }
+        return right;
+    };
+    const auto* code = reinterpret_cast<const void*>(library.hop());
+    // The first backtrace(3) maps a library.
+    EXPECT_EQ(library.difference(), "");
+    EXPECT_EQ(right_stacks(), 2);
+    replace_table(code, with_wrong_rows(content));
+    EXPECT_EQ(right_stacks(), 0);
+    replace_table(code, content);
+    EXPECT_EQ(right_stacks(), 2);
+}
 
 TEST_F(Requests, OneUserCannotFillTheQueueAndIsServedInTheEnd) {
     const std::vector<std::string> paths = new_libraries(queued_for_a_user + 6);

@@ -12,9 +12,9 @@
 #include <filesystem>
 
 #include "base/output.hpp"
-#include "core/core.hpp"
 #include "elf/elf_file.hpp"
 #include "harness/daemon.hpp"
+#include "harness/own_table.hpp"
 
 namespace selftest {
 namespace {
@@ -54,27 +54,6 @@ protected:
 
     const TempDir directory;
 };
-
-// Makes each frame of a library's own table one word larger than it is.
-std::string with_wrong_rows(const std::string& path) {
-    const auto elf = sframe::ElfFile::open(path);
-    const sframe::Section& where = *elf.find_section(".sframe");
-    sframe_section section{};
-    sframe_refusal refusal{};
-    EXPECT_TRUE(sframe_read_header(&section, elf.contents(where).data(), where.size, 0, &refusal));
-
-    std::string content = read_file(path);
-    sframe_function function{};
-    sframe_row row{};
-    for (std::uint32_t index = 0; index < section.num_fdes; index++) {
-        EXPECT_TRUE(sframe_read_function(&section, index, &function, &refusal));
-        for (std::uint32_t left = function.num_rows; left > 0; left--) {
-            EXPECT_TRUE(sframe_read_row(&section, &function, &row, &refusal));
-            content[where.offset + row.pos + function.start_width + 1] += sizeof(std::uint64_t);
-        }
-    }
-    return content;
-}
 
 TEST_F(Serve, ProcessesFromBeforeAndAfterItStarts) {
     reload_module();
@@ -186,7 +165,7 @@ TEST_F(Serve, ReplacesAnOwnTableOnlyIfRefusedIncompleteOrWrong) {
     const std::string faulty[] = {
         copy("refused.so", bad_magic),
         copy("incomplete.so", read_file(subject("hop-incomplete.so"))),
-        copy("wrong.so", with_wrong_rows(good)),
+        copy("wrong.so", with_wrong_rows(read_file(good))),
     };
     ASSERT_EQ(run({"sframectl", "add", subject("stock")}).status, 0);
     for (const std::string& library : faulty) {

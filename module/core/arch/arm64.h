@@ -137,6 +137,13 @@ static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64
 	return (rule->cfa_from_fp ? fp : sp) + (u64)rule->cfa_words * SFRAME_COMPACT_WORD;
 }
 
+static inline bool sframe_compact_climbs(const struct sframe_compact_rule *rule, u64 sp, u64 fp,
+					 u64 *cfa)
+{
+	*cfa = sframe_compact_cfa(rule, sp, fp);
+	return *cfa > sp && !rule->is_leaf && !rule->is_outermost;
+}
+
 static inline u64 sframe_compact_ra_slot(const struct sframe_compact_rule *rule, u64 cfa)
 {
 	return cfa - (u64)rule->ra_words * SFRAME_COMPACT_WORD;

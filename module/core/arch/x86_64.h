@@ -82,8 +82,8 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 /* The common rules, small enough for the cache. */
 struct sframe_compact_rule {
 	u16 cfa_offset;		/* 0: the frame is outermost */
-	s8 fp_offset;		/* 0: FP is unchanged */
-	u8 cfa_from_fp;
+	s8 fp_offset;		/* 0: FP is unchanged, and so not the CFA's base */
+	u8 cfa_from_fp;		/* also set if it is outermost, so that one test passes most rules */
 };
 
 static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
@@ -100,8 +100,10 @@ static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
 	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
 	    ra->offset != SFRAME_AMD64_FIXED_RA)
 		return false;
-	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
-					  fp->offset && fp->offset == (s8)fp->offset);
+	if (fp->how == SFRAME_SAME)
+		return cfa->base == SFRAME_AMD64_SP;
+	return fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA && fp->offset &&
+	       fp->offset == (s8)fp->offset;
 }
 
 static inline void sframe_compact_set(struct sframe_compact_rule *compact,
@@ -109,7 +111,7 @@ static inline void sframe_compact_set(struct sframe_compact_rule *compact,
 {
 	compact->cfa_offset = (u16)rule->cfa.offset;
 	compact->fp_offset = (s8)rule->fp.offset;
-	compact->cfa_from_fp = rule->cfa.base == SFRAME_AMD64_FP;
+	compact->cfa_from_fp = rule->cfa.base != SFRAME_AMD64_SP;
 }
 
 static inline bool sframe_compact_is_outermost(const struct sframe_compact_rule *rule)
@@ -124,10 +126,21 @@ static inline bool sframe_compact_is_leaf(const struct sframe_compact_rule *rule
 	return false;
 }
 
-/* For an outermost frame this is @sp, which ends a walk as it makes no progress. */
 static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64 sp, u64 fp)
 {
 	return (rule->cfa_from_fp ? fp : sp) + rule->cfa_offset;
+}
+
+/* Gives the CFA, if the frame has a caller further up the stack, whose address is in memory. */
+static inline bool sframe_compact_climbs(const struct sframe_compact_rule *rule, u64 sp, u64 fp,
+					 u64 *cfa)
+{
+	if (likely(!rule->cfa_from_fp)) {
+		*cfa = sp + rule->cfa_offset;
+		return true;
+	}
+	*cfa = fp + rule->cfa_offset;
+	return *cfa > sp && rule->fp_offset;
 }
 
 static inline u64 sframe_compact_ra_slot(const struct sframe_compact_rule *rule, u64 cfa)

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finds the .sframe section in a subject's bytes.
+// The .sframe section in a subject's bytes.
 #pragma once
 
 #include <gtest/gtest.h>
+#include <sys/ioctl.h>
 
 #include <string>
 
 #include "core/core.hpp"
+#include "harness/module.hpp"
+#include "harness/process.hpp"
 
 namespace selftest {
 
@@ -26,6 +29,38 @@ inline sframe_supply own_table_of(const std::string& content, std::uint64_t cook
     supply.size = layout.sframe.size;
     supply.address = layout.sframe.address;
     return supply;
+}
+
+// Makes each frame one word larger than it is.
+inline std::string with_wrong_rows(const std::string& content) {
+    const auto where = layout_of(content).sframe;
+    sframe_section section{};
+    sframe_refusal refusal{};
+    EXPECT_TRUE(sframe_read_header(&section, &sframe::as_bytes(content)[where.offset], where.size,
+                                   0, &refusal));
+
+    std::string changed = content;
+    sframe_function function{};
+    sframe_row row{};
+    for (std::uint32_t index = 0; index < section.num_fdes; index++) {
+        EXPECT_TRUE(sframe_read_function(&section, index, &function, &refusal));
+        for (std::uint32_t left = function.num_rows; left > 0; left--) {
+            EXPECT_TRUE(sframe_read_row(&section, &function, &row, &refusal));
+            changed[where.offset + row.pos + function.start_width + 1] += sizeof(std::uint64_t);
+        }
+    }
+    return changed;
+}
+
+// Gives the file that is mapped at `code` the table in `content`.
+inline void replace_table(const void* code, const std::string& content) {
+    const sframe::Fd device = open_device();
+    sframe_request request{};
+    request.address = reinterpret_cast<std::uintptr_t>(code);
+    check(ioctl(device.get(), SFRAME_IOC_REQUEST_AT, &request), "request");
+    close(request.fd);
+    sframe_supply supply = own_table_of(content, request.cookie);
+    check(ioctl(device.get(), SFRAME_IOC_SUPPLY, &supply), "supply");
 }
 
 }  // namespace selftest

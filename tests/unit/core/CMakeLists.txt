@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 sframe_unit_test(core_test
-  SOURCES compile_test.cpp load_test.cpp property_test.cpp walk_test.cpp
+  SOURCES cache_test.cpp compile_test.cpp load_test.cpp property_test.cpp walk_test.cpp
     "${SFRAME_ROOT}/tests/support/raw_table.cpp"
   LIBRARIES sframe_walk_x86_64 fmt::fmt)
 sframe_unit_test(walk_arm64_test

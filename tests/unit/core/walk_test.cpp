@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <random>
 
 #include "core/helpers.hpp"
 #include "core/host.h"
@@ -121,7 +122,8 @@ protected:
     sframe_host host{};
     sframe_cache cache{};
     struct sframe_walk walk {};
-    std::uint32_t tag = 1;
+    std::mt19937_64 tags;
+    std::uint64_t tag = tags();
     sframe_end end{};
     std::uint64_t first_gap = 0;
 };
@@ -286,7 +288,7 @@ TEST_F(Walk, CacheIsNotSharedBetweenTags) {
     ASSERT_EQ(from(leaf, slots).size(), 3);
     // With the code moved, the same return address is in pushes_fp.
     mapping.offset = pushes_fp - leaf;
-    tag++;
+    tag = tags();
     EXPECT_THAT(from(leaf - 16 + 1, slots), ElementsAre(leaf - 16 + 1, leaf + 8));
 }
 

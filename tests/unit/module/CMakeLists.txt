@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The module's own files, compiled against shim/ in place of a kernel.
-foreach(header compiler hashtable minmax moduleparam overflow printk rcupdate refcount sizes slab
-    spinlock uidgid)
+foreach(header compiler hashtable minmax moduleparam overflow printk random rcupdate refcount
+    siphash sizes slab spinlock uidgid)
   file(CONFIGURE OUTPUT "include/linux/${header}.h" CONTENT "#include \"shim.h\"\n")
 endforeach()
 file(CONFIGURE OUTPUT include/compat.h CONTENT "#include \"shim.h\"\n")

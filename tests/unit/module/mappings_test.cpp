@@ -129,7 +129,7 @@ protected:
 
     std::array<sfu_file, 3> files{};
     std::array<Process, 3> processes;
-    std::set<u32> tags{0};
+    std::set<u64> tags{0};
     bool complete = true;
     int sweeps = 0;
 };

@@ -31,8 +31,9 @@ struct sframe_host {
 	u64 probed_return;
 };
 
-static inline bool sframe_host_begin(const struct sframe_host *host)
+static inline bool sframe_host_begin(const struct sframe_host *host, u64 address)
 {
+	(void)address;
 	return host->stack_size >= sizeof(u64);
 }
 
@@ -49,6 +50,13 @@ static inline bool sframe_host_read(const struct sframe_host *host, u64 address,
 		return false;
 	memcpy(word, host->stack + offset, sizeof(*word));
 	return true;
+}
+
+static inline u64 sframe_host_read_or(const struct sframe_host *host, u64 address, u64 fallback)
+{
+	u64 word;
+
+	return sframe_host_read(host, address, &word) ? word : fallback;
 }
 
 static inline const struct sframe_host_mapping *
@@ -71,6 +79,13 @@ static inline const struct sframe_rule *sframe_host_rule(const struct sframe_hos
 	if (!map || !map->table)
 		return NULL;
 	return sframe_lookup_offset(map->table, address - map->start + map->offset);
+}
+
+/* No table is replaced here. */
+static inline u32 sframe_host_file_id(const struct sframe_host *host)
+{
+	(void)host;
+	return 0;
 }
 
 static inline enum sframe_memory sframe_host_memory(const struct sframe_host *host, u64 address)

@@ -51,10 +51,9 @@ void shim_free(void *memory);
 #define uid_eq(a, b)	((a) == (b))
 #define __kuid_val(uid)	(uid)
 
-#define atomic_t	u32
 #define atomic_long_t	long
 #define atomic64_t	s64
-#define atomic_inc_return(count)	(++*(count))
+#define atomic64_inc_return(count)	(++*(count))
 #define atomic_long_read(count)		(*(count))
 #define atomic_long_add(n, count)	(*(count) += (n))
 #define atomic_long_sub(n, count)	(*(count) -= (n))
@@ -62,6 +61,11 @@ void shim_free(void *memory);
 #define atomic64_inc(count)		(++*(count))
 #define refcount_set(count, n)		(*(count) = (n))
 #define refcount_dec_and_test(count)	(!--*(count))
+
+#define __read_mostly
+#define siphash_key_t			u64
+#define get_random_bytes(to, size)	memset(to, 4, size)
+#define siphash_1u64(word, key)		sframe_mix(*(key), word)
 
 extern int shim_locks_held;
 
