@@ -104,15 +104,30 @@ static noinline struct folio *fetch(struct file *open_file, u64 offset, size_t w
 	return folio;
 }
 
+static struct folio *ready_folio(struct address_space *mapping, pgoff_t index)
+{
+	struct folio *folio = cached_folio(mapping, index);
+
+	if (!folio || folio_test_uptodate(folio))
+		return folio;
+	folio_put(folio);
+	return NULL;
+}
+
+struct page *sfu_read_first_page(struct file *open_file)
+{
+	struct folio *folio = ready_folio(open_file->f_mapping, 0);
+
+	return folio ? folio_file_page(folio, 0) : NULL;
+}
+
 static int read_in_page(struct file *open_file, u64 offset, size_t size, struct iov_iter *to)
 {
 	pgoff_t index = offset >> PAGE_SHIFT;
-	struct folio *folio = cached_folio(open_file->f_mapping, index);
+	struct folio *folio = ready_folio(open_file->f_mapping, index);
 	size_t copied;
 
-	if (!folio || !folio_test_uptodate(folio)) {
-		if (folio)
-			folio_put(folio);
+	if (!folio) {
 		folio = fetch(open_file, offset, iov_iter_count(to));
 		if (IS_ERR(folio))
 			return PTR_ERR(folio);

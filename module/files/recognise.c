@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/elf.h>
+#include <linux/hash.h>
+#include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -35,21 +37,45 @@ static struct sfu_file *create_file(const struct file *open_file,
 	return file;
 }
 
-/* Each exec pays for this once for each file, so it is a plain loop over whole words. */
-static u64 hash_head(const u64 *head)
+static __always_inline u64 mix_pair(u64 hash, const u64 *words)
 {
-	unsigned int i;
+	/* A page of the file can be written meanwhile. Its hash then matches nothing. */
+	return data_race(rol64(hash + words[0], 29) ^ words[1]) * GOLDEN_RATIO_64;
+}
+
+/* Each exec pays for this once for each file. Each step is one to one, so any one changed word shows. */
+static int hash_head(const u64 *head, struct sfu_identity *identity)
+{
+	const u64 *words;
 	u64 hash = 0;
 
-	for (i = 0; i < HEAD_BYTES / sizeof(*head); i += 2)
-		hash = sframe_mix(hash + head[i], head[i + 1]);
-	return hash;
+	if (data_race(memcmp(head, ELFMAG, SELFMAG)))	/* see mix_pair() */
+		return -ENOEXEC;
+	for (words = head; words < head + HEAD_BYTES / sizeof(*head); words += 8) {
+		hash = mix_pair(mix_pair(hash, words), words + 2);
+		hash = mix_pair(mix_pair(hash, words + 4), words + 6);
+	}
+	identity->head_hash = hash;
+	return 0;
+}
+
+static noinline int hash_copy_of_head(const struct sfu_origin *origin, struct sfu_identity *identity)
+{
+	u64 *head = kzalloc(HEAD_BYTES, GFP_KERNEL | __GFP_NOWARN);
+	int err = -EIO;
+
+	if (!head)
+		return -ENOMEM;
+	if (sfu_origin_read(origin, 0, head, min_t(loff_t, identity->size, HEAD_BYTES)))
+		err = hash_head(head, identity);
+	kfree(head);
+	return err;
 }
 
 static int identify_head(const struct sfu_origin *origin, struct sfu_identity *identity)
 {
-	int err = 0;
-	u64 *head;
+	struct page *page = NULL;
+	int err;
 
 	if (identity->size < SELFMAG)
 		return -ENOEXEC;
@@ -57,16 +83,13 @@ static int identify_head(const struct sfu_origin *origin, struct sfu_identity *i
 		sfu_file_count_given_up();
 		return -ENOEXEC;
 	}
-	head = kzalloc(HEAD_BYTES, GFP_KERNEL | __GFP_NOWARN);
-	if (!head)
-		return -ENOMEM;
-	if (!sfu_origin_read(origin, 0, head, min_t(loff_t, identity->size, HEAD_BYTES)))
-		err = -EIO;
-	else if (memcmp(head, ELFMAG, SELFMAG))
-		err = -ENOEXEC;
-	else
-		identity->head_hash = hash_head(head);
-	kfree(head);
+	/* Whoever maps an ELF file has nearly always just read its header. */
+	if (identity->size >= HEAD_BYTES && !IS_DAX(origin->open_file->f_mapping->host))
+		page = sfu_read_first_page(origin->open_file);
+	if (!page)
+		return hash_copy_of_head(origin, identity);
+	err = hash_head(page_address(page), identity);
+	put_page(page);
 	return err;
 }
 

@@ -17,6 +17,8 @@
 #include "mm/vmas.h"
 
 #define BATCH_SIZE	16
+/* For a process with few VMAs, as in an exec. Many kernels clear each allocation, at a cost. */
+#define SMALL_BATCH_SIZE 4
 #define MAX_REPEATS	3	/* of a batch that other updates keep overtaking */
 
 /* One VMA, as it was collected. */
@@ -24,6 +26,7 @@ struct item {
 	struct sfu_origin origin;
 	unsigned long start;
 	unsigned long end;
+	u64 offset;
 	struct sfu_file *file;	/* referenced; what the list had, until it is loaded */
 	u32 listed_id;		/* of the file that the list had, or 0 */
 	bool changed;
@@ -37,13 +40,15 @@ struct batch {
 	int *missed_requests;
 	unsigned long start;
 	unsigned long end;
-	u32 list_tag;		/* of the list in force when it was collected, or 0 */
+	u64 list_tag;		/* of the list in force when it was collected, or 0 */
 	bool overtaken;		/* another update has since published one of its mappings */
 	bool complete;		/* nothing has failed that another attempt might mend */
+	bool items_are_all;	/* the range has no other code, and no other task can map any */
 	bool met_copy;		/* some VMA may hold moved text */
 	unsigned int count;
+	unsigned int room;
 	struct sfu_edit edit;
-	struct item items[BATCH_SIZE];
+	struct item items[];
 };
 
 static struct sfu_file *listed_file(const struct sfu_mapping_list *list,
@@ -60,7 +65,7 @@ static u32 id_of(const struct sfu_file *file)
 	return file ? file->id : 0;
 }
 
-static u32 tag_of(const struct sfu_mapping_list *list)
+static u64 tag_of(const struct sfu_mapping_list *list)
 {
 	return list ? list->tag : 0;
 }
@@ -95,15 +100,17 @@ static noinline void collect(struct batch *batch)
 	rcu_read_lock();
 	batch->list_tag = tag_of(sfu_space_peek(batch->space));
 	rcu_read_unlock();
+	batch->items_are_all = sfu_vmas_are_own(batch->space->mm);
 
 	while ((vma = sfu_vmas_next_code(&vmas, batch->end))) {
 		batch->met_copy |= sfu_moved_can_be_in(vma);
 		if (!sfu_origin_of(vma, &origin)) {
+			batch->items_are_all = false;
 			if (sfu_is_uprobe_page(vma))
 				sfu_space_set_trampoline(batch->space, vma->vm_start);
 			continue;
 		}
-		if (batch->count == BATCH_SIZE) {
+		if (batch->count == batch->room) {
 			batch->end = vma->vm_start;
 			break;
 		}
@@ -113,6 +120,7 @@ static noinline void collect(struct batch *batch)
 		item->origin = origin;
 		item->start = vma->vm_start;
 		item->end = vma->vm_end;
+		item->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 		item->changed = item->start < batch->change.end && item->end > batch->change.start;
 		note_listed(batch->space, item, vma);
 	}
@@ -291,16 +299,48 @@ static bool hides_change(const struct batch *batch, const struct sfu_mapping_lis
 	return start < end && sfu_mappings_find(old, start, end);
 }
 
+/* As in nearly each exec and dlopen: a second look at the VMAs would find nothing new. */
+static bool items_suffice(const struct batch *batch, const struct sfu_mapping_list *old)
+{
+	const struct item *item;
+
+	for (item = batch->items; item < batch->items + batch->count; item++) {
+		if (!item->file)
+			return false;
+	}
+	return batch->items_are_all && tag_of(old) == batch->list_tag;
+}
+
+static void add_items(struct batch *batch)
+{
+	const struct item *item;
+
+	for (item = batch->items; item < batch->items + batch->count; item++) {
+		struct sfu_mapping mapping = {
+			.start = item->start,
+			.end = item->end,
+			.offset = item->offset,
+			.file = item->file,
+		};
+
+		sfu_edit_add(&batch->edit, &mapping);
+	}
+}
+
 static void publish(struct batch *batch)
 {
 	const struct sfu_mapping_list *old = sfu_space_lock(batch->space);
 	struct sfu_edit *edit = &batch->edit;
-	u32 count = count_mapped(batch, old);
+	bool is_known = items_suffice(batch, old);
+	u32 count = is_known ? batch->count : count_mapped(batch, old);
 
 	if (sfu_edit_begin(edit, old, batch->start, batch->end, count, batch->uid)) {
 		if (sfu_edit_is_sweeping(edit))
 			sfu_vmas_sweep(batch->space->mm, edit);
-		add_mapped(batch, old);
+		if (is_known)
+			add_items(batch);
+		else
+			add_mapped(batch, old);
 		sfu_space_publish(batch->space, sfu_edit_end(edit, &batch->complete));
 	} else {
 		batch->complete = false;
@@ -358,10 +398,12 @@ static bool run_batch(struct batch *batch)
 enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_change *change,
 				  const kuid_t *payer, int *missed_requests)
 {
-	struct batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL | __GFP_NOWARN);
+	bool is_large = READ_ONCE(space->mm->map_count) > 2 * BATCH_SIZE;
+	unsigned int room = is_large ? BATCH_SIZE : SMALL_BATCH_SIZE;
+	struct batch *batch = kmalloc(struct_size(batch, items, room), GFP_KERNEL | __GFP_NOWARN);
 	unsigned long start = change->everything ? 0 : change->start;
 	unsigned long end = change->everything ? ULONG_MAX : change->end;
-	unsigned int batches = SFU_MAX_MAPPINGS / BATCH_SIZE;
+	unsigned int batches = SFU_MAX_MAPPINGS / room;
 	enum sfu_resync_result result;
 
 	if (!batch)
@@ -374,6 +416,7 @@ enum sfu_resync_result sfu_resync(struct sfu_space *space, const struct sfu_chan
 	batch->complete = true;
 	batch->met_copy = false;
 	batch->count = 0;
+	batch->room = room;
 	for (; batch->start < end && batches--; batch->start = batch->end) {
 		batch->end = end;
 		if (!run_batch(batch))

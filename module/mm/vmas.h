@@ -19,4 +19,11 @@ struct vm_area_struct *sfu_vmas_next_code(struct vma_iterator *vmas, unsigned lo
 /* Tells @edit where there still is code, if it asks. */
 void sfu_vmas_sweep(struct mm_struct *mm, struct sfu_edit *edit);
 
+/* Whether only the current task can map code, from now on. */
+static inline bool sfu_vmas_are_own(const struct mm_struct *mm)
+{
+	/* The lock holds one reference, and the task the other. Only it could make a thread. */
+	return mm == current->mm && atomic_read(&mm->mm_users) == 2;
+}
+
 #endif /* SFU_VMAS_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Stacks stay right while files and address spaces change.
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -87,6 +88,24 @@ TEST_F(Mappings, FileRewrittenWithoutAChangeOfTime) {
         EXPECT_EQ(Library(path_of_fd(file)).difference(), "") << round;
     }
     munmap(writable, size);
+}
+
+// Nothing maps it writable by the time that it runs, so only its first kilobyte tells.
+TEST_F(Mappings, SettledFileRewrittenWithoutAChangeOfTime) {
+    std::array contents{read_file(small_frames), read_file(large_frames)};
+    contents[1][EI_NIDENT - 1] = 1;  // padding, in place of another build id
+    const sframe::Fd file = memfd_with(contents[0]);
+    const std::size_t size = contents[0].size();
+    for (int round = 0; round < 4; round++) {
+        // tmpfs changes the times at a write fault, and a page that is there already has none.
+        void* writable =
+            mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file.get(), 0);
+        ASSERT_NE(writable, MAP_FAILED);
+        contents.at(round % 2).copy(static_cast<char*>(writable), size);
+        munmap(writable, size);
+        let_files_age();
+        EXPECT_EQ(Library(path_of_fd(file)).difference(), "") << round;
+    }
 }
 
 // With the clock set back to the file's ctime, each write falls in the same tick.
