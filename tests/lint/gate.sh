@@ -165,4 +165,30 @@ test_advice()
 	advises replaced objcopy 'binutils'
 }
 
+# Threads share a large file's functions. Every thousandth here has rows that are not its CFI's.
+test_threads_find_what_one_does()
+{
+	local jobs
+
+	awk 'BEGIN {
+		for (n = 1; n <= 20000; n++) {
+			printf ".type f%d, @function\nf%d:\n.cfi_startproc\n", n, n
+			print "push %rbx\n.cfi_adjust_cfa_offset 8"
+			if (n % 1000 == 0)
+				print ".cfi_remember_state\nnop\n.cfi_adjust_cfa_offset 8\nnop\n" \
+					".cfi_remember_state\nnop\n.cfi_adjust_cfa_offset 8\nnop\n" \
+					".cfi_restore_state\nnop\n.cfi_restore_state\nnop"
+			printf "pop %%rbx\n.cfi_adjust_cfa_offset -8\nret\n.cfi_endproc\n.size f%d, .-f%d\n", n, n
+		}
+		print ".section .note.GNU-stack, \"\", @progbits"
+	}' | as --gsframe -o many.o
+	ld -shared many.o -o many.so
+	for jobs in 1 4; do
+		lint 1 --jobs $jobs --format json many.so
+		holds '[.files[0].findings[] | select(.rule == "wrong-row").symbol] == [range(1; 21) | "f\(.)000"]'
+		mv out out.$jobs
+	done
+	cmp out.1 out.4
+}
+
 run_tests

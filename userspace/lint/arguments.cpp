@@ -99,7 +99,7 @@ void add_output_flags(CLI::App& app, Arguments& arguments) {
     app.add_flag("-v,--verbose", arguments.verbose,
                  "Print every finding, and what was passed over");
     app.add_flag("--include-waived", arguments.include_waived, "In SARIF, keep waived findings");
-    app.add_option("-j,--jobs", arguments.run.jobs, "Files to check at once (default: one a CPU)")
+    app.add_option("-j,--jobs", arguments.run.jobs, "Threads to use (default: one a CPU)")
         ->check(CLI::Range(1U, max_jobs).description(""))
         ->type_name("N");
 }

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <random>
 
+#include "base/huge_pages.hpp"
+
 namespace sframe {
 namespace {
 
@@ -14,7 +16,11 @@ std::uint64_t process_seed() {
 
 struct HeapEnv : sframe_env {
     HeapEnv(Verdict& result, std::uint64_t limit) : sframe_env{}, verdict(&result) {
-        alloc = [](sframe_env*, std::size_t size, sframe_error*) { return std::malloc(size); };
+        alloc = [](sframe_env*, std::size_t size, sframe_error*) {
+            void* memory = std::malloc(size);
+            prefer_huge_pages(memory, memory ? size : 0);
+            return memory;
+        };
         free = [](sframe_env*, void* memory) { std::free(memory); };
         bad_function = [](sframe_env* env, const sframe_function* fn,
                           const sframe_refusal* refusal) {

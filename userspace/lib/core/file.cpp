@@ -40,18 +40,24 @@ bool read_layout(const File& file, std::uint32_t abi, sframe_layout& layout,
 }
 
 // Debug information can make a file many times larger than the parts that are read in here.
-Verdict load_table(const File& file, std::uint32_t abi) {
+std::future<Verdict> begin_load_table(const File& file, std::uint32_t abi, std::launch how) {
     sframe_layout layout{};
     sframe_refusal refusal{};
     const sframe_segment& segment = layout.sframe;
     if (read_layout(file, abi, layout, refusal) && file.contains(segment.offset, segment.size)) {
         file.read(segment.offset, std::min<std::uint64_t>(segment.size, SFRAME_DEFAULT_FILE_BYTES));
     }
-    Verdict verdict = load_table(file.bytes_read_so_far(), abi);
-    if (!verdict.table && verdict.refusal.error == SFRAME_ERR_NO_MEMORY) {
-        throw std::bad_alloc();
-    }
-    return verdict;
+    return std::async(how, [bytes = file.bytes_read_so_far(), abi] {
+        Verdict verdict = load_table(bytes, abi);
+        if (!verdict.table && verdict.refusal.error == SFRAME_ERR_NO_MEMORY) {
+            throw std::bad_alloc();
+        }
+        return verdict;
+    });
+}
+
+Verdict load_table(const File& file, std::uint32_t abi) {
+    return begin_load_table(file, abi, std::launch::deferred).get();
 }
 
 }  // namespace sframe

@@ -5,6 +5,7 @@
 #include <climits>
 #include <tuple>
 
+#include "base/huge_pages.hpp"
 #include "elf/dynamic.hpp"
 
 namespace sframe {
@@ -12,6 +13,7 @@ namespace {
 
 std::vector<Symbol> read_functions(const SymbolTable& table, Bytes strings) {
     std::vector<Symbol> functions;
+    reserve_to_fill(functions, table.size());
     for (std::uint64_t index = 1; const auto entry = table.at(index); ++index) {
         const GElf_Sym& symbol = entry->symbol;
         const int type = GELF_ST_TYPE(symbol.st_info);

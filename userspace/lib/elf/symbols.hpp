@@ -42,6 +42,7 @@ public:
     SymbolTable(const ElfFile& elf, std::uint32_t section_index);
     explicit SymbolTable(Elf_Data* symbols) : symbols_(symbols) {}
 
+    std::size_t size() const { return symbols_ ? symbols_->d_size / sizeof(Elf64_Sym) : 0; }
     std::optional<Entry> at(std::uint64_t index) const;  // empty past the end
 
 private:

@@ -7,7 +7,7 @@ add_library(sframe_lint STATIC
   model/tables.cpp model/toolchain.cpp
   checks/advice.cpp checks/archive.cpp checks/catalog.cpp checks/check.cpp checks/coverage.cpp checks/findings.cpp
   checks/frames.cpp checks/instructions.cpp checks/packaging.cpp checks/refusals.cpp checks/structure.cpp
-  checks/truth.cpp
+  checks/suspects.cpp checks/truth.cpp
   run/baseline.cpp run/config.cpp run/inputs.cpp run/policy.cpp run/repair.cpp run/run.cpp
   output/inspect.cpp output/json.cpp output/junit.cpp output/manual.cpp output/sarif.cpp
   output/text.cpp)

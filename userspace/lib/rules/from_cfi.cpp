@@ -31,6 +31,27 @@ void CfiSource::read(Range range, RuleMap& map) {
     }
 }
 
+bool CfiSource::gives(Range range, const RuleMap& map) {
+    enter_fde_at(range.start);
+    if (next_fde_ < fdes_.size() && fdes_[next_fde_].start < range.end) {
+        return false;
+    }
+    std::uint64_t address = range.start;
+    for (const Span span : map) {
+        while (address < span.end) {
+            while (row_ != nullptr && row_->end <= address) {
+                next_row();
+            }
+            if (row_ == nullptr || address < span.start ||
+                !same_bytes(rule_at(address), span.rule)) {
+                return false;
+            }
+            address = std::min(span.end, cfi::rule_end(*row_, address));
+        }
+    }
+    return address == range.end;
+}
+
 bool CfiSource::enter_fde_at(std::uint64_t address) {
     const cfi::Fde* latest = nullptr;
     while (next_fde_ < fdes_.size() && fdes_[next_fde_].start <= address) {

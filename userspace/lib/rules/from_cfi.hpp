@@ -23,6 +23,9 @@ public:
     // Appends the rules for `range`, which must lie above those of earlier calls.
     void read(Range range, RuleMap& map);
 
+    // Whether one FDE gives all of `range` the very rules in `map`. It counts as a read.
+    bool gives(Range range, const RuleMap& map);
+
     // Whether the range that was read last is that of one FDE.
     bool is_one_fde(Range range) const {
         return fde_ != nullptr && fde_->start == range.start && fde_->end() == range.end;

@@ -2,6 +2,7 @@
 // An unwind rule, in the core's own form, and when two of them mean the same.
 #pragma once
 
+#include <cstring>
 #include <string>
 
 #include "arch/arch.hpp"
@@ -40,5 +41,9 @@ inline bool same_rule(const Arch& arch, const sframe_rule& found, const sframe_r
 // "CFA=sp+16 RA=[CFA-8] FP=same", where "[x]" is the word in memory at x.
 std::string describe(const Arch& arch, const sframe_rule& rule,
                      RuleParts parts = {.cfa = true, .ra = true, .fp = true});
+
+inline bool same_bytes(const sframe_rule& left, const sframe_rule& right) {
+    return std::memcmp(&left, &right, sizeof(left)) == 0;
+}
 
 }  // namespace sframe

@@ -2,15 +2,10 @@
 #include "rules/rule_map.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace sframe {
 namespace {
-
-bool same_bytes(const sframe_rule& left, const sframe_rule& right) {
-    return std::memcmp(&left, &right, sizeof(left)) == 0;
-}
 
 // One side of a diff, as it moves up through the addresses.
 class DiffSide {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/human.hpp"
+#include "base/threads.hpp"
 #include "core/file.hpp"
 #include "lint/checks/checks.hpp"
 
@@ -20,6 +21,7 @@ constexpr LintRule debug_file{
     "`objcopy --only-keep-debug` keeps the headers and drops the code and the table.",
     "Check the program or library that it belongs to."};
 
+constexpr std::uint64_t min_threaded_bytes = 1 << 20;
 constexpr std::string_view debug_file_reason = "this is a separate debug file";
 
 constexpr LintRule no_code{
@@ -79,16 +81,19 @@ public:
           findings_(options, report.findings) {}
 
     void run() {
-        verdict_ = load_table(file_, abi_of_module_for(file_));
-        report_.kernel = summarize(verdict_);
+        const bool is_worth_a_thread = options_.threads > 1 && file_.size() >= min_threaded_bytes;
+        loading_ =
+            begin_load_table(file_, abi_of_module_for(file_),
+                             is_worth_a_thread ? in_a_thread_if_possible : std::launch::deferred);
         try {
             Binary binary(file_, options_.debug_directories);
             if (!skip(binary)) {
                 check(binary);
             }
+            verdict();
         } catch (const FileError&) {
             // The kernel reads less than libelf, and may have the better explanation.
-            const auto error = report_.kernel->refusal.error;
+            const auto error = verdict().refusal.error;
             if (error != SFRAME_ERR_PROGRAM_HEADERS && error != SFRAME_ERR_SEGMENT_BOUNDS) {
                 throw;
             }
@@ -99,6 +104,15 @@ public:
     }
 
 private:
+    // The kernel's. The first call waits for it, and puts it in the report.
+    const Verdict& verdict() {
+        if (loading_.valid()) {
+            verdict_ = loading_.get();
+            report_.kernel = summarize(verdict_);
+        }
+        return verdict_;
+    }
+
     bool skip_with(const LintRule& rule, std::string_view why) {
         findings_.add(rule, fmt::format("skipped: {}", why));
         report_.status = Status::skipped;
@@ -126,6 +140,9 @@ private:
     }
 
     void explain_verdict(const Binary& binary) {
+        if (binary.is_object() || !binary.arch().module_walks_it) {
+            verdict();
+        }
         if (binary.is_object()) {
             report_.kernel->note = "the module loads only linked files";
         } else if (!binary.arch().module_walks_it) {
@@ -171,7 +188,7 @@ private:
 
     // They hold whatever else is wrong, since a user may have selected no other rule.
     void check_gates(Binary& binary, const Functions& functions) {
-        if (!report_.coverage || (!binary.is_object() && !verdict_.table)) {
+        if (!report_.coverage || (!binary.is_object() && !verdict().table)) {
             report_.coverage = no_coverage(binary);
         }
         check_min_coverage(*report_.coverage, findings_);
@@ -183,19 +200,21 @@ private:
     Functions check_table(Binary& binary, const Tables& tables) {
         check_packaging(binary, tables, findings_);
         Functions functions = check_structure(binary, tables, findings_);
+        const Functions suspects = find_suspects(binary, functions, options_);
         if (!binary.is_object()) {
             add_kernel_refusal();
             add_bad_functions(binary);
         }
         if (!tables.list.empty() && !findings_.has(refusal_rule(SFRAME_ERR_ABI))) {
             summarize_tables(tables);
+            check_truth(binary, suspects, findings_);
             check_content(binary, tables, functions);
         }
         return functions;
     }
 
     void check_absence(Binary& binary, const Tables& tables) {
-        const auto error = verdict_.refusal.error;
+        const auto error = verdict().refusal.error;
         if (error == SFRAME_ERR_PROGRAM_HEADERS || error == SFRAME_ERR_SEGMENT_BOUNDS) {
             add_kernel_refusal();
         } else if (binary.code().empty() && is_intermediate_code(binary.elf())) {
@@ -214,7 +233,6 @@ private:
     }
 
     void check_content(Binary& binary, const Tables& tables, const Functions& functions) {
-        check_truth(binary, functions, findings_);
         check_cfi_instructions(binary, functions, findings_);
         const Coverage coverage = check_coverage(binary, tables, functions, findings_);
         report_.coverage = coverage;
@@ -240,13 +258,13 @@ private:
 
     // The checks go on where the kernel stops. These two make sure they never say less than it.
     void add_kernel_refusal() {
-        if (!verdict_.table && !findings_.has(refusal_rule(verdict_.refusal.error))) {
+        if (!verdict().table && !findings_.has(refusal_rule(verdict_.refusal.error))) {
             findings_.add_refusal(verdict_.refusal);
         }
     }
 
     void add_bad_functions(Binary& binary) {
-        for (const BadFunction& bad : verdict_.bad_functions) {
+        for (const BadFunction& bad : verdict().bad_functions) {
             if (!findings_.has_refusal_in(bad.function)) {
                 findings_.add_refusal(bad.refusal, 0, binary, bad.function);
             }
@@ -258,6 +276,7 @@ private:
     Origin origin_;
     FileReport& report_;
     Findings findings_;
+    std::future<Verdict> loading_;
     Verdict verdict_;
 };
 

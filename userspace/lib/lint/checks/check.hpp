@@ -17,6 +17,7 @@ struct Options {
     std::vector<std::string> debug_directories{};
     // Whether a waiver takes an uncovered function of this file out of the coverage figure.
     std::function<bool(const Location&)> is_out_of_coverage{};
+    unsigned threads = 1;  // that one file may keep busy
 };
 
 // Checks one ELF file. Trouble with the file is reported as Status::failed, not thrown.

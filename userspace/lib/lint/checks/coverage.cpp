@@ -75,17 +75,10 @@ constexpr std::uint64_t min_nameless_code = 256;
 // And _dl_relocate_static_pie is a lone return, perhaps after endbr64, that follows _start.
 constexpr std::uint64_t max_startup_helper = 5;
 
-// The covered ranges of a function are its whole range, unless it starts with no row.
-bool is_wholly_covered(const Function& function) {
-    sframe_function descriptor = function.descriptor;
-    sframe_row row;
-    sframe_refusal refusal;
-    return descriptor.num_rows != 0 &&
-           sframe_read_row(function.section, &descriptor, &row, &refusal) && row.start == 0;
-}
-
-// GNU ld keeps their entries in SFrame only, and other linkers in .eh_frame too.
-std::set<std::uint64_t> find_empty_functions(Binary& binary, const Tables& tables) {
+// GNU ld keeps their entries in SFrame only, and other linkers in .eh_frame too. `functions` has
+// none of them.
+std::set<std::uint64_t> find_empty_functions(Binary& binary, const Tables& tables,
+                                             const Functions& functions) {
     std::set<std::uint64_t> starts;
     for (const cfi::Fde& fde : binary.eh_frame().fdes()) {
         if (fde.size == 0) {
@@ -93,6 +86,9 @@ std::set<std::uint64_t> find_empty_functions(Binary& binary, const Tables& table
         }
     }
     for (const Table& table : tables.list) {
+        if (tables.list.size() == 1 && table.section.num_fdes == functions.size()) {
+            break;
+        }
         for (std::uint32_t index = 0; index < table.section.num_fdes; ++index) {
             sframe_function function{};
             sframe_refusal refusal{};
@@ -107,11 +103,12 @@ std::set<std::uint64_t> find_empty_functions(Binary& binary, const Tables& table
 
 class CoverageCheck {
 public:
-    CoverageCheck(Binary& binary, const Tables& tables, Findings& findings)
+    CoverageCheck(Binary& binary, const Tables& tables, const Functions& functions,
+                  Findings& findings)
         : binary_(binary),
           findings_(findings),
           fdes_(binary.eh_frame().fdes()),
-          empty_functions_(find_empty_functions(binary, tables)) {}
+          empty_functions_(find_empty_functions(binary, tables, functions)) {}
 
     Coverage run(const Functions& functions) {
         auto function = functions.begin();
@@ -132,7 +129,7 @@ public:
 private:
     void add_function(const Function& function) {
         const bool counts = !binary_.is_plt(function.range()) && !is_dead(function.range().start);
-        if (is_wholly_covered(function)) {
+        if (function.starts_with_row) {
             add_covered(function.range(), counts);
             return;
         }
@@ -328,7 +325,7 @@ Coverage no_coverage(Binary& binary) {
 
 Coverage check_coverage(Binary& binary, const Tables& tables, const Functions& functions,
                         Findings& findings) {
-    return CoverageCheck(binary, tables, findings).run(functions);
+    return CoverageCheck(binary, tables, functions, findings).run(functions);
 }
 
 }  // namespace sframe::lint

@@ -38,7 +38,7 @@ public:
         for (std::uint32_t index = 0; index < section_.num_fdes; ++index) {
             Function function{.section = &section_};
             if (sframe_read_function(&section_, index, &function.descriptor, &refusal_) &&
-                check_place(function) && check_rows(function.descriptor)) {
+                check_place(function) && check_rows(function)) {
                 functions.push_back(function);
                 continue;
             }
@@ -81,7 +81,8 @@ private:
         return true;
     }
 
-    bool check_rows(sframe_function descriptor) {
+    bool check_rows(Function& function) {
+        sframe_function descriptor = function.descriptor;
         if (descriptor.num_rows > section_.num_fres - rows_) {
             return sframe_refuse(&refusal_, SFRAME_ERR_FN_ROW_COUNT, descriptor.pos);
         }
@@ -92,6 +93,7 @@ private:
             if (!sframe_read_row(&section_, &descriptor, &row, &refusal_)) {
                 return false;
             }
+            function.starts_with_row |= row.start == 0;
         }
         rows_ += descriptor.num_rows;
         row_bytes_ += descriptor.next_row_pos - first_row;

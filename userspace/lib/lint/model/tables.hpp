@@ -27,6 +27,7 @@ Tables read_tables(Binary& binary);
 struct Function {
     sframe_function descriptor{};
     const sframe_section* section = nullptr;
+    bool starts_with_row = false;  // and so is covered throughout
 
     Range range() const { return {descriptor.start, descriptor.start + descriptor.size}; }
     // Replaces what `rules` holds, so that one map can serve for many functions.

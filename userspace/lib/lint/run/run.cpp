@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <map>
 #include <mutex>
 
 #include "base/human.hpp"
+#include "base/threads.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -40,14 +40,7 @@ void in_parallel(std::size_t count, const RunOptions& run, std::string_view acti
             }
         }
     };
-    std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < std::min<std::size_t>(run.jobs, count)) {
-        helpers.push_back(std::async(std::launch::async, work));
-    }
-    work();
-    for (std::future<void>& helper : helpers) {
-        helper.get();
-    }
+    run_in_threads(std::min<std::size_t>(run.jobs, count), work);
 }
 
 // `lib/*` names a library and the links to it, and only one thread may replace it.
@@ -133,11 +126,12 @@ void require_something_checked(const std::vector<std::string>& paths, const Poli
 
 Report lint_paths(const std::vector<std::string>& paths, const Policy& policy,
                   const RunOptions& run) {
-    const Options options = options_for(policy);
+    Options options = options_for(policy);
     Report report;
     report.fail_on = policy.fail_on;
     report.project = Project::find();
     const std::vector<Input> inputs = list_inputs(paths, policy, report);
+    options.threads = std::max<std::size_t>(run.jobs / std::max<std::size_t>(inputs.size(), 1), 1);
     std::vector<Result> results(inputs.size());
     if (run.fix) {
         repair_all(inputs, results, run);
