@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The module's costs in instructions. It runs under QEMU's icount, where a nanosecond is one.
-#include <dlfcn.h>
+// What the module costs programs that are not being profiled.
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -13,7 +12,7 @@
 #include <thread>
 #include <utility>
 
-#include "bench/chain.hpp"
+#include "bench/guest.hpp"
 #include "bench/report.hpp"
 #include "harness/library.hpp"
 #include "harness/module.hpp"
@@ -25,19 +24,9 @@ namespace {
 using namespace selftest;
 using namespace std::chrono_literals;
 
-constexpr int shallow = 20;
-constexpr int sample_batches = 10;
-constexpr int samples_per_batch = 25;
 constexpr int usual_libraries = 100;
 constexpr int usual_processes = 30;
 constexpr auto rest = 5s;  // for deferred freeing to end; an idle guest skips the time
-const std::string unit = "instr.";
-
-double instructions(const auto& action) {
-    const auto start = std::chrono::steady_clock::now();
-    action();
-    return (std::chrono::steady_clock::now() - start) / 1ns;
-}
 
 // Timer ticks add to some batches, so the quietest is the cost.
 double quietest(int batches, int repeats, const auto& action) {
@@ -93,48 +82,6 @@ Costs median_round(std::vector<Costs> costs) {
 Costs quietest_sides(const std::vector<Costs>& costs) {
     return {std::ranges::min(costs, {}, &Costs::with_module).with_module,
             std::ranges::min(costs, {}, &Costs::without).without};
-}
-
-struct Sampling {
-    Oracle oracle;
-    double cost = 0;
-};
-
-void sample_here(void* argument) {
-    auto& sampling = *static_cast<Sampling*>(argument);
-    // In line, so that the sample has the frames that the oracle checks. All fit in the ring.
-    sampling.cost = HUGE_VAL;
-    for (int batch = 0; batch < sample_batches; batch++) {
-        const auto start = std::chrono::steady_clock::now();
-        for (int i = 0; i < samples_per_batch; i++) {
-            Oracle::trigger();
-        }
-        const double cost = (std::chrono::steady_clock::now() - start) / 1ns;
-        sampling.cost = std::min(sampling.cost, cost / samples_per_batch);
-    }
-    sampling.oracle.expect_here();
-}
-
-// One tracepoint sample with its system call, cut to the frames inside the library.
-double sample_cost(const std::string& library, int depth) {
-    perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
-    event.sample_max_stack = depth;
-    Sampling sampling{Oracle(event)};
-    void* handle = dlopen(subject(library).c_str(), RTLD_NOW);
-    require(handle, library);
-    reinterpret_cast<decltype(&chain)>(dlsym(handle, "chain"))(depth, sample_here, &sampling);
-    const std::string difference = sampling.oracle.difference_in_first(depth - 1);
-    require(difference.empty(), difference);
-    return sampling.cost;
-}
-
-double frame_cost(const std::string& library) {
-    return (sample_cost(library, max_chain_depth) - sample_cost(library, shallow)) /
-           (max_chain_depth - shallow);
-}
-
-double table_frame_cost() {
-    return frame_cost("chain-sframe.so");
 }
 
 double exec_cost() {
@@ -263,27 +210,6 @@ void print_cpu_time(const std::vector<std::string>& command) {
     fmt::print("{}\n", time / 1ns);
 }
 
-void add_tables() {
-    require(run({"sframectl", "add", subject("spin"), subject("../guest_bench")}).status == 0,
-            "add");
-}
-
-void report_samples() {
-    const double stock_frame = frame_cost("chain-fp.so");
-    const double stock_sample = sample_cost("chain-fp.so", shallow);
-
-    load_module();
-    add_tables();
-    const double frame = table_frame_cost();
-    const double sample = sample_cost("chain-sframe.so", shallow);
-
-    const std::string stock = "stock walker, frame pointers";
-    report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
-           "at most 1.25x");
-    report("A 20-deep sample", stock, sample, stock_sample, unit, times(sample, stock_sample),
-           "at most 1.25x");
-}
-
 void report_other_costs() {
     const double map = mmap_cost();
     const double jit = jit_cost();
@@ -295,7 +221,7 @@ void report_other_costs() {
         median_round(take_turns(7, add_tables, [] { return std::vector{exec_cost()}; }).front());
 
     report("fork, exec and exit", "no module", exec.with_module, exec.without, unit,
-           more(exec.with_module, exec.without), "at most +2%");
+           more(exec.with_module, exec.without), "at most +0.75%");
     report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
            "at most +3%");
     report("One of a JIT's 10,000 mprotect calls", "no module", jit, stock_jit, unit,
@@ -308,16 +234,20 @@ void report_other_costs() {
 }  // namespace
 }  // namespace bench
 
-// With a command, it runs that and prints its CPU time. With --samples it measures only those.
+// With a command, it runs that and prints its CPU time. An option chooses one measurement.
 int main(int argc, char** argv) try {
-    const bool only_samples = argc > 1 && argv[1] == std::string_view("--samples");
-    if (argc > 1 && !only_samples) {
+    const std::string_view choice = argc > 1 ? argv[1] : "";
+    if (argc > 1 && !choice.starts_with("--")) {
         bench::print_cpu_time({argv + 1, argv + argc});
         return 0;
     }
     bench::require(std::getenv("SFRAME_MODULE"), "this runs in a guest; see scripts/bench");
+    if (choice == "--footprints") {
+        bench::mark_samples();
+        return 0;
+    }
     bench::report_samples();
-    if (!only_samples) {
+    if (choice != "--samples") {
         bench::report_other_costs();
     }
 } catch (const std::exception& error) {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Times a full lint of a generated library beside readelf, and beside a library
+# Times the default lint of a generated library beside readelf, and beside a library
 # a tenth of the size. Each line is: what, against, ours, theirs, ratio, target.
 #
 #   tests/bench/lint.sh BUILD_DIR
@@ -85,8 +85,8 @@ done
 
 awk -v small="${best[small]}" -v large="${best[large]}" -v readelf="${best[readelf]}" \
 	-v small_kib="$(peak_kib 10000.so)" -v large_kib="$(peak_kib 100000.so)" 'BEGIN {
-	printf "A full lint of 100,000 functions\treadelf --sframe --debug-dump=frames-interp\t"
-	printf "%.1f ms\t%.1f ms\t%.1fx as fast\tat least 5x as fast\n",
+	printf "The default lint of 100,000 functions\treadelf --sframe --debug-dump=frames-interp\t"
+	printf "%.1f ms\t%.1f ms\t%.1fx as fast\tat least 10x as fast\n",
 		large / 1000, readelf / 1000, readelf / large
 	printf "Lint time, 100,000 functions\t10,000 functions\t%.1f ms\t%.1f ms\t%.1fx\tat most 12x\n",
 		large / 1000, small / 1000, large / small

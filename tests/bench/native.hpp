@@ -13,5 +13,6 @@ double best_time(const std::function<void(benchmark::State&)>& body);
 
 void report_lookups();
 void report_walks();
+void report_cold_walks();
 
 }  // namespace bench

@@ -37,4 +37,5 @@ int main(int argc, char** argv) {
     benchmark::Initialize(&argc, argv);
     bench::report_lookups();
     bench::report_walks();
+    bench::report_cold_walks();
 }

@@ -7,6 +7,9 @@ set -euo pipefail
 PERIOD_NS=100000
 MIN_COMPLETE_PERCENT=98
 
+# shellcheck source=tests/bench/rows.sh
+. /rows.sh
+
 cat >/tmp/work.sql <<'END'
 create table t(a, b);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 12000)
@@ -19,30 +22,56 @@ fib() { if (($1 < 2)); then r=$1; else fib $(($1 - 1)); local a=$r; fib $(($1 - 
 for _ in {1..20}; do fib 8; done
 END
 
-# Prints the instructions that a sample adds, and its bytes.
+cpu_time()
+{
+	/selftests/guest_bench "$@" | tail -n 1
+}
+
+# Prints the instructions that a sample adds, its bytes, and its user frames.
 cost()
 {
-	local mode=$1 plain sampled samples
+	local mode=$1 name plain sampled samples frames=0
 	shift
 
-	plain=$(/selftests/guest_bench "$@" | tail -n 1)
+	name=$(basename "$1")
+	plain=$(cpu_time "$@")
 	sampled=$(perf record -q -N -e cpu-clock -c $PERIOD_NS -m 64M --call-graph "$mode" -o /tmp/data \
 		-- /selftests/guest_bench "$@" | tail -n 1)
-	samples=$(perf script -G -F comm -i /tmp/data | grep -cw "$1")
+	samples=$(perf script -G -F comm -i /tmp/data | grep -cw "$name")
+	# Only an address that perf can place in a file counts as found.
+	[ "$mode" = dwarf ] || frames=$(perf script --comms "$name" -F ip,dso -i /tmp/data | grep -c '(/')
 	echo $(((sampled - plain) / samples)) \
-		$(($(stat -c %s /tmp/data) / $(perf script -G -F comm -i /tmp/data | wc -l)))
+		$(($(stat -c %s /tmp/data) / $(perf script -G -F comm -i /tmp/data | wc -l))) \
+		"$(awk "BEGIN { print $frames / $samples }")"
 }
 
-counter()
+# Prints the millions of instructions that recording and reporting add, and the KiB recorded.
+whole_cost()
 {
-	sframectl status --json | awk -F '[:,]' -v key="\"$1\"" '$1 ~ key { print $2 + 0; exit }'
+	local mode=$1 plain record report
+	shift
+
+	plain=$(cpu_time "$@")
+	record=$(cpu_time perf record -q -N -e cpu-clock -c $PERIOD_NS -m 64M --call-graph "$mode" \
+		-o /tmp/data -- "$@")
+	report=$(cpu_time bash -c 'perf report -i /tmp/data --stdio --no-inline >/tmp/report')
+	grep -q __libc_start_main /tmp/report
+	echo $(((record - plain) / 1000000)) $((report / 1000000)) $(($(stat -c %s /tmp/data) / 1024))
 }
 
-row()
+insert_module_for()
 {
-	awk -v OFS='\t' -v what="$1" -v against="$2" -v ours="$3" -v theirs="$4" -v unit="$5" -v target="$6" \
-		'BEGIN { ratio = ours < theirs / 2 ? sprintf("%.1fx fewer", theirs / ours) : sprintf("%.2fx", ours / theirs)
-			print what, against, ours " " unit, theirs " " unit, ratio, target }'
+	insmod "$SFRAME_MODULE"
+	sframectl add "$(command -v "$1")" /selftests/guest_bench "$(command -v perf)" >/dev/null
+}
+
+remove_module()
+{
+	if (($(counter complete_samples) * 100 < $(counter samples) * MIN_COMPLETE_PERCENT)); then
+		sframectl status >&2
+		exit 1
+	fi
+	rmmod sframe_unwind
 }
 
 compare()
@@ -52,14 +81,9 @@ compare()
 
 	read -ra fp <<<"$(cost fp "$@")"
 	read -ra dwarf <<<"$(cost dwarf "$@")"
-	insmod "$SFRAME_MODULE"
-	sframectl add "$(command -v "$1")" /selftests/guest_bench >/dev/null
+	insert_module_for "$1"
 	read -ra ours <<<"$(cost fp "$@")"
-	if (($(counter complete_samples) * 100 < $(counter samples) * MIN_COMPLETE_PERCENT)); then
-		sframectl status >&2
-		exit 1
-	fi
-	rmmod sframe_unwind
+	remove_module
 
 	row "A sample of $1" "fp, which is incomplete" "${ours[0]}" "${fp[0]}" instr. report
 	row "A sample of $1" dwarf "${ours[0]}" "${dwarf[0]}" instr. report
@@ -67,5 +91,38 @@ compare()
 	row "Bytes a sample of $1" dwarf "${ours[1]}" "${dwarf[1]}" B "$bytes_target"
 }
 
+compare_with_frame_pointers()
+{
+	local against='stock walker, a build with frame pointers' fp ours
+
+	read -ra fp <<<"$(cost fp /frame-pointers/sframe-lint "$@")"
+	insert_module_for sframe-lint
+	read -ra ours <<<"$(cost fp sframe-lint "$@")"
+	remove_module
+
+	row "A timer sample of sframe-lint" "$against" "${ours[0]}" "${fp[0]}" instr. report
+	row "Its frames found" "$against" "$(printf %.1f "${ours[2]}")" "$(printf %.1f "${fp[2]}")" \
+		frames report
+	row "Its cost for each frame found" "$against" "$(awk "BEGIN { print int(${ours[0]} / ${ours[2]}) }")" \
+		"$(awk "BEGIN { print int(${fp[0]} / ${fp[2]}) }")" instr. "at most 1.1x"
+}
+
+compare_whole_cost()
+{
+	local dwarf ours
+
+	read -ra dwarf <<<"$(whole_cost dwarf "$@")"
+	insert_module_for "$1"
+	read -ra ours <<<"$(whole_cost fp "$@")"
+	remove_module
+
+	row "perf record of $1" dwarf "${ours[0]}" "${dwarf[0]}" "M instr." report
+	row "perf report of $1" dwarf "${ours[1]}" "${dwarf[1]}" "M instr." report
+	row "Both together" dwarf $((ours[0] + ours[1])) $((dwarf[0] + dwarf[1])) "M instr." report
+	row "perf.data of $1" dwarf "${ours[2]}" "${dwarf[2]}" KiB report
+}
+
 compare "at least 20x fewer" sqlite3 :memory: '.read /tmp/work.sql'
 compare report bash /tmp/work.sh
+compare_with_frame_pointers --format json /selftests/subjects/chain-sframe.so /linted
+compare_whole_cost sqlite3 :memory: '.read /tmp/work.sql'
