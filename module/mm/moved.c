@@ -24,7 +24,7 @@ struct candidate {
 	struct sfu_origin origin;	/* referenced, if the process still maps the file */
 	struct sfu_mapping mapping;
 	unsigned long program_start;	/* if set, @mapping has no offset yet */
-	u32 list_tag;			/* of the list that it last read or published */
+	u64 list_tag;			/* of the list that it last read or published */
 	unsigned long bytes_left;	/* to compare */
 	bool can_compare;
 	struct sfu_edit edit;

@@ -73,7 +73,7 @@ TEST_F(Costs, MappingAFileThatALimitHasRefused) {
     const std::uint64_t size = read_file(path).size();
     for (const std::string& limit :
          {"max_user_bytes=" + std::to_string(size), "max_total_bytes=" + std::to_string(size),
-          "max_file_bytes=" + std::to_string(size / 2)}) {
+          "max_file_bytes=" + std::to_string(size / 4)}) {
         reload_module(limit);
         in_child([&] {
             become_user(nobody);

@@ -93,7 +93,7 @@ TEST_F(Mappings, FileRewrittenWithoutAChangeOfTime) {
 // Nothing maps it writable by the time that it runs, so only its first kilobyte tells.
 TEST_F(Mappings, SettledFileRewrittenWithoutAChangeOfTime) {
     std::array contents{read_file(small_frames), read_file(large_frames)};
-    contents[1][EI_NIDENT - 1] = 1;  // padding, in place of another build id
+    contents[1][offsetof(Elf64_Ehdr, e_entry)] ^= 1;  // unused, and in place of another build id
     const sframe::Fd file = memfd_with(contents[0]);
     const std::size_t size = contents[0].size();
     for (int round = 0; round < 4; round++) {

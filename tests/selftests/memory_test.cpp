@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <bit>
 #include <list>
 
 #include "harness/library.hpp"
@@ -177,7 +178,9 @@ TEST_F(Memory, NothingIsEvictedForWhatCannotFit) {
         check(setresuid(nobody, nobody, 0), "setresuid");
         const Mapping in_use(path);
         check(setresuid(0, 0, 0), "setresuid");
-        set_parameter("max_user_bytes", module_file(path).value().table_bytes * 5 / 4);
+        // The allocator rounds a table of this size up to a power of two.
+        set_parameter("max_user_bytes",
+                      std::bit_ceil(module_file(path).value().table_bytes) * 5 / 4);
         const std::string copy = write_aged(directory / "copy.so", read_file(path));
         become_user(nobody);
         map_once(copy);
