@@ -17,6 +17,8 @@ insert into t select i, hex(i * 7919 % 10007) from n;
 create index by_b on t(b);
 select count(distinct b) from t;
 END
+# perf takes billions of instructions to start, which would hide what a thousand samples cost.
+sed s/12000/240000/ /tmp/work.sql >/tmp/long.sql
 cat >/tmp/work.sh <<'END'
 fib() { if (($1 < 2)); then r=$1; else fib $(($1 - 1)); local a=$r; fib $(($1 - 2)); r=$((a + r)); fi; }
 for _ in {1..20}; do fib 8; done
@@ -45,7 +47,7 @@ cost()
 		"$(awk "BEGIN { print $frames / $samples }")"
 }
 
-# Prints the millions of instructions that recording and reporting add, and the KiB recorded.
+# Prints the millions of instructions that recording and reporting add, the KiB, and the samples.
 whole_cost()
 {
 	local mode=$1 plain record report
@@ -56,7 +58,8 @@ whole_cost()
 		-o /tmp/data -- "$@")
 	report=$(cpu_time bash -c 'perf report -i /tmp/data --stdio --no-inline >/tmp/report')
 	grep -q __libc_start_main /tmp/report
-	echo $(((record - plain) / 1000000)) $((report / 1000000)) $(($(stat -c %s /tmp/data) / 1024))
+	echo $(((record - plain) / 1000000)) $((report / 1000000)) $(($(stat -c %s /tmp/data) / 1024)) \
+		"$(perf report -i /tmp/data --stats | awk '/SAMPLE events/ { print $3; exit }')"
 }
 
 insert_module_for()
@@ -116,13 +119,14 @@ compare_whole_cost()
 	read -ra ours <<<"$(whole_cost fp "$@")"
 	remove_module
 
-	row "perf record of $1" dwarf "${ours[0]}" "${dwarf[0]}" "M instr." report
-	row "perf report of $1" dwarf "${ours[1]}" "${dwarf[1]}" "M instr." report
+	row "Samples in a longer run of $1" dwarf "${ours[3]}" "${dwarf[3]}" samples report
+	row "perf record of that" dwarf "${ours[0]}" "${dwarf[0]}" "M instr." report
+	row "perf report of that" dwarf "${ours[1]}" "${dwarf[1]}" "M instr." report
 	row "Both together" dwarf $((ours[0] + ours[1])) $((dwarf[0] + dwarf[1])) "M instr." report
-	row "perf.data of $1" dwarf "${ours[2]}" "${dwarf[2]}" KiB report
+	row "perf.data of that" dwarf "${ours[2]}" "${dwarf[2]}" KiB report
 }
 
 compare "at least 20x fewer" sqlite3 :memory: '.read /tmp/work.sql'
 compare report bash /tmp/work.sh
-compare_with_frame_pointers --format json /selftests/subjects/chain-sframe.so /linted
-compare_whole_cost sqlite3 :memory: '.read /tmp/work.sql'
+compare_with_frame_pointers --check-code --fail-on never --jobs 1 /selftests/guest_bench /selftests/subjects/v1
+compare_whole_cost sqlite3 :memory: '.read /tmp/long.sql'
