@@ -41,7 +41,7 @@ static inline u64 sframe_index_nospec(u64 index, u64 size)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 
 #ifndef __cplusplus
-#define noinline	__attribute__((__noinline__))
+#define noinline	__attribute_noinline__
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #endif
 #endif /* __KERNEL__ */

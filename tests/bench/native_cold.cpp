@@ -2,7 +2,6 @@
 // One stack that has frame pointers, walked by those and by the core, with its data in the CPU's
 // caches and without.
 #include <dlfcn.h>
-#include <immintrin.h>
 
 #include <algorithm>
 #include <chrono>
@@ -20,7 +19,7 @@ constexpr std::size_t line_bytes = 64;
 
 void flush(const void* start, std::size_t size) {
     for (std::size_t offset = 0; offset < size + line_bytes; offset += line_bytes) {
-        _mm_clflush(static_cast<const char*>(start) + std::min(offset, size - 1));
+        __builtin_ia32_clflush(static_cast<const char*>(start) + std::min(offset, size - 1));
     }
 }
 
@@ -43,7 +42,7 @@ double time_after(const auto& prepare, const auto& walk) {
     std::vector<double> times(cold_rounds);
     for (double& time : times) {
         prepare();
-        _mm_mfence();
+        __builtin_ia32_mfence();
         const auto start = std::chrono::steady_clock::now();
         walk();
         time = (std::chrono::steady_clock::now() - start) / std::chrono::nanoseconds(1);
