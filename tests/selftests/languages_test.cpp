@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The recipes of Documentation/languages.md, and what it says to expect of each.
+// The recipes for languages in Documentation/getting-started.md, and what it says to expect.
 #include <gmock/gmock.h>
 
 #include <algorithm>

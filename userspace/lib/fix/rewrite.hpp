@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Where a new table goes in a linked file. Documentation/fix.md gives the reasons.
+// Where a new table goes in a linked file. Documentation/lint.md gives the reasons.
 #pragma once
 
 #include <functional>

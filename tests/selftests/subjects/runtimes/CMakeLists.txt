@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Programs in other languages, built as Documentation/languages.md says. They are large, so they
+# Programs in other languages, built as the manual's recipes say. They are large, so they
 # are apart from the subjects that every guest gets. One whose tools are missing is not built.
 set(runtimes "${SELFTESTS}/runtimes")
 file(MAKE_DIRECTORY "${runtimes}")
