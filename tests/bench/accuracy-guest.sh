@@ -71,12 +71,16 @@ start_module()
 	sframectl serve 2>/tmp/serve.log &
 	daemon=$!
 	wait_for_daemon
-	# A file that has been seen before is complete from its first sample.
-	for name in "${STOCK[@]}" throws x264; do
-		"$name" --version </dev/null &>/dev/null || true
+	# A file that has its table is complete from its first sample. An emulated daemon is so slow
+	# that a short run can end, and its files be given up, before it has read them all.
+	for _ in {1..10}; do
+		for name in "${STOCK[@]}" throws x264; do
+			"$name" --version </dev/null &>/dev/null || true
+		done
+		[ ${#HAND_WRITTEN[@]} -eq 0 ] || python3 -c 'import numpy'
+		wait_for_daemon
+		[[ $(sframectl status) == *'[file-gone]'* ]] || break
 	done
-	[ ${#HAND_WRITTEN[@]} -eq 0 ] || python3 -c 'import numpy'
-	wait_for_daemon
 }
 
 wait_for_daemon()
