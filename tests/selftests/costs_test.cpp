@@ -71,9 +71,12 @@ TEST_F(Costs, MappingCodeInALargeProcessThatIsAtItsLimit) {
 TEST_F(Costs, MappingAFileThatALimitHasRefused) {
     const std::string path = large_library(true);
     const std::uint64_t size = read_file(path).size();
+    reload_module();
+    map_once(path);
+    const std::uint64_t table_bytes = module_file(path).value().table_bytes;
     for (const std::string& limit :
          {"max_user_bytes=" + std::to_string(size), "max_total_bytes=" + std::to_string(size),
-          "max_file_bytes=" + std::to_string(size / 4)}) {
+          "max_file_bytes=" + std::to_string(table_bytes - 1)}) {
         reload_module(limit);
         in_child([&] {
             become_user(nobody);

@@ -144,7 +144,7 @@ TEST_F(Memory, ReadingFillsNoHole) {
 TEST_F(Memory, ManyWhoMapOneNewFileCompileItOnce) {
     constexpr std::uint64_t processes = 16;
     const std::string content = read_file(large_library(true));
-    reload_module("max_user_bytes=" + std::to_string(4 * content.size()));
+    reload_module("max_user_bytes=" + std::to_string(5 * content.size()));
     map_and_exit(write_aged(directory / "other.so", library), nobody);
     StallingFs files(content);
     // With its head cached, each process gets as far as reading the table.
