@@ -36,6 +36,6 @@ add_executable(native_bench native_bench.cpp native_lookup.cpp native_walk.cpp
   native_cold.cpp chain.cpp)
 target_link_libraries(native_bench PRIVATE
   bench_libsframe sframe_gen sframe_walk_x86_64 benchmark::benchmark PkgConfig::libunwind)
-set_source_files_properties(native_cold.cpp PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer
-  COMPILE_DEFINITIONS "CHAIN_LIBRARY=\"${SELFTESTS}/subjects/chain-fp.so\"")
+set_source_files_properties(native_cold.cpp PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+target_compile_definitions(native_bench PRIVATE "CHAIN_LIBRARY=\"${SELFTESTS}/subjects/chain-fp.so\"")
 add_dependencies(native_bench subject_chain_fp_so)
