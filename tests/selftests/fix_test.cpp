@@ -16,6 +16,33 @@ namespace {
 using testing::HasSubstr;
 
 constexpr double nearly_all = 99;
+// Up to 0.5% of stacks are cut, in `chroot` or while libgcc overwrites a return address. Chance
+// doubles that in one run of 14 with 600 samples, and in fewer than one of 10,000 with these.
+constexpr long enough_samples = 4000;
+
+// The stacks of several runs, since a fast machine gives few samples in one.
+struct Tally {
+    long samples = 0;
+    long exact = 0;
+    long cut = 0;
+    long rooted = 0;
+    std::string last_status;
+
+    // Returns the run's number of samples.
+    long add(const PerfRun& run, const std::string& root) {
+        const nlohmann::json status = nlohmann::json::parse(run.status_json);
+        samples += status["samples"].get<long>();
+        exact += status["stacks"]["exact"].get<long>();
+        cut += status["stacks"]["cut"].get<long>();
+        rooted += std::ranges::count_if(run.names(), [&](const std::string& stack) {
+            return stack.find(root) != std::string::npos;
+        });
+        last_status = run.status_json;
+        return status["samples"];
+    }
+
+    double percent(long count) const { return 100.0 * count / samples; }
+};
 
 class Fix : public PerfTest {
 protected:
@@ -42,20 +69,16 @@ protected:
 
     // The module must say that they reach a root, and perf must show the frame `root`.
     static void expect_complete(const std::string& command, const std::string& root) {
-        const PerfRun run = record(command);
-        const nlohmann::json status = nlohmann::json::parse(run.status_json);
-        const double samples = status["samples"];
-        const double complete = 100 - 100 * status["stacks"]["cut"].get<double>() / samples;
-        const auto rooted = std::ranges::count_if(run.names(), [&](const std::string& stack) {
-            return stack.find(root) != std::string::npos;
-        });
+        Tally tally;
+        while (tally.samples < enough_samples) {
+            ASSERT_GT(tally.add(record(command), root), 0) << tally.last_status;
+        }
+        const double complete = 100 - tally.percent(tally.cut);
         fmt::print("# {:.2f}% of {} stacks complete, {:.2f}% exact, {:.2f}% through {}\n", complete,
-                   samples, 100 * status["stacks"]["exact"].get<double>() / samples,
-                   100.0 * rooted / samples, root);
-        EXPECT_GE(samples, 500);
-        EXPECT_GE(complete, nearly_all) << run.status_json;
+                   tally.samples, tally.percent(tally.exact), tally.percent(tally.rooted), root);
+        EXPECT_GE(complete, nearly_all) << tally.last_status;
         // The loader's own work, before main, has another root.
-        EXPECT_GE(100.0 * rooted / samples, 90);
+        EXPECT_GE(tally.percent(tally.rooted), 90);
     }
 
     void expect_complete_program(const std::string& name, const std::string& arguments) {
@@ -75,16 +98,16 @@ TEST_F(Fix, Sqlite) {
 }
 
 TEST_F(Fix, Xz) {
-    expect_complete_program("xz", "-k /lib/x86_64-linux-gnu/libc.so.6");
+    expect_complete_program("xz", "-fk /lib/x86_64-linux-gnu/libc.so.6");
 }
 
 TEST_F(Fix, Perl) {
-    expect_complete_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 60000')");
+    expect_complete_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 120000')");
 }
 
 TEST_F(Fix, Bash) {
     expect_complete_program("bash",
-                            "-c 'f() { x=${1}x; }; for ((i = 0; i < 20000; i++)); do f $i; done'");
+                            "-c 'f() { x=${1}x; }; for ((i = 0; i < 25000; i++)); do f $i; done'");
 }
 
 TEST_F(Fix, Rust) {
@@ -100,7 +123,7 @@ TEST_F(Fix, StaticProgramThatThrows) {
                                 program))
                   .status,
               0);
-    expect_complete(program + " 5000", " main ");
+    expect_complete(program + " 20000", " main ");
 }
 
 TEST_F(Fix, Go) {
