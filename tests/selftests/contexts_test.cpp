@@ -2,7 +2,6 @@
 // Samples from awkward places, and samples that are not the module's to walk.
 #include <asm/perf_regs.h>
 #include <gmock/gmock.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -77,12 +76,6 @@ TEST_F(Contexts, SchedulerTracepoint) {
 }
 
 #ifdef __x86_64__
-void pin_to(int cpu) {
-    cpu_set_t set{};
-    CPU_SET(cpu, &set);
-    check(sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
-}
-
 struct Spin {
     Oracle oracle;
     volatile bool spinning = false;

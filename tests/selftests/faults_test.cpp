@@ -103,8 +103,7 @@ TEST_F(Faults, WorkerReadsWhenTheSpareFilesRunOut) {
         settle_module();
         const Tracer tracer("run_in_worker");
         std::jthread([&] {
-            cpu_set_t first_cpu{1};
-            check(sched_setaffinity(0, sizeof(first_cpu), &first_cpu), "sched_setaffinity");
+            pin_to(0);
             const sched_param highest{sched_get_priority_max(SCHED_FIFO)};
             check(sched_setscheduler(0, SCHED_FIFO, &highest), "sched_setscheduler");
             for (int i = 0; i < more_than_its_spares; i++) {

@@ -2,7 +2,6 @@
 // The calls that supply tables, made directly, and wrongly.
 #include <fcntl.h>
 #include <gmock/gmock.h>
-#include <sched.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -101,9 +100,7 @@ TEST_F(Requests, ANewTableTakesThePlaceOfCachedRules) {
         unsigned int right = 0;
         for (unsigned int cpu = 0; cpu < 2; cpu++) {
             std::jthread([&] {
-                cpu_set_t only{};
-                CPU_SET(cpu % std::thread::hardware_concurrency(), &only);
-                EXPECT_EQ(sched_setaffinity(0, sizeof(only), &only), 0);
+                pin_to(cpu % std::thread::hardware_concurrency());
                 right += library.difference().empty();
             }).join();
         }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -118,6 +119,12 @@ void become_user(uid_t uid) {
     check(setgroups(0, nullptr), "setgroups");
     check(setresgid(uid, uid, uid), "setresgid");
     check(setresuid(uid, uid, uid), "setresuid");
+}
+
+void pin_to(unsigned int cpu) {
+    cpu_set_t set{};
+    CPU_SET(cpu, &set);
+    check(sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
 }
 
 bool eventually(const std::function<bool()>& condition) {
