@@ -9,6 +9,7 @@
 #include "bench/chain.hpp"
 #include "bench/native.hpp"
 #include "bench/own_process.hpp"
+#include "bench/walker.hpp"
 
 namespace bench {
 namespace {

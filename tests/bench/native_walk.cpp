@@ -10,6 +10,7 @@
 #include "bench/native.hpp"
 #include "bench/own_process.hpp"
 #include "bench/report.hpp"
+#include "bench/walker.hpp"
 
 namespace bench {
 namespace {
@@ -24,6 +25,15 @@ int add_object(dl_phdr_info* object, std::size_t, void* tables) {
         static_cast<Tables*>(tables)->add(name, object->dlpi_addr);
     }
     return 0;
+}
+
+[[gnu::always_inline]] inline void walk_with_core(sframe_host& host, Walker& walker) {
+    asm volatile("lea 0(%%rip), %%rax; mov %%rax, %0; mov %%rsp, %1; mov %%rbp, %2"
+                 : "=m"(host.registers[SFRAME_AMD64_RA]), "=m"(host.registers[SFRAME_AMD64_SP]),
+                   "=m"(host.registers[SFRAME_AMD64_FP])
+                 :
+                 : "rax");
+    walker.walk();
 }
 
 // libunwind has functions of the same names, so these are asked for by library.

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Walks the benchmark's own stack with the core.
+// What the core needs to walk the benchmark's own stack.
 #pragma once
 
 #include <list>
 
 #include "bench/report.hpp"
-#include "bench/walker.hpp"
+#include "core/core.hpp"
+#include "core/host.h"
 #include "gen/generate.hpp"
 
 namespace bench {
@@ -41,15 +42,5 @@ struct Tables {
         return host;
     }
 };
-
-[[gnu::always_inline]] inline void walk_with_core(sframe_host& host, Walker& walker,
-                                                  std::size_t depth = Walker::max_depth) {
-    asm volatile("lea 0(%%rip), %%rax; mov %%rax, %0; mov %%rsp, %1; mov %%rbp, %2"
-                 : "=m"(host.registers[SFRAME_AMD64_RA]), "=m"(host.registers[SFRAME_AMD64_SP]),
-                   "=m"(host.registers[SFRAME_AMD64_FP])
-                 :
-                 : "rax");
-    walker.walk(depth);
-}
 
 }  // namespace bench
