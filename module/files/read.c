@@ -116,7 +116,8 @@ static struct folio *ready_folio(struct address_space *mapping, pgoff_t index)
 
 struct page *sfu_read_first_page(struct file *open_file)
 {
-	struct folio *folio = ready_folio(open_file->f_mapping, 0);
+	struct address_space *mapping = open_file->f_mapping;
+	struct folio *folio = IS_DAX(mapping->host) ? NULL : ready_folio(mapping, 0);
 
 	return folio ? folio_file_page(folio, 0) : NULL;
 }

@@ -15,7 +15,7 @@ bool sfu_read_is_possible(const struct file *open_file);
 /* Fills all of @to, or gives an error. Can block for ever, so the caller holds no lock. */
 int sfu_read(struct file *open_file, u64 offset, struct iov_iter *to);
 
-/* A reference to the file's first page, if the page cache has it ready. Not for DAX. */
+/* A reference to the file's first page, if the page cache has it ready. */
 struct page *sfu_read_first_page(struct file *open_file);
 
 #endif /* SFU_READ_H */

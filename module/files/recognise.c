@@ -84,7 +84,7 @@ static int identify_head(const struct sfu_origin *origin, struct sfu_identity *i
 		return -ENOEXEC;
 	}
 	/* Whoever maps an ELF file has nearly always just read its header. */
-	if (identity->size >= HEAD_BYTES && !IS_DAX(origin->open_file->f_mapping->host))
+	if (identity->size >= HEAD_BYTES)
 		page = sfu_read_first_page(origin->open_file);
 	if (!page)
 		return hash_copy_of_head(origin, identity);
