@@ -90,7 +90,7 @@ public:
             if (!skip(binary)) {
                 check(binary);
             }
-            verdict();
+            await_verdict();
         } catch (const FileError&) {
             // The kernel reads less than libelf, and may have the better explanation.
             const auto error = verdict().refusal.error;
@@ -104,12 +104,16 @@ public:
     }
 
 private:
-    // The kernel's. The first call waits for it, and puts it in the report.
-    const Verdict& verdict() {
+    // The kernel's verdict can still be on its way, in another thread. The report needs it too.
+    void await_verdict() {
         if (loading_.valid()) {
             verdict_ = loading_.get();
             report_.kernel = summarize(verdict_);
         }
+    }
+
+    const Verdict& verdict() {
+        await_verdict();
         return verdict_;
     }
 
@@ -140,12 +144,11 @@ private:
     }
 
     void explain_verdict(const Binary& binary) {
-        if (binary.is_object() || !binary.arch().module_walks_it) {
-            verdict();
-        }
         if (binary.is_object()) {
+            await_verdict();
             report_.kernel->note = "the module loads only linked files";
         } else if (!binary.arch().module_walks_it) {
+            await_verdict();
             verdict_ = load_table(file_, binary.arch().abi.id);
             const std::string outcome =
                 verdict_.table
@@ -258,8 +261,8 @@ private:
 
     // The checks go on where the kernel stops. These two make sure they never say less than it.
     void add_kernel_refusal() {
-        if (!verdict().table && !findings_.has(refusal_rule(verdict_.refusal.error))) {
-            findings_.add_refusal(verdict_.refusal);
+        if (!verdict().table && !findings_.has(refusal_rule(verdict().refusal.error))) {
+            findings_.add_refusal(verdict().refusal);
         }
     }
 

@@ -85,10 +85,11 @@ std::set<std::uint64_t> find_empty_functions(Binary& binary, const Tables& table
             starts.insert(fde.start);
         }
     }
+    // `functions` leaves the empty ones out, so equal counts show that the table has none.
+    if (tables.list.size() == 1 && tables.list.front().section.num_fdes == functions.size()) {
+        return starts;
+    }
     for (const Table& table : tables.list) {
-        if (tables.list.size() == 1 && table.section.num_fdes == functions.size()) {
-            break;
-        }
         for (std::uint32_t index = 0; index < table.section.num_fdes; ++index) {
             sframe_function function{};
             sframe_refusal refusal{};
