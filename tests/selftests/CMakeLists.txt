@@ -165,9 +165,9 @@ if(SFRAME_CTL)
     GUEST --program perf --program grep --program luajit --program djpeg --program node
       ${node_parts} ${runtimes} --timeout 2700)
   # Linux 6.1 treats a dynamic loader's last segment as later ones do not.
-  sframe_selftest(fix_test STOCK_CPUS 1 SOURCES fix_test.cpp
+  sframe_selftest(fix_test SOURCES fix_test.cpp
     LIBRARIES nlohmann_json::nlohmann_json KERNELS 6.1
-    GUEST --program perf --program sqlite3 --program xz --program perl ${runtimes})
+    GUEST --icount --program perf --program sqlite3 --program xz --program perl ${runtimes})
   sframe_selftest(profile_test WIDE 6.12 SOURCES profile_test.cpp profile_options_test.cpp
     KERNELS ${stock} debug-wide ARM64 ${arm64})
   # perf's scripts and the flame graph's need their languages' own libraries.

@@ -16,33 +16,10 @@ namespace {
 using testing::HasSubstr;
 
 constexpr double nearly_all = 99;
-// Up to 0.5% of stacks are cut, in `chroot` or while libgcc overwrites a return address. Chance
-// doubles that in one run of 14 with 600 samples, and in fewer than one of 10,000 with these.
-constexpr long enough_samples = 4000;
-
-// The stacks of several runs, since a fast machine gives few samples in one.
-struct Tally {
-    long samples = 0;
-    long exact = 0;
-    long cut = 0;
-    long rooted = 0;
-    std::string last_status;
-
-    // Returns the run's number of samples.
-    long add(const PerfRun& run, const std::string& root) {
-        const nlohmann::json status = nlohmann::json::parse(run.status_json);
-        samples += status["samples"].get<long>();
-        exact += status["stacks"]["exact"].get<long>();
-        cut += status["stacks"]["cut"].get<long>();
-        rooted += std::ranges::count_if(run.names(), [&](const std::string& stack) {
-            return stack.find(root) != std::string::npos;
-        });
-        last_status = run.status_json;
-        return status["samples"];
-    }
-
-    double percent(long count) const { return 100.0 * count / samples; }
-};
+// Some stacks must be cut: in `chroot`, and while libgcc overwrites its return address. So that
+// their share is the same in each run, the guest's clock counts instructions, and samples are many.
+constexpr const char* fast_timer = "-e cpu-clock:u -c 99991";
+constexpr int enough_samples = 2000;
 
 class Fix : public PerfTest {
 protected:
@@ -69,16 +46,20 @@ protected:
 
     // The module must say that they reach a root, and perf must show the frame `root`.
     static void expect_complete(const std::string& command, const std::string& root) {
-        Tally tally;
-        while (tally.samples < enough_samples) {
-            ASSERT_GT(tally.add(record(command), root), 0) << tally.last_status;
-        }
-        const double complete = 100 - tally.percent(tally.cut);
+        const PerfRun run = record(command, fast_timer);
+        const nlohmann::json status = nlohmann::json::parse(run.status_json);
+        const double samples = status["samples"];
+        const double complete = 100 - 100 * status["stacks"]["cut"].get<double>() / samples;
+        const auto rooted = std::ranges::count_if(run.names(), [&](const std::string& stack) {
+            return stack.find(root) != std::string::npos;
+        });
         fmt::print("# {:.2f}% of {} stacks complete, {:.2f}% exact, {:.2f}% through {}\n", complete,
-                   tally.samples, tally.percent(tally.exact), tally.percent(tally.rooted), root);
-        EXPECT_GE(complete, nearly_all) << tally.last_status;
+                   samples, 100 * status["stacks"]["exact"].get<double>() / samples,
+                   100.0 * rooted / samples, root);
+        EXPECT_GE(samples, enough_samples);
+        EXPECT_GE(complete, nearly_all) << run.status_json;
         // The loader's own work, before main, has another root.
-        EXPECT_GE(tally.percent(tally.rooted), 90);
+        EXPECT_GE(100.0 * rooted / samples, 90);
     }
 
     void expect_complete_program(const std::string& name, const std::string& arguments) {
@@ -94,20 +75,20 @@ protected:
 TEST_F(Fix, Sqlite) {
     expect_complete_program("sqlite3",
                             ":memory: 'with recursive n(i) as (select 1 union all select i + 1 "
-                            "from n where i < 150000) select count(distinct hex(i * i)) from n'");
+                            "from n where i < 50000) select count(distinct hex(i * i)) from n'");
 }
 
 TEST_F(Fix, Xz) {
-    expect_complete_program("xz", "-fk /lib/x86_64-linux-gnu/libc.so.6");
+    expect_complete_program("xz", "-k /lib64/ld-linux-x86-64.so.2");
 }
 
 TEST_F(Fix, Perl) {
-    expect_complete_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 120000')");
+    expect_complete_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 60000')");
 }
 
 TEST_F(Fix, Bash) {
     expect_complete_program("bash",
-                            "-c 'f() { x=${1}x; }; for ((i = 0; i < 25000; i++)); do f $i; done'");
+                            "-c 'f() { x=${1}x; }; for ((i = 0; i < 10000; i++)); do f $i; done'");
 }
 
 TEST_F(Fix, Rust) {
@@ -123,7 +104,7 @@ TEST_F(Fix, StaticProgramThatThrows) {
                                 program))
                   .status,
               0);
-    expect_complete(program + " 20000", " main ");
+    expect_complete(program + " 10000", " main ");
 }
 
 TEST_F(Fix, Go) {
