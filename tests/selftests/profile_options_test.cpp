@@ -125,8 +125,24 @@ TEST_F(Profile, ContinuousRunKeepsTheLastFilesAndNoGoneProgram) {
     const std::filesystem::directory_iterator files(directory_ / "out");
     EXPECT_EQ(std::distance(begin(files), end(files)), 4);
     EXPECT_TRUE(exists(directory_ / "out/notes"));
-    EXPECT_THAT(read_file(directory_ / "all"), HasSubstr("heavy"));
-    EXPECT_THAT(read_file(directory_ / "all"), Not(HasSubstr("/gone")));
+    const std::string kept = read_file(directory_ / "all");
+    EXPECT_TRUE(kept.find("profile/split") != std::string::npos) << read_file(directory_ / "log");
+    EXPECT_TRUE(kept.find("/gone") == std::string::npos);
+}
+
+// Not with -a: a slow guest would spend the time for names on the profiler's own, the busiest file.
+TEST_F(Profile, ContinuousRunNamesAPeriodWhileItSamplesTheNext) {
+    const Child split(script("exec ./split 1000000"));
+    ASSERT_TRUE(runs_program(split, "split"));
+    const Outcome outcome = run(script("PID=" + std::to_string(split.pid()) + R"(
+        mkdir $D/out; touch $D/log
+        sframectl profile -p $PID --every 1 --keep 3 -o $D/out 2>$D/log & profiler=$!
+        until [ $(grep -c ' lost$' $D/log) -ge 5 ]; do sleep 0.5; done
+        kill -TERM $profiler; wait $profiler
+        set -- $D/out/*.pb.gz; zcat $1 >$D/oldest)"));
+    ASSERT_EQ(outcome.status, 0) << outcome.output;
+    EXPECT_TRUE(read_file(directory_ / "oldest").find("heavy") != std::string::npos)
+        << read_file(directory_ / "log");
 }
 
 TEST_F(Profile, OwnChildIsNotSampledBeforeItsExec) {
