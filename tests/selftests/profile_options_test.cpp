@@ -117,10 +117,11 @@ TEST_F(Profile, ContinuousRunKeepsTheLastFilesAndNoGoneProgram) {
         periods() { grep -c ' lost$' $D/log || true; }
         goal=$(($(periods) + 4))
         until [ $(periods) -ge $goal ]; do ./split 20; done
-        ls -l /proc/$profiler/fd
+        ls -l /proc/$profiler/fd || true  # one can be closed meanwhile
         kill -TERM $profiler; wait $profiler
         zcat $D/out/*.pb.gz >$D/all)"));
     ASSERT_EQ(outcome.status, 0) << outcome.output;
+    EXPECT_THAT(outcome.output, HasSubstr("/dev/sframe_unwind"));
     EXPECT_THAT(outcome.output, Not(HasSubstr("/gone")));
     const std::filesystem::directory_iterator files(directory_ / "out");
     EXPECT_EQ(std::distance(begin(files), end(files)), 4);
