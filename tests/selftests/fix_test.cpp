@@ -20,6 +20,26 @@ constexpr double nearly_all = 99;
 // their share is the same in each run, the guest's clock counts instructions, and samples are many.
 constexpr const char* fast_timer = "-e cpu-clock:u -c 99991";
 constexpr int enough_samples = 2000;
+constexpr int most_runs = 100;
+
+struct Tally {
+    double samples = 0;
+    double cut = 0;
+    double exact = 0;
+    double rooted = 0;  // by perf's names, where the others are the module's counts
+
+    void add(const PerfRun& run, const std::string& root) {
+        const nlohmann::json status = nlohmann::json::parse(run.status_json);
+        samples += status["samples"].get<double>();
+        cut += status["stacks"]["cut"].get<double>();
+        exact += status["stacks"]["exact"].get<double>();
+        rooted += std::ranges::count_if(run.names(), [&](const std::string& stack) {
+            return stack.find(root) != std::string::npos;
+        });
+    }
+
+    double percent(double count) const { return 100 * count / samples; }
+};
 
 class Fix : public PerfTest {
 protected:
@@ -46,20 +66,21 @@ protected:
 
     // The module must say that they reach a root, and perf must show the frame `root`.
     static void expect_complete(const std::string& command, const std::string& root) {
-        const PerfRun run = record(command, fast_timer);
-        const nlohmann::json status = nlohmann::json::parse(run.status_json);
-        const double samples = status["samples"];
-        const double complete = 100 - 100 * status["stacks"]["cut"].get<double>() / samples;
-        const auto rooted = std::ranges::count_if(run.names(), [&](const std::string& stack) {
-            return stack.find(root) != std::string::npos;
-        });
+        Tally tally;
+        std::string last_status;
+        // One run is enough in the guest, but a real machine is many times as fast.
+        for (int runs = 0; runs < most_runs && tally.samples < enough_samples; runs++) {
+            const PerfRun run = record(command, fast_timer);
+            tally.add(run, root);
+            last_status = run.status_json;
+        }
+        ASSERT_GE(tally.samples, enough_samples);
+        const double complete = 100 - tally.percent(tally.cut);
         fmt::print("# {:.2f}% of {} stacks complete, {:.2f}% exact, {:.2f}% through {}\n", complete,
-                   samples, 100 * status["stacks"]["exact"].get<double>() / samples,
-                   100.0 * rooted / samples, root);
-        EXPECT_GE(samples, enough_samples);
-        EXPECT_GE(complete, nearly_all) << run.status_json;
+                   tally.samples, tally.percent(tally.exact), tally.percent(tally.rooted), root);
+        EXPECT_GE(complete, nearly_all) << last_status;
         // The loader's own work, before main, has another root.
-        EXPECT_GE(100.0 * rooted / samples, 90);
+        EXPECT_GE(tally.percent(tally.rooted), 90);
     }
 
     void expect_complete_program(const std::string& name, const std::string& arguments) {
@@ -79,7 +100,7 @@ TEST_F(Fix, Sqlite) {
 }
 
 TEST_F(Fix, Xz) {
-    expect_complete_program("xz", "-k /lib64/ld-linux-x86-64.so.2");
+    expect_complete_program("xz", "-fk /lib64/ld-linux-x86-64.so.2");
 }
 
 TEST_F(Fix, Perl) {
