@@ -15,6 +15,8 @@ using testing::Not;
 using testing::StartsWith;
 
 const std::string off_cpu = "sframectl profile --off-cpu --format folded -o $D/report ";
+// A shell function: how many periods a continuous run has written, by its messages in $D/log.
+const std::string count_periods = "touch $D/log; periods() { grep -c ' lost$' $D/log || true; }";
 
 uid_t owner_of(const std::string& path) {
     struct stat status {};
@@ -108,13 +110,14 @@ TEST_F(Profile, UserRunsTheCommandAndGetsTheReportButCannotRedirectIt) {
     EXPECT_EQ(owner_of(directory_ / "precious"), 0);
 }
 
+// The rate is low because -a samples the profiler too, and under KASAN it then takes minutes to
+// fetch each period's stacks from the kernel.
 TEST_F(Profile, ContinuousRunKeepsTheLastFilesAndNoGoneProgram) {
-    const Outcome outcome = run(script(R"(
+    const Outcome outcome = run(script(count_periods + R"(
         mkdir $D/out; touch $D/out/notes; cp split $D/gone
-        sframectl profile -a --every 1 --keep 3 -o $D/out 2>$D/log & profiler=$!
+        sframectl profile -a -F 49 --every 1 --keep 3 -o $D/out 2>$D/log & profiler=$!
         until [ -s $D/log ]; do sleep 0.1; done
         $D/gone 100
-        periods() { grep -c ' lost$' $D/log || true; }
         goal=$(($(periods) + 4))
         until [ $(periods) -ge $goal ]; do ./split 20; done
         ls -l /proc/$profiler/fd || true  # one can be closed meanwhile
@@ -127,18 +130,22 @@ TEST_F(Profile, ContinuousRunKeepsTheLastFilesAndNoGoneProgram) {
     EXPECT_EQ(std::distance(begin(files), end(files)), 4);
     EXPECT_TRUE(exists(directory_ / "out/notes"));
     const std::string kept = read_file(directory_ / "all");
-    EXPECT_TRUE(kept.find("profile/split") != std::string::npos) << read_file(directory_ / "log");
+    const std::string log = read_file(directory_ / "log");
+    EXPECT_TRUE(kept.find("profile/split") != std::string::npos) << log;
     EXPECT_TRUE(kept.find("/gone") == std::string::npos);
+    // A slow guest can use up a period's time for names, and must then say so.
+    if (kept.find("heavy") == std::string::npos) {
+        EXPECT_THAT(log, HasSubstr("no time to read the names"));
+    }
 }
 
-// Not with -a: a slow guest would spend the time for names on the profiler's own, the busiest file.
 TEST_F(Profile, ContinuousRunNamesAPeriodWhileItSamplesTheNext) {
     const Child split(script("exec ./split 1000000"));
     ASSERT_TRUE(runs_program(split, "split"));
-    const Outcome outcome = run(script("PID=" + std::to_string(split.pid()) + R"(
-        mkdir $D/out; touch $D/log
+    const Outcome outcome = run(script(count_periods + "; PID=" + std::to_string(split.pid()) + R"(
+        mkdir $D/out
         sframectl profile -p $PID --every 1 --keep 3 -o $D/out 2>$D/log & profiler=$!
-        until [ $(grep -c ' lost$' $D/log) -ge 5 ]; do sleep 0.5; done
+        until [ $(periods) -ge 5 ]; do sleep 0.5; done
         kill -TERM $profiler; wait $profiler
         set -- $D/out/*.pb.gz; zcat $1 >$D/oldest)"));
     ASSERT_EQ(outcome.status, 0) << outcome.output;
