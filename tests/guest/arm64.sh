@@ -7,6 +7,7 @@
 need_packages arm64
 roots=("$(arm64_sysroot)")
 emulator=(qemu-system-aarch64 -accel 'tcg,thread=single')
+without_faults=''
 # The architecture's own signatures, and longer vectors, are many times slower to emulate.
 cpu=max,pauth-impdef=on,sve256=on
 boot='console=ttyAMA0'

@@ -4,6 +4,9 @@
 
 emulator=(qemu-system-x86_64 -accel 'tcg,thread=single')
 cpu=qemu64,+smap,+smep,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq,+rdrand
+# Just after an interrupt, QEMU 7.2's cmpxchg16b can leave another instruction's operand in RFLAGS.
+# The kernel's allocator uses it, and dies of a double fault if a second interrupt comes there.
+without_faults=,-cx16
 boot='console=ttyS0 no_timer_check tsc=reliable'
 devices=(-device 'VGA,romfile=' -serial chardev:log -serial chardev:stdout -serial chardev:verdict
 	-serial chardev:output)
@@ -41,4 +44,5 @@ use_parallel_emulator()
 
 	programs=$("$ROOT/scripts/get-root" trixie qemu-system-x86)
 	emulator=("$ROOT/scripts/in-root" "$programs" qemu-system-x86_64 -accel 'tcg,thread=multi')
+	without_faults=''
 }

@@ -136,6 +136,7 @@ sframe_selftest(verdicts_test WIDE 6.1 STOCK_CPUS 1 SOURCES verdicts_test.cpp
 sframe_selftest(profilers_test WIDE 6.1 STOCK_CPUS 1 SOURCES profilers_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json KERNELS ${stock} GUEST --program perf --program bpftrace
   ARM64 ${arm64})
+sframe_selftest(emulator_test SOURCES emulator_test.cpp KERNELS 6.12)
 sframe_selftest(faults_test SOURCES faults_test.cpp KERNELS debug)
 sframe_selftest(soak_test RACES WIDE 6.12 SOURCES soak_test.cpp)
 if(SFRAME_CTL)
