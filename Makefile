@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 BUILD ?= build
 LINT_BUILD ?= $(BUILD)/lint-only
-TEST_BUILD ?= $(BUILD)/test
+TEST_BUILD ?= $(BUILD)
 JOBS ?= $(shell nproc)
 
 version := $(shell sed -n 's/.*SFRAME_UNWIND_VERSION "\(.*\)"/\1/p' include/sframe/version.h)
@@ -25,7 +25,7 @@ install_completion = install -D -m 644 scripts/packaging/completion/$(1) '$(comp
 
 all:
 	cmake -S userspace -B '$(BUILD)' $(CMAKE_FLAGS)
-	cmake --build '$(BUILD)' -j $(JOBS)
+	cmake --build '$(BUILD)' -j $(JOBS) --target tools
 
 lint-only:
 	cmake -S userspace -B '$(LINT_BUILD)' -DSFRAME_CTL=OFF $(CMAKE_FLAGS)

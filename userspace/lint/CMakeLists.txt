@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-add_executable(sframe-lint arguments.cpp main.cpp)
+sframe_tool(sframe-lint arguments.cpp main.cpp)
 target_link_libraries(sframe-lint PRIVATE sframe_lint CLI11::CLI11)
-
-install(TARGETS sframe-lint)
-install(FILES "${SFRAME_ROOT}/Documentation/man/sframe-lint.1"
-  DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+# CLI11 is slow to compile, so its one user is in no batch.
+set_source_files_properties(arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

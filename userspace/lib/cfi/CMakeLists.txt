@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-add_library(sframe_cfi STATIC eh_frame.cpp expression.cpp interpreter.cpp row.cpp)
+sframe_library(sframe_cfi eh_frame.cpp expression.cpp interpreter.cpp row.cpp)
 target_link_libraries(sframe_cfi PUBLIC sframe_arch PRIVATE PkgConfig::libdw)

@@ -2,11 +2,13 @@
 # The very files that the module compiles.
 file(GLOB core_sources CONFIGURE_DEPENDS "${SFRAME_ROOT}/module/core/*.c")
 list(FILTER core_sources EXCLUDE REGEX "/walk\\.c$")
-add_library(sframe_core STATIC ${core_sources} codes.cpp core.cpp file.cpp)
+add_library(sframe_module_core OBJECT ${core_sources})
 # They are compiled apart in the kernel, so their private names may repeat.
-set_target_properties(sframe_core PROPERTIES UNITY_BUILD OFF)
-target_include_directories(sframe_core PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/module")
-target_link_libraries(sframe_core PUBLIC sframe_base)
+set_target_properties(sframe_module_core PROPERTIES UNITY_BUILD OFF)
+target_include_directories(sframe_module_core PUBLIC "${SFRAME_ROOT}/include" "${SFRAME_ROOT}/module")
+
+sframe_library(sframe_core codes.cpp core.cpp file.cpp)
+target_link_libraries(sframe_core PUBLIC sframe_module_core sframe_base)
 
 # Only tests and benchmarks walk stacks in user space. Each links one of these.
 foreach(arch x86_64 arm64)

@@ -2,7 +2,7 @@
 find_package(ZLIB REQUIRED)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
-add_library(sframe_elf STATIC
+sframe_library(sframe_elf
   archive.cpp code.cpp compression.cpp debug_file.cpp debug_frame.cpp die_index.cpp dynamic.cpp
   eh_frame.cpp elf_file.cpp go_table.cpp loading.cpp symbols.cpp window.cpp)
 target_link_libraries(sframe_elf

@@ -27,13 +27,14 @@ add_custom_command(OUTPUT stacks.skel.h BYPRODUCTS stacks.bpf.o
   COMMAND "${SFRAME_BPFTOOL}" gen object stacks.linked.o stacks.bpf.o
   COMMAND "${SFRAME_BPFTOOL}" gen skeleton stacks.linked.o name stacks_bpf > stacks.skel.h
   DEPENDS record/stacks.bpf.c record/stacks.h COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(sframe_skeleton DEPENDS stacks.skel.h)
 
-add_library(sframe_profile STATIC
+sframe_library(sframe_profile
   call_tree.cpp flame_graph.cpp flat_report.cpp mapped_file.cpp name_book.cpp namer.cpp placer.cpp
   pprof.cpp report.cpp text_report.cpp timeline.cpp tracker.cpp record/bpf_features.cpp
   record/cgroup.cpp record/command.cpp record/event.cpp record/interrupts.cpp record/record.cpp
-  record/sampler.cpp record/side_band.cpp record/stack_maps.cpp record/tables.cpp record/user.cpp
-  stacks.skel.h)
+  record/sampler.cpp record/side_band.cpp record/stack_maps.cpp record/tables.cpp record/user.cpp)
+add_dependencies(sframe_profile sframe_skeleton)
 target_compile_definitions(sframe_profile PRIVATE ZLIB_CONST)
 target_include_directories(sframe_profile SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(sframe_profile PUBLIC sframe_symbols PRIVATE sframe_supply PkgConfig::libbpf)

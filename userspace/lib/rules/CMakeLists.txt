@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-add_library(sframe_rules STATIC
+sframe_library(sframe_rules
   from_cfi.cpp from_sframe.cpp rule.cpp rule_map.cpp arch/formula.cpp
   arch/arm64/analyser.cpp arch/arm64/frame.cpp arch/arm64/go.cpp arch/arm64/graph.cpp
   arch/arm64/instruction.cpp arch/arm64/patterns.cpp arch/arm64/roots.cpp arch/arm64/solver.cpp

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET libseccomp)
-add_library(sframe_supply STATIC
+sframe_library(sframe_supply
   add.cpp answer.cpp child.cpp confine.cpp device.cpp glibc_search.cpp musl_search.cpp needs.cpp
   parser.cpp server.cpp spawn.cpp)
 target_link_libraries(sframe_supply

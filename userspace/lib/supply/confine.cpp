@@ -24,7 +24,7 @@ namespace {
 
 constexpr std::uint64_t max_file_memory = std::uint64_t{2} << 30;
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SFRAME_SANITIZE
 constexpr bool sanitized = true;
 #else
 constexpr bool sanitized = false;
