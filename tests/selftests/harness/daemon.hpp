@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "harness/module.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 

@@ -10,7 +10,7 @@
 #include <csignal>
 
 #include "base/output.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <cstdlib>
 
-#include "harness/process.hpp"
 #include "harness/sampler.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <sys/mount.h>
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 

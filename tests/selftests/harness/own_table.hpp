@@ -9,7 +9,7 @@
 
 #include "core/core.hpp"
 #include "harness/module.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 

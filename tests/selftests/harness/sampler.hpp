@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "support/chain.hpp"
 
 namespace selftest {
-
-using Chain = std::vector<std::uint64_t>;
 
 struct Sample {
     Chain chain;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 

@@ -53,14 +53,14 @@ if(RUSTC)
 endif()
 
 # The interpreter needs only this much of its library to start.
-sframe_get_program(python python)
-if(python)
-  get_filename_component(prefix "${python}/../.." ABSOLUTE)
+sframe_fetch(SFRAME_PYTHON get-program python)
+if(SFRAME_PYTHON)
+  get_filename_component(prefix "${SFRAME_PYTHON}/../.." ABSOLUTE)
   set(library "${runtimes}/python/lib/python3.12")
   runtime_subject(python/bin/python3.12
     COMMAND mkdir -p "${runtimes}/python/bin" "${library}/lib-dynload"
     COMMAND cp -r "${prefix}/lib/python3.12/encodings" "${prefix}/lib/python3.12/os.py" "${library}"
-    COMMAND strip --strip-debug -o "${runtimes}/python/bin/python3.12" "${python}")
+    COMMAND strip --strip-debug -o "${runtimes}/python/bin/python3.12" "${SFRAME_PYTHON}")
 endif()
 
 find_program(JAVAC javac)

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The workloads of steps_test. One whose library is missing is not built, and its test is skipped.
-set(steps "${SELFTESTS}/subjects/steps")
+# The workloads of tests/steps. One whose library is missing is not built, and its test is skipped.
+# Their libraries are large, so they are apart from the subjects that every guest gets.
+set(steps "${SELFTESTS}/runtimes/steps")
 
 # workload(NAME PKG_CONFIG_MODULE...)
 function(workload name)
   pkg_check_modules(steps_${name} QUIET IMPORTED_TARGET ${ARGN})
   if(steps_${name}_FOUND)
-    sframe_subject(steps/${name} "${name}.cpp;pace.c" LIBRARIES PkgConfig::steps_${name})
+    sframe_subject(../runtimes/steps/${name} "${name}.cpp;pace.c" LIBRARIES PkgConfig::steps_${name})
   endif()
 endfunction()
 
@@ -17,13 +18,13 @@ workload(openblas openblas)
 workload(x264 x264)
 workload(openssl libcrypto)
 workload(gcrypt libgcrypt)
-sframe_subject(steps/glibc "libc.c;pace.c" LIBRARIES m)
-sframe_musl_subject(steps/musl "libc.c;pace.c" -s)
+sframe_subject(../runtimes/steps/glibc "libc.c;pace.c" LIBRARIES m)
+sframe_musl_subject(../runtimes/steps/musl "libc.c;pace.c" -s)
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-sframe_subject(steps/write_scene write_scene.cpp)
+sframe_subject(../runtimes/steps/write_scene write_scene.cpp)
 find_program(AOMENC aomenc)
 if(AOMENC)
   workload(dav1d dav1d)

@@ -5,7 +5,7 @@ package main
 /*
 #cgo CFLAGS: -O2 -fomit-frame-pointer
 void c_outer(long turns, int call_back);
-void run_alone(void);
+void catch_steps_again(void);
 */
 import "C"
 
@@ -52,7 +52,7 @@ func callback(turns C.long) {
 func steps() {
 	debug.SetGCPercent(-1)
 	descend(2000)
-	C.run_alone()
+	C.catch_steps_again()
 	for pass := 0; pass < 2; pass++ {
 		words := map[int]string{}
 		for i := 0; i < 10; i++ {

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 //go:build cgo
 
-#define _GNU_SOURCE
-#include <sched.h>
-
 #include "../../steps/pace.c"
 #include "_cgo_export.h"
 
@@ -26,11 +23,8 @@ void c_outer(long turns, int call_back)
 	asm volatile("");	/* not a tail call */
 }
 
-/* Go has taken the signal. And it would preempt a thread as slow as a stepped one all the time. */
-void run_alone(void)
+/* Go's runtime has replaced the handler that pace.c set at the start. */
+void catch_steps_again(void)
 {
-	const struct sched_param lowest = { .sched_priority = 1 };
-
 	catch_steps();
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest);
 }

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #ifdef __aarch64__
-#include "stepping/arm64.hpp"
+#include "steps/arm64.hpp"
 #else
-#include "stepping/x86_64.hpp"
+#include "steps/x86_64.hpp"
 #endif

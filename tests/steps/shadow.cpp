@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "stepping/shadow.hpp"
+#include "steps/shadow.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace selftest {
 
-ShadowStack::ShadowStack(const Machine& first, const Chain& kernel, std::uint64_t entry_point)
+ShadowStack::ShadowStack(const Machine& first, const Chain& walked, std::uint64_t entry_point)
     : state_(first) {
     constexpr std::uint64_t entry_code_bytes = 64;
-    if (kernel.size() < 2 ||
-        (Machine::entry_code_always_calls && kernel.back() - entry_point > entry_code_bytes)) {
+    if (walked.size() < 2 ||
+        (Machine::entry_code_always_calls && walked.back() - entry_point > entry_code_bytes)) {
         frames_.emplace_back();
         return;
     }
-    for (std::size_t i = kernel.size() - 1; i > 0; i--) {
-        frames_.push_back({kernel[i], std::nullopt});
+    for (std::size_t i = walked.size() - 1; i > 0; i--) {
+        frames_.push_back({walked[i], std::nullopt});
     }
 }
 
-bool ShadowStack::advance(const Machine& now) {
+void ShadowStack::advance(const Machine& now) {
     const Machine before = std::exchange(state_, now);
     if (const auto return_address = now.called_since(before)) {
         frames_.push_back({*return_address, before.sp});
@@ -29,7 +29,6 @@ bool ShadowStack::advance(const Machine& now) {
         });
         frames_.erase(left, frames_.end());
     }
-    return now.pc != before.pc;
 }
 
 Chain ShadowStack::chain() const {

@@ -50,8 +50,8 @@ private:
 // Runs `body` in a child, and fails the test if anything fails there.
 void in_child(const std::function<void()>& body);
 void become_user(uid_t uid);
-// Keeps the calling thread on one CPU.
-void pin_to(unsigned int cpu);
+// Keeps a thread on one CPU; by default the calling one.
+void pin_to(unsigned int cpu, pid_t thread = 0);
 
 // Whether `condition` came true within a generous time.
 bool eventually(const std::function<bool()>& condition);

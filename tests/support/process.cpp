@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -121,10 +121,10 @@ void become_user(uid_t uid) {
     check(setresuid(uid, uid, uid), "setresuid");
 }
 
-void pin_to(unsigned int cpu) {
+void pin_to(unsigned int cpu, pid_t thread) {
     cpu_set_t set{};
     CPU_SET(cpu, &set);
-    check(sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
+    check(sched_setaffinity(thread, sizeof(set), &set), "sched_setaffinity");
 }
 
 bool eventually(const std::function<bool()>& condition) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// main() for selftests: GoogleTest cases, reported as KTAP, with kselftest's exit codes.
+#include "support/ktap.hpp"
+
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -7,9 +8,11 @@
 #include <cstdio>
 #include <sstream>
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace {
+
+constexpr int slow_case_ms = 2000;
 
 class KtapPrinter : public testing::EmptyTestEventListener {
 public:
@@ -38,6 +41,9 @@ private:
 
     void OnTestEnd(const testing::TestInfo& test) override {
         const testing::TestResult& result = *test.result();
+        if (result.elapsed_time() >= slow_case_ms) {
+            fmt::print("# it took {} s\n", result.elapsed_time() / 1000);
+        }
         fmt::print("{} {} {}.{}{}\n", result.Failed() ? "not ok" : "ok", ++number_,
                    test.test_suite_name(), test.name(),
                    result.Skipped() ? " # SKIP " + skip_reason_ : "");
@@ -50,7 +56,7 @@ private:
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int selftest::run_cases(int argc, char** argv) {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     testing::InitGoogleTest(&argc, argv);
     testing::UnitTest& all = *testing::UnitTest::GetInstance();

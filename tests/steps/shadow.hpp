@@ -5,20 +5,18 @@
 #include <optional>
 #include <vector>
 
-#include "harness/sampler.hpp"
-#include "stepping/machine.hpp"
+#include "steps/machine.hpp"
+#include "support/chain.hpp"
 
 namespace selftest {
 
 class ShadowStack {
 public:
-    // The calls before the first step were not seen. The kernel's word is taken for those, if its
+    // The calls before the first step were not seen. The walker's word is taken for those, if its
     // chain ends at the entry point, or need not. Otherwise no later chain counts as exact.
-    ShadowStack(const Machine& first, const Chain& kernel, std::uint64_t entry_point);
+    ShadowStack(const Machine& first, const Chain& walked, std::uint64_t entry_point);
 
-    // False if it is the same instruction again, as with a repeat prefix.
-    bool advance(const Machine& now);
-    // The PC, and then each return address.
+    void advance(const Machine& now);
     Chain chain() const;
 
 private:

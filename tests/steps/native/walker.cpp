@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "steps/native/walker.hpp"
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+
+#include "gen/generate.hpp"
+
+extern "C" {
+#include "steps/native/host.h"
+}
+
+namespace {
+
+constexpr std::size_t max_depth = 127;
+
+sframe::TablePtr table_for(const std::string& path) {
+    const sframe::ElfFile elf(path == "[vdso]" ? sframe::own_vdso() : sframe::File::open(path));
+    const sframe::gen::Table table = sframe::gen::generate(elf, sframe::gen::Dialect::extended);
+    return sframe::gen::compile_generated(elf, table).table;
+}
+
+}  // namespace
+
+struct sframe_host {
+    // A walk reads few words, mostly near each other, and a system call for each would take longer
+    // than the step itself.
+    struct Block {
+        static constexpr std::uint64_t size = 4096;
+
+        std::uint64_t address;
+        std::array<std::uint8_t, size> bytes;
+    };
+
+    pid_t pid = 0;
+    std::vector<selftest::CodeRegion> regions;
+    std::map<std::string, sframe::TablePtr> tables;   // by path
+    std::array<u64, SFRAME_ARCH_PC + 1> registers{};  // by DWARF's numbers
+    std::vector<Block> blocks;                        // those read since the last step
+    sframe_cache cache{};
+
+    bool copy(u64 address, void* to, std::size_t size) const {
+        const iovec here{to, size};
+        const iovec there{reinterpret_cast<void*>(address), size};
+        return process_vm_readv(pid, &here, 1, &there, 1, 0) == static_cast<ssize_t>(size);
+    }
+};
+
+bool sframe_host_begin(sframe_host*, u64) {
+    return true;
+}
+
+void sframe_host_end(sframe_host*) {}
+
+bool sframe_host_read(sframe_host* host, u64 address, u64* word) {
+    using Block = sframe_host::Block;
+    const u64 offset = address % Block::size;
+    if (offset > Block::size - sizeof(*word)) {
+        return host->copy(address, word, sizeof(*word));
+    }
+    auto block = std::ranges::find(host->blocks, address - offset, &Block::address);
+    if (block == host->blocks.end()) {
+        Block fresh{address - offset, {}};
+        if (!host->copy(fresh.address, fresh.bytes.data(), Block::size)) {
+            return false;
+        }
+        block = host->blocks.insert(block, fresh);
+    }
+    std::memcpy(word, &block->bytes[offset], sizeof(*word));
+    return true;
+}
+
+u64 sframe_host_read_or(sframe_host* host, u64 address, u64 fallback) {
+    u64 word = 0;
+    return sframe_host_read(host, address, &word) ? word : fallback;
+}
+
+const sframe_rule* sframe_host_rule(sframe_host* host, u64 address) {
+    const selftest::CodeRegion* region = selftest::region_at(host->regions, address);
+    const sframe_table* table = region ? host->tables[region->path].get() : nullptr;
+    return table ? sframe_lookup_offset(table, address - region->start + region->offset) : nullptr;
+}
+
+// No table is replaced here, so the cache need not know where a rule is from.
+u32 sframe_host_file_id(sframe_host*) {
+    return 0;
+}
+
+sframe_memory sframe_host_memory(sframe_host* host, u64 address) {
+    const selftest::CodeRegion* region = selftest::region_at(host->regions, address);
+    if (region == nullptr) {
+        return SFRAME_NOT_CODE;
+    }
+    return host->tables[region->path] ? SFRAME_FILE_CODE : SFRAME_JIT_CODE;
+}
+
+u64 sframe_host_register(sframe_host* host, unsigned int reg) {
+    return host->registers.at(reg);
+}
+
+u64 sframe_host_strip(sframe_host*, u64 address) {
+    return address;
+}
+
+// No probe is set on a workload.
+bool sframe_host_real_return(sframe_host*, u64, u64, u64*) {
+    return false;
+}
+
+namespace selftest {
+
+NativeWalker::NativeWalker(pid_t pid) : host_(std::make_unique<sframe_host>()) {
+    host_->pid = pid;
+    host_->regions = code_regions(pid);
+    for (const CodeRegion& region : host_->regions) {
+        if (region.path.starts_with('/') || region.path == "[vdso]") {
+            host_->tables[region.path] = table_for(region.path);
+        }
+    }
+}
+
+NativeWalker::~NativeWalker() = default;
+
+Walk NativeWalker::walk(const user_regs_struct& r) {
+    host_->registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                        r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+    host_->blocks.clear();
+
+    std::array<u64, max_depth> frames{};
+    struct sframe_walk walk {};
+    walk.host = host_.get();
+    walk.cache = &host_->cache;
+    walk.cache_tag = 1;
+    walk.next = frames.data();
+    walk.limit = frames.data() + frames.size();
+    const sframe_end end = sframe_walk(&walk);
+    return {{frames.data(), walk.next}, end == SFRAME_END_OUTERMOST && walk.first_gap == nullptr};
+}
+
+std::uint64_t NativeWalker::word_at(std::uint64_t address) {
+    return sframe_host_read_or(host_.get(), address, 0);
+}
+
+}  // namespace selftest
