@@ -13,8 +13,8 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
-#include "harness/process.hpp"
 #include "harness/tracer.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
-#include "harness/process.hpp"
 #include "jit_code.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {

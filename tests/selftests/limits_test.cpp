@@ -9,7 +9,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 #include "support/shared_rows.hpp"
 
 namespace selftest {

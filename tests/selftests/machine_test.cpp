@@ -8,7 +8,7 @@
 #include "harness/daemon.hpp"
 #include "harness/module.hpp"
 #include "harness/oracle.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {

@@ -69,7 +69,8 @@ TEST_F(Profile, SamplesSeveralProcesses) {
     const Child first(script("cp split $D/first; exec $D/first 1000000"));
     const Child second(script("cp split $D/second; exec $D/second 1000000"));
     const Child third(script("cp split $D/third; exec $D/third 1000000"));
-    ASSERT_TRUE(runs_program(first, "first") && runs_program(second, "second"));
+    ASSERT_TRUE(runs_program(first, "first") && runs_program(second, "second") &&
+                runs_program(third, "third"));
     const Report stacks = folded(fmt::format("-d 3 -p '{} {}'", first.pid(), second.pid()));
     EXPECT_GT(stacks.samples("first;_start;"), enough_samples) << stacks.messages;
     EXPECT_GT(stacks.samples("second;_start;"), enough_samples);
@@ -78,6 +79,7 @@ TEST_F(Profile, SamplesSeveralProcesses) {
 
 TEST_F(Profile, SamplesACgroupAndWhatJoinsIt) {
     const Child outsider(script("cp split $D/outsider; exec $D/outsider 1000000"));
+    ASSERT_TRUE(runs_program(outsider, "outsider"));
     const Report stacks = report(run(script(R"(
         mkdir $D/groups; mount -t cgroup2 none $D/groups; G=$D/groups/profiled; mkdir -p $G/below
         trap 'set +e; kill $early; wait; rmdir $G/below $G; umount $D/groups' EXIT

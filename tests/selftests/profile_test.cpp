@@ -67,6 +67,7 @@ TEST_F(Profile, TellsApartLibrariesAtOneAddress) {
 
 TEST_F(Profile, FollowsThreadsChildrenAndExecButNoOneElse) {
     const Child bystander(script("cp split $D/bystander; exec $D/bystander 1000000"));
+    ASSERT_TRUE(runs_program(bystander, "bystander"));
     const Report stacks = folded("-- ./moving family bash -c './split 100; exit 7'");
     SCOPED_TRACE(stacks.text);
     EXPECT_EQ(stacks.status, 7);

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "harness/module.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {
@@ -65,10 +65,12 @@ TEST_F(Profilers, PerfReportHasEachFrameOnceInBothOrders) {
     if (!has_program("perf")) {
         GTEST_SKIP() << "perf is not installed";
     }
-    for (const char* variant : {"", "-fp", "-signed"}) {
-        if (!exists(subject("spin") + variant)) {
-            continue;
-        }
+#ifdef __aarch64__
+    const auto variants = {"", "-fp", "-signed"};
+#else
+    const auto variants = {""};
+#endif
+    for (const char* variant : variants) {
         ASSERT_EQ(shell(record + variant).status, 0);
         for (const auto& [order, chain] : {std::pair{"callee", " inner;middle;outer;main(;|$)"},
                                            std::pair{"caller", "[ ;]main;outer;middle;inner$"}}) {

@@ -12,7 +12,7 @@
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {
@@ -23,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::uint64_t sample_period_ns = 20'000'000;
 constexpr std::uint64_t switches_per_sample = 8;
 constexpr std::uint64_t room_when_tight = 16 << 10;
+constexpr int fewest_stacks_a_round = 10;
 
 // Shared with the children.
 struct Progress {
@@ -30,6 +31,9 @@ struct Progress {
     std::atomic<int> forks;
     std::atomic<int> execs;
     std::atomic<int> opens;
+    // Not 0 while the module is loaded and has room, and another number for each such time.
+    std::atomic<int> roomy_round;
+    std::atomic<int> roomy_stacks;
     std::atomic<int> whole_stacks;
     std::atomic<int> short_stacks;
 };
@@ -43,14 +47,18 @@ void repeat(Progress& progress, std::atomic<int>& count, const std::function<voi
     }
 }
 
-// With no module, or no room for a table, a stack is short. It must never be wrong.
-void judge_stack(Progress& progress, const Library& library, Oracle& oracle) {
-    sample_through(library.hop(), oracle);
-    const std::size_t judged = std::min<std::size_t>(oracle.kernel().size(), hop_frames + 3);
+// With no module, or no room for a table, a stack may be short. It must never be wrong.
+void judge_stack(Progress& progress, const std::string& path, Oracle& oracle) {
+    constexpr std::size_t whole = hop_frames + 3;
+    const int roomy_round = progress.roomy_round;
+    sample_through(Library(path).hop(), oracle);
+    const bool must_be_whole = roomy_round != 0 && progress.roomy_round == roomy_round;
+    const std::size_t judged = must_be_whole ? whole : std::min(oracle.kernel().size(), whole);
     if (judged > 1) {
         EXPECT_EQ(oracle.difference_in_first(judged - 1), "");
     }
-    (judged == hop_frames + 3 ? progress.whole_stacks : progress.short_stacks)++;
+    progress.roomy_stacks += must_be_whole ? 1 : 0;
+    (judged == whole ? progress.whole_stacks : progress.short_stacks)++;
 }
 
 // The two libraries take turns at one address, and need different rules there.
@@ -59,7 +67,7 @@ void open_libraries(Progress& progress) {
     const std::array contents{read_file(subject("v1/hop.so")), read_file(subject("hop-large.so"))};
     repeat(progress, progress.opens, [&] {
         const sframe::Fd file = memfd_with(contents.at(progress.opens % 2));
-        judge_stack(progress, Library(path_of_fd(file)), oracle);
+        judge_stack(progress, path_of_fd(file), oracle);
         Mapping(subject("hop-paged.so")).move_elsewhere();
     });
 }
@@ -74,6 +82,16 @@ void fork_while_mapping(Progress& progress) {
 
 void run_programs(Progress& progress) {
     repeat(progress, progress.execs, [] { EXPECT_EQ(run({subject("spin"), "1"}).status, 0); });
+}
+
+struct Counts {
+    int forks;
+    int execs;
+    int stacks;
+};
+
+Counts counts_of(const Progress& progress, bool is_tight) {
+    return {progress.forks, progress.execs, is_tight ? progress.opens : progress.roomy_stacks};
 }
 
 using Soak = ModuleTest;
@@ -100,11 +118,14 @@ TEST_F(Soak, StormsWithReloads) {
 
     const auto start = Clock::now();
     std::uint64_t walks = 0;
-    std::uint64_t table_frames = 0;
     std::uint64_t evictions = 0;
     for (int round = 1; round <= reloads; round++) {
-        if (round % 2 == 1) {
+        const bool is_tight = round % 2 == 1;
+        const Counts before = counts_of(progress, is_tight);
+        if (is_tight) {
             set_parameter("max_total_bytes", module_status().bytes + room_when_tight);
+        } else {
+            progress.roomy_round = round;
         }
         do {
             Child daemon({"sframectl", "serve"});
@@ -116,9 +137,15 @@ TEST_F(Soak, StormsWithReloads) {
                 sampler.take();
             }
         } while (Clock::now() < start + 1000ms * duration.count() * round / reloads);
-        EXPECT_TRUE(eventually([&] { return evictions + module_status().evictions > 0; }));
+        // However slow the machine is, a round ends only when each storm has had its part in it.
+        EXPECT_TRUE(eventually([&] {
+            const Counts now = counts_of(progress, is_tight);
+            return now.forks > before.forks && now.execs > before.execs &&
+                   now.stacks >= before.stacks + fewest_stacks_a_round;
+        }));
+        EXPECT_TRUE(!is_tight || eventually([] { return module_status().evictions > 0; }));
+        progress.roomy_round = 0;
         walks += module_status().samples;
-        table_frames += module_status().table_frames;
         evictions += module_status().evictions;
         const auto reload_start = Clock::now();
         unload_module();
@@ -137,11 +164,8 @@ TEST_F(Soak, StormsWithReloads) {
     fmt::print("# {} s, {} reloads, {} walks, {} evictions, {} forks, {} execs, {} libraries\n",
                (Clock::now() - start) / 1s, reloads, walks, evictions, progress.forks.load(),
                progress.execs.load(), progress.opens.load());
-    fmt::print("# {} stacks whole, {} short\n", progress.whole_stacks.load(),
-               progress.short_stacks.load());
-    EXPECT_GT(table_frames, 0);
-    EXPECT_GT(progress.whole_stacks, 0);
-    EXPECT_GT(std::min({progress.forks.load(), progress.execs.load(), progress.opens.load()}), 0);
+    fmt::print("# {} stacks whole, of which {} had to be; {} short\n", progress.whole_stacks.load(),
+               progress.roomy_stacks.load(), progress.short_stacks.load());
     EXPECT_EQ(Library(subject("v1/hop.so")).difference(), "");
 }
 

@@ -5,7 +5,7 @@
 
 #include "harness/library.hpp"
 #include "harness/module.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {

@@ -11,8 +11,8 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
-#include "harness/process.hpp"
 #include "support/header_defects.hpp"
+#include "support/process.hpp"
 
 namespace selftest {
 namespace {
