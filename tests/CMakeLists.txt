@@ -1,39 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 find_package(GTest REQUIRED)
+include(tests.cmake)
 
-# The path of a program from conda-forge, or nothing.
-function(sframe_get_program variable program)
-  execute_process(COMMAND "${SFRAME_ROOT}/scripts/get-program" ${program}
-    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
-  set(${variable} "${path}" PARENT_SCOPE)
-endfunction()
-
+find_program(SFRAME_GCC gcc REQUIRED)
+find_program(SFRAME_GXX g++ REQUIRED)
 find_program(SFRAME_GO_debian go HINTS /usr/bin)
-sframe_get_program(SFRAME_GO_current go)
-set(SFRAME_GO_ENVIRONMENT "${CMAKE_COMMAND}" -E env --unset=GOROOT CC=gcc GOFLAGS=-buildvcs=false
-  "GOCACHE=${CMAKE_BINARY_DIR}/go-cache")
+sframe_fetch(SFRAME_GO_current get-program go)
 
-# scripts/build-arm64 builds only what runs in guests, inside the host's build directory.
+# The other trees lie inside the host's, which has the modules and Go's compiled library.
+set(SFRAME_HOST_BUILD "${CMAKE_BINARY_DIR}")
+if(CMAKE_CROSSCOMPILING OR SFRAME_SANITIZE)
+  cmake_path(GET CMAKE_BINARY_DIR PARENT_PATH SFRAME_HOST_BUILD)
+endif()
+set(SFRAME_GO_ENVIRONMENT "${CMAKE_COMMAND}" -E env --unset=GOROOT CC=gcc GOFLAGS=-buildvcs=false
+  "GOCACHE=${SFRAME_HOST_BUILD}/go-cache")
+
+# scripts/build-arm64 builds only what runs in guests.
 if(CMAKE_CROSSCOMPILING)
-  set(CMAKE_UNITY_BUILD OFF)
   list(APPEND SFRAME_GO_ENVIRONMENT GOARCH=arm64 "CC=${CMAKE_C_COMPILER}")
-  add_subdirectory(oracle)
+  # A frame pointer does not lead to a caller that has none there, so the tests need a table.
+  set(SFRAME_OWN_TABLE -Wa,--gsframe)
+endif()
+
+add_subdirectory(support)
+add_subdirectory(oracle)
+if(NOT SFRAME_SANITIZE)
+  add_subdirectory(steps)
   add_subdirectory(selftests)
+endif()
+if(SFRAME_BENCH OR CMAKE_CROSSCOMPILING)
   add_subdirectory(bench)
+endif()
+if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(lint)
-add_subdirectory(oracle)
 add_subdirectory(promises)
 add_subdirectory(unit)
 if(NOT SFRAME_SANITIZE)
+  add_subdirectory(guest)
   add_subdirectory(packaging)
-  add_subdirectory(selftests)
-  add_test(NAME module.unsupported_kernel COMMAND "${SFRAME_ROOT}/tests/guest/unsupported-kernel.sh")
-  add_test(NAME module.missing_features COMMAND "${SFRAME_ROOT}/tests/guest/missing-features.sh")
-  set_tests_properties(module.missing_features PROPERTIES LABELS wide TIMEOUT 3000)
-endif()
-if(SFRAME_BENCH)
-  add_subdirectory(bench)
+  foreach(linter spdx shell format checkpatch sparse warnings tidy)
+    sframe_test(style.${linter} lint COMMAND "${SFRAME_ROOT}/scripts/lint" ${linter})
+  endforeach()
+  # It configures and builds the tree that CTest is reading.
+  set_tests_properties(style.warnings PROPERTIES RUN_SERIAL ON)
 endif()

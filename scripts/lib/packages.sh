@@ -6,7 +6,7 @@ packages_for()
 {
 	case $1 in
 	build)
-		echo build-essential cmake pkg-config bpftool clang "$(packages_for libraries)"
+		echo build-essential cmake ninja-build pkg-config bpftool clang "$(packages_for libraries)"
 		;;
 	libraries)
 		echo libelf-dev libdw-dev libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
@@ -17,7 +17,7 @@ packages_for()
 		echo g++-aarch64-linux-gnu qemu-system-arm
 		;;
 	guest)
-		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf
+		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf sqlite3
 		;;
 	test)
 		echo jq libxml2-utils golang-go nodejs default-jdk-headless luajit rustc
@@ -25,7 +25,7 @@ packages_for()
 		echo libgtest-dev libgmock-dev libclang-rt-dev bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
-		echo mold llvm elfutils patchelf gdb attr acl libcap2-bin sqlite3 stress-ng
+		echo mold llvm elfutils patchelf gdb attr acl libcap2-bin stress-ng
 		echo debuginfod libbpf-tools libdevel-nytprof-perl
 		# Plain g++-multilib would remove the cross compilers.
 		if [ "$(debian_release)" = bookworm ]; then
@@ -46,7 +46,7 @@ packages_for()
 		echo bc bison flex debian-archive-keyring "$KERNEL_CLANG"
 		;;
 	bench)
-		echo libbenchmark-dev libunwind-dev sqlite3 openssl perl time jq x264 python3-numpy \
+		echo libbenchmark-dev libunwind-dev openssl perl time jq x264 python3-numpy \
 			libopenblas0-pthread
 		;;
 	lint)
@@ -80,9 +80,10 @@ need_packages()
 			"Missing here, by their Debian names: ${missing[*]:-none}"
 	fi
 	# The lists also name the mirror from which guest kernels come.
-	if [ ${#missing[@]} -gt 0 ] || [ ! -e "$CACHE/kernels/6.12/complete" ]; then
+	if [ ${#missing[@]} -gt 0 ] || [[ -z ${SFRAME_HAS_LISTS:-} && ! -e $CACHE/kernels/6.12/complete ]]; then
 		say "Updating apt's package lists"
 		as_root apt-get -qq update >&2
+		export SFRAME_HAS_LISTS=1
 	fi
 	if [ ${#missing[@]} -gt 0 ]; then
 		say "Installing: ${missing[*]}"

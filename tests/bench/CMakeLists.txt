@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The programs behind scripts/bench.
+set(CMAKE_UNITY_BUILD OFF)
 set(SELFTESTS "${CMAKE_BINARY_DIR}/selftests")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bench")
 

@@ -26,7 +26,7 @@ if [[ $kernel == *arm64* ]]; then
 else
 	options=(--avx2 --program x264 --add /usr/bin/python3 --add /usr/lib/python3.11
 		--add /usr/lib/python3/dist-packages/numpy
-		--add "$build/selftests/subjects/steps/write_scene=/usr/bin/write-scene")
+		--add "$build/selftests/runtimes/steps/write_scene=/usr/bin/write-scene")
 fi
 exec "$ROOT/tests/guest/run" "$kernel" --timeout 3000 --memory 3072 "${options[@]}" \
 	--program perf --program sqlite3 --program xz --program perl --program openssl \

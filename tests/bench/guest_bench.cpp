@@ -16,7 +16,7 @@
 #include "bench/report.hpp"
 #include "harness/library.hpp"
 #include "harness/module.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace bench {
 namespace {

@@ -17,7 +17,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace bench {
 namespace {

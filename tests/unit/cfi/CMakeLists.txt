@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-sframe_unit_test(cfi_test SOURCES cfi_test.cpp LIBRARIES sframe_cfi libdw_oracle)
+sframe_native_test(cfi_test SOURCES cfi_test.cpp LIBRARIES sframe_cfi libdw_oracle)
 
-find_program(SFRAME_GCC gcc REQUIRED)
 find_program(SFRAME_CLANG clang REQUIRED)
 
-sframe_unit_test(debug_frame_test SOURCES debug_frame_test.cpp
+sframe_native_test(debug_frame_test SOURCES debug_frame_test.cpp
   LIBRARIES sframe_cfi sframe_elf)
 target_compile_definitions(debug_frame_test PRIVATE INPUTS="${CMAKE_CURRENT_BINARY_DIR}/inputs/")
 

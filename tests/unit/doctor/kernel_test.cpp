@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "doctor/doctor.hpp"
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace sframe::doctor {
 namespace {

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-sframe_unit_test(elf_test SOURCES elf_test.cpp text_test.cpp LIBRARIES sframe_elf)
+sframe_native_test(elf_test SOURCES elf_test.cpp text_test.cpp LIBRARIES sframe_elf)

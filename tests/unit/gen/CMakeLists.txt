@@ -6,7 +6,7 @@ file(MAKE_DIRECTORY "${inputs}")
 # The compiler is called directly, so that the build's own flags stay out of the inputs.
 function(gen_input name)
   add_custom_command(OUTPUT "${inputs}/${name}"
-    COMMAND "${CMAKE_C_COMPILER}" -O2 ${ARGN} -o "${inputs}/${name}"
+    COMMAND "${SFRAME_GCC}" -O2 ${ARGN} -o "${inputs}/${name}"
     DEPENDS inputs/calls.c inputs/sframe_only.s inputs/odd_cfi.s inputs/stuck.s
     WORKING_DIRECTORY "${sources}")
   set(input_files ${input_files} "${inputs}/${name}" PARENT_SCOPE)
@@ -42,15 +42,14 @@ foreach(release debian current)
 endforeach()
 add_custom_target(gen_inputs DEPENDS ${input_files})
 
-sframe_unit_test(gen_test SOURCES encoder_test.cpp generate_test.cpp go_test.cpp
+sframe_native_test(gen_test SOURCES encoder_test.cpp generate_test.cpp go_test.cpp
   LIBRARIES sframe_gen libdw_oracle)
 add_dependencies(gen_test gen_inputs)
 target_compile_definitions(gen_test PRIVATE INPUTS="${inputs}/")
 
 if(SFRAME_CTL)
-  add_test(NAME gen.command
-    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/command.sh" "${CMAKE_BINARY_DIR}" "${inputs}")
-  add_test(NAME gen.readelf
-    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/readelf.sh" "${CMAKE_BINARY_DIR}" "${inputs}")
-  set_tests_properties(gen.command gen.readelf PROPERTIES LABELS unit SKIP_RETURN_CODE 4)
+  foreach(name command readelf)
+    sframe_test(unit.gen.${name} quick NEEDS sframectl check-gen gen_inputs
+      COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh" "${CMAKE_BINARY_DIR}" "${inputs}")
+  endforeach()
 endif()

@@ -15,9 +15,8 @@ set_target_properties(shimmed_module PROPERTIES UNITY_BUILD OFF)
 target_include_directories(shimmed_module PUBLIC shim "${CMAKE_CURRENT_BINARY_DIR}/include"
   "${SFRAME_ROOT}/module" "${SFRAME_ROOT}/include")
 
-sframe_unit_test(module_test SOURCES ask_test.cpp budget_test.cpp mappings_test.cpp
+sframe_native_test(module_test SOURCES ask_test.cpp budget_test.cpp mappings_test.cpp
   LIBRARIES shimmed_module)
 
-add_test(NAME Module.NoFilesDependOnEachOther COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/no-cycles.sh"
-  "${SFRAME_ROOT}/module")
-set_tests_properties(Module.NoFilesDependOnEachOther PROPERTIES LABELS unit)
+sframe_test(unit.module.NoFilesDependOnEachOther quick
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/no-cycles.sh" "${SFRAME_ROOT}/module")

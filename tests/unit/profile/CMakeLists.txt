@@ -11,14 +11,12 @@ function(specimen name compiler)
   target_sources(profile_unit_test PRIVATE specimens/${name})
 endfunction()
 
-sframe_unit_test(profile_unit_test
+sframe_native_test(profile_unit_test
   SOURCES browser_test.cpp names_test.cpp pprof_test.cpp report_test.cpp
-    "${SFRAME_ROOT}/tests/selftests/harness/process.cpp"
-  LIBRARIES sframe_profile fmt::fmt nlohmann_json::nlohmann_json)
-target_include_directories(profile_unit_test PRIVATE "${SFRAME_ROOT}/tests/selftests")
+  LIBRARIES sframe_profile nlohmann_json::nlohmann_json)
 target_compile_definitions(profile_unit_test PRIVATE SPECIMENS="${CMAKE_CURRENT_BINARY_DIR}/specimens")
 
-specimen(pie "${CMAKE_CXX_COMPILER}" -fpie -pie -Wl,--build-id=0xabcdef01)
-specimen(no_pie "${CMAKE_CXX_COMPILER}" -fno-pie -no-pie -Wl,--build-id=none)
-specimen(lld "${CMAKE_CXX_COMPILER}" -fuse-ld=lld)
+specimen(pie "${SFRAME_GXX}" -fpie -pie -Wl,--build-id=0xabcdef01)
+specimen(no_pie "${SFRAME_GXX}" -fno-pie -no-pie -Wl,--build-id=none)
+specimen(lld "${SFRAME_GXX}" -fuse-ld=lld)
 specimen(clang "${SFRAME_CLANGXX}")

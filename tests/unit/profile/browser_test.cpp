@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/output.hpp"
-#include "harness/process.hpp"
 #include "profile/report.hpp"
+#include "support/process.hpp"
 
 namespace sframe::profile {
 namespace {

@@ -13,9 +13,10 @@
 
 #include "base/locate.hpp"
 #include "elf/symbols.hpp"
-#include "harness/process.hpp"
 #include "profile/namer.hpp"
 #include "profile/report.hpp"
+#include "support/ktap.hpp"
+#include "support/process.hpp"
 #include "symbols/reader.hpp"
 
 namespace sframe::profile {
@@ -381,6 +382,5 @@ TEST(Tracker, OpensOnlyRegularFiles) {
 
 int main(int argc, char** argv) {
     sframe::symbols::become_reader_if_asked(argc, argv);
-    testing::InitGoogleTest(&argc, argv);
-    return RUN_ALL_TESTS();
+    return selftest::run_cases(argc, argv);
 }

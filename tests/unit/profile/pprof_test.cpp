@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace sframe::profile {
 namespace {

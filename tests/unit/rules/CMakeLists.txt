@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-sframe_unit_test(rules_test SOURCES analyser_test.cpp rule_map_test.cpp LIBRARIES sframe_gen)
+sframe_native_test(rules_test SOURCES analyser_test.cpp rule_map_test.cpp LIBRARIES sframe_gen)
 
 # The same assembly twice: with the CFI that it should get, and with none, or with wrong CFI.
 find_program(SFRAME_CLANG clang REQUIRED)
-set(assemble_x86_64 "${CMAKE_C_COMPILER}")
+set(assemble_x86_64 "${SFRAME_GCC}")
 set(assemble_arm64 "${SFRAME_CLANG}" -target aarch64-linux-gnu -fuse-ld=lld -Wl,-Ttext=0x20000)
 foreach(arch x86_64 arm64)
   foreach(variant right bare)

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace sframe::ctl {
 namespace {

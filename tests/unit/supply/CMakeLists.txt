@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-sframe_unit_test(supply_test
-  SOURCES needs_test.cpp supply_test.cpp "${SFRAME_ROOT}/tests/selftests/harness/process.cpp"
-  LIBRARIES sframe_supply sframe_gen fmt::fmt)
-target_include_directories(supply_test PRIVATE "${SFRAME_ROOT}/tests/selftests")
+sframe_native_test(supply_test
+  SOURCES needs_test.cpp supply_test.cpp
+  LIBRARIES sframe_supply sframe_gen)
 add_dependencies(supply_test debug_frame_test)
 target_compile_definitions(supply_test PRIVATE
   COMPRESSED_INPUT="${CMAKE_CURRENT_BINARY_DIR}/../cfi/inputs/zlib")

@@ -10,7 +10,7 @@
 
 #include <fmt/core.h>
 
-#include "harness/process.hpp"
+#include "support/process.hpp"
 
 namespace sframe::supply {
 namespace {

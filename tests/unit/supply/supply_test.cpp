@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The parts of supplying that need no module. The rest is in the selftests.
 #include "supply/supply.hpp"
+#include "support/ktap.hpp"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -91,7 +92,7 @@ void inspect_privileges() {
     require(fcntl(inherited, F_GETFD) == -1, "descriptor");
     rlimit cpu{};
     require(getrlimit(RLIMIT_CPU, &cpu) == 0 && cpu.rlim_max <= cpu_seconds, "CPU time");
-#ifndef __SANITIZE_ADDRESS__
+#ifndef SFRAME_SANITIZE
     const std::size_t too_much = std::size_t{2} << 30;
     require(mmap(nullptr, too_much, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED,
             "memory");
@@ -204,6 +205,5 @@ int main(int argc, char** argv) {
     if (argc == 3 && argv[1] == std::string_view("--misbehave")) {
         sframe::supply::misbehave(argv[2]);
     }
-    testing::InitGoogleTest(&argc, argv);
-    return RUN_ALL_TESTS();
+    return selftest::run_cases(argc, argv);
 }
