@@ -9,7 +9,8 @@ sframe_unwind-y := $(addprefix module/, \
 	files/turn.o files/watch.o files/epoch.o files/file.o files/shrinker.o files/recognise.o \
 	files/loader.o \
 	control/loan.o control/request.o control/supply.o control/device.o \
-	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o core/walk.o)
+	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o \
+	core/unloaded.o core/walk.o)
 sframe_unwind-$(CONFIG_ARM64) += module/arch/arm64_lr.o
 
 ccflags-y := -I$(src)/include -I$(src)/module -I$(obj) -Wframe-larger-than=512

@@ -22,6 +22,8 @@ enum sframe_error {
 	SFRAME_ERR_PARSER_TIME = 9,
 	SFRAME_ERR_PARSER_MEMORY = 10,
 	SFRAME_ERR_PARSER_CRASHED = 11,
+	SFRAME_ERR_FOOTER = 12,
+	SFRAME_ERR_STALE = 13,
 
 	/* Transient: loading is tried again when the file is next mapped. */
 	SFRAME_ERR_READ = 16,

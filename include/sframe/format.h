@@ -124,9 +124,9 @@ struct sframe_attr_v3 {
 #define SFRAME_FLEX_REG_SHIFT	3
 
 /*
- * An extended row says what V3 cannot. It is valid only in a table supplied
- * through the control device, never in a file. It is a flexible row with all
- * three rules present, followed by pairs of a tag and a value.
+ * An extended row says what V3 cannot. It is valid only in a supplied table and
+ * in an unloaded one, never in .sframe. It is a flexible row with all three
+ * rules present, followed by pairs of a tag and a value.
  */
 #define SFRAME_EXT_CFA_ADDEND	1	/* added to the CFA last; fits 16 bits, signed */
 #define SFRAME_EXT_CFA_INDEX	2	/* register << 2 | log2(scale), added to the base */

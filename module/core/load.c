@@ -13,15 +13,9 @@ struct program_headers {
 	bool swap;
 };
 
-static bool read_at(struct sframe_reader *reader, u64 offset, void *buffer, size_t length,
-		    struct sframe_refusal *refusal)
-{
-	return reader->read(reader, offset, buffer, length) ||
-	       sframe_refuse(refusal, SFRAME_ERR_READ, offset);
-}
-
-static noinline bool read_elf_header(struct sframe_reader *reader, u32 *abi,
-				     struct program_headers *headers, struct sframe_refusal *refusal)
+static noinline bool read_elf_header(struct sframe_reader *reader, u32 abi,
+				     struct sframe_layout *layout, struct program_headers *headers,
+				     struct sframe_refusal *refusal)
 {
 	const struct sframe_abi *file_abi;
 	bool big_endian, swap;
@@ -30,7 +24,7 @@ static noinline bool read_elf_header(struct sframe_reader *reader, u32 *abi,
 
 	if (reader->size < sizeof(ehdr))
 		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, 0);
-	if (!read_at(reader, 0, &ehdr, sizeof(ehdr), refusal))
+	if (!sframe_read_at(reader, 0, &ehdr, sizeof(ehdr), refusal))
 		return false;
 	if (memcmp(ehdr.e_ident, ELFMAG, SELFMAG) != 0)
 		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, 0);
@@ -43,9 +37,17 @@ static noinline bool read_elf_header(struct sframe_reader *reader, u32 *abi,
 	if (type != ET_EXEC && type != ET_DYN)
 		return sframe_refuse(refusal, SFRAME_ERR_NOT_ELF, EHDR_POS(e_type));
 	file_abi = sframe_abi_by_machine(sframe_get16(swap, ehdr.e_machine), big_endian);
-	if (!file_abi || (*abi != SFRAME_ANY_ABI && *abi != file_abi->id))
+	if (!file_abi || (abi != SFRAME_ANY_ABI && abi != file_abi->id))
 		return sframe_refuse(refusal, SFRAME_ERR_MACHINE, EHDR_POS(e_machine));
-	*abi = file_abi->id;
+	layout->code.abi = file_abi->id;
+
+	/* Only little-endian files have unloaded tables. */
+	if (!big_endian) {
+		layout->sections.offset = sframe_get64(swap, ehdr.e_shoff);
+		layout->sections.entry_size = sframe_get16(swap, ehdr.e_shentsize);
+		layout->sections.count = sframe_get16(swap, ehdr.e_shnum);
+		layout->sections.names_index = sframe_get16(swap, ehdr.e_shstrndx);
+	}
 
 	headers->swap = swap;
 	headers->offset = sframe_get64(swap, ehdr.e_phoff);
@@ -67,7 +69,7 @@ static noinline bool read_program_header(struct sframe_reader *reader, u64 offse
 	Elf64_Phdr phdr;
 	u32 type;
 
-	if (!read_at(reader, offset, &phdr, sizeof(phdr), refusal))
+	if (!sframe_read_at(reader, offset, &phdr, sizeof(phdr), refusal))
 		return false;
 	type = sframe_get32(swap, phdr.p_type);
 	segment.address = sframe_get64(swap, phdr.p_vaddr);
@@ -95,9 +97,8 @@ bool sframe_read_layout(struct sframe_reader *reader, u32 abi, struct sframe_lay
 	u32 i;
 
 	memset(layout, 0, sizeof(*layout));
-	if (!read_elf_header(reader, &abi, &headers, refusal))
+	if (!read_elf_header(reader, abi, layout, &headers, refusal))
 		return false;
-	layout->code.abi = abi;
 	for (i = 0; i < headers.count; i++) {
 		if (!read_program_header(reader, headers.offset + i * sizeof(Elf64_Phdr),
 					 headers.swap, layout, refusal))
@@ -120,22 +121,22 @@ static bool check_segment(const struct sframe_reader *reader, const struct sfram
 	return true;
 }
 
-struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_reader *reader,
-				 const struct sframe_layout *layout, struct sframe_refusal *refusal)
+static noinline struct sframe_table *
+load_table_at(struct sframe_env *env, struct sframe_reader *reader, const struct sframe_code *code,
+	      const struct sframe_segment *segment, bool allow_extended,
+	      struct sframe_refusal *refusal)
 {
-	const struct sframe_segment *segment = &layout->sframe;
 	struct sframe_table *table = NULL;
 	struct sframe_section section;
 	struct sframe_header header;
 	u8 *data;
 
-	if (!check_segment(reader, layout, refusal))
-		return NULL;
 	if (segment->size >= sizeof(header) &&
-	    !read_at(reader, segment->offset, &header, sizeof(header), refusal))
+	    !sframe_read_at(reader, segment->offset, &header, sizeof(header), refusal))
 		return NULL;
 	if (!sframe_read_header(&section, &header, segment->size, segment->address, refusal))
 		return NULL;
+	section.allow_extended = allow_extended;
 
 	/* The header gives the length: GNU ld makes the segment longer than the table. */
 	if (section.length > env->max_bytes) {
@@ -146,9 +147,23 @@ struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_reader *r
 	if (!data)
 		return NULL;
 	section.data = memcpy(data, &header, sizeof(header));
-	if (read_at(reader, segment->offset + sizeof(header), data + sizeof(header),
-		    section.length - sizeof(header), refusal))
-		table = sframe_compile(env, &section, &layout->code, refusal);
+	if (sframe_read_at(reader, segment->offset + sizeof(header), data + sizeof(header),
+			   section.length - sizeof(header), refusal))
+		table = sframe_compile(env, &section, code, refusal);
 	env->free(env, data);
 	return table;
+}
+
+struct sframe_table *sframe_load(struct sframe_env *env, struct sframe_reader *reader,
+				 const struct sframe_layout *layout, struct sframe_refusal *refusal)
+{
+	struct sframe_segment unloaded;
+
+	if (!sframe_find_unloaded(reader, &layout->sections, &layout->code, &unloaded, refusal))
+		return NULL;
+	if (unloaded.size)
+		return load_table_at(env, reader, &layout->code, &unloaded, true, refusal);
+	if (!check_segment(reader, layout, refusal))
+		return NULL;
+	return load_table_at(env, reader, &layout->code, &layout->sframe, false, refusal);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the module costs programs that are not being profiled.
+#include <elf.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -124,6 +125,29 @@ double jit_cost() {
     return cost;
 }
 
+// Of a file that the module has not seen. It is in the page cache, so no disk takes part.
+double first_mapping_cost(const std::string& content) {
+    constexpr int copies = 50;
+    const TempDir directory;
+    for (int i = 0; i < copies; i++) {
+        write_file(directory / std::to_string(i), content);
+    }
+    let_files_age();
+    int next = 0;
+    return quietest(copies, 1, [&] { map_once(directory / std::to_string(next++)); });
+}
+
+// The module looks for an unloaded table in each new file, unless it is said to have no sections.
+void report_first_mapping() {
+    reload_module();
+    std::string content = read_file(subject("v1/hop.so"));
+    const double searched = first_mapping_cost(content);
+    content.replace(offsetof(Elf64_Ehdr, e_shnum), sizeof(Elf64_Half), sizeof(Elf64_Half), '\0');
+    const double skipped = first_mapping_cost(content);
+    report("A small library's first mapping", "its section headers unread", searched, skipped, unit,
+           more(searched, skipped), "");
+}
+
 struct Growth {
     double time;
     double bytes;
@@ -246,8 +270,13 @@ int main(int argc, char** argv) try {
         bench::mark_samples();
         return 0;
     }
-    bench::report_samples();
+    if (choice != "--first-mapping") {
+        bench::report_samples();
+    }
     if (choice != "--samples") {
+        bench::report_first_mapping();
+    }
+    if (choice.empty()) {
         bench::report_other_costs();
     }
 } catch (const std::exception& error) {

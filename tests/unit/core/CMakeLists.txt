@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 sframe_native_test(core_test
-  SOURCES cache_test.cpp compile_test.cpp load_test.cpp property_test.cpp walk_test.cpp
+  SOURCES cache_test.cpp compile_test.cpp load_test.cpp unloaded_test.cpp property_test.cpp walk_test.cpp
   LIBRARIES sframe_walk_x86_64)
 sframe_native_test(walk_arm64_test
   SOURCES walk_arm64_test.cpp

@@ -39,13 +39,28 @@ bool read_layout(const File& file, std::uint32_t abi, sframe_layout& layout,
     return accepted;
 }
 
+UnloadedPlace find_unloaded(const File& file) {
+    UnloadedPlace place;
+    sframe_layout layout{};
+    if (sframe_refusal of_headers{}; read_layout(file, SFRAME_ANY_ABI, layout, of_headers)) {
+        FileReader reader(file);
+        sframe_find_unloaded(&reader, &layout.sections, &layout.code, &place.table, &place.refusal);
+        if (reader.error) {
+            std::rethrow_exception(reader.error);
+        }
+    }
+    return place;
+}
+
 // Debug information can make a file many times larger than the parts that are read in here.
 std::future<Verdict> begin_load_table(const File& file, std::uint32_t abi, std::launch how) {
     sframe_layout layout{};
-    sframe_refusal refusal{};
-    const sframe_segment& segment = layout.sframe;
-    if (read_layout(file, abi, layout, refusal) && file.contains(segment.offset, segment.size)) {
-        file.read(segment.offset, std::min<std::uint64_t>(segment.size, SFRAME_DEFAULT_FILE_BYTES));
+    if (sframe_refusal refusal{}; read_layout(file, abi, layout, refusal)) {
+        const sframe_segment unloaded = find_unloaded(file).table;
+        const sframe_segment& table = unloaded.size != 0 ? unloaded : layout.sframe;
+        if (file.contains(table.offset, table.size)) {
+            file.read(table.offset, std::min<std::uint64_t>(table.size, SFRAME_DEFAULT_FILE_BYTES));
+        }
     }
     return std::async(how, [bytes = file.bytes_read_so_far(), abi] {
         Verdict verdict = load_table(bytes, abi);
