@@ -14,7 +14,7 @@ packages_for()
 			libdebuginfod-dev libiberty-dev liblzma-dev libprotozero-dev
 		;;
 	arm64)
-		echo g++-aarch64-linux-gnu qemu-system-arm
+		echo g++-aarch64-linux-gnu qemu-system-arm qemu-user
 		;;
 	guest)
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf sqlite3

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Runs --fix on a copy of /usr/bin and the system's libraries, and then uses the copy. It needs
-# root, for chroot, and 3 GiB. Exits 1 if 1% of the files are refused, or anything fails.
+# root, for chroot, and 3 GiB. Exits 1 if anything fails, or if a file is refused for any cause but
+# its signature or appended data.
 #
 #   tests/bench/fix-system.sh BUILD_DIR
 set -euo pipefail
@@ -42,7 +43,8 @@ jq -r '[.files[] | select(.fix.outcome == "fixed")] |
 	"\(100 * (map(.coverage.covered_bytes) | add) / (map(.coverage.code_bytes) | add))% covered; " +
 	"\(map(.fix.growth) | add / 1048576 | round) MiB added"' report.json | tee totals
 grep -q '^0 errors' totals
-[ $((100 * refused)) -lt $((fixed + refused)) ]
+cat refusals
+! grep -qvE 'is signed or has a checksum|of appended data' refusals || die "a file was refused"
 fix
 [ "$(count fixed)" -eq 0 ] || die "a second run changed files"
 

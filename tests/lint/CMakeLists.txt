@@ -1,11 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Tests of the sframe-lint program. Its library's are in ../unit/lint.
+if(CMAKE_CROSSCOMPILING)
+  sframe_test(lint.fix-arm64 arm64-hooks
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/fix-arm64.sh" "${SFRAME_HOST_BUILD}/bin/sframe-lint")
+  return()
+endif()
+
 function(sframe_lint_test name)
   sframe_test(lint.${name} quick NEEDS tools COST 20
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh" $<TARGET_FILE:sframe-lint> ${ARGN})
 endfunction()
 
-foreach(name adoption command-line fix fix-safety gate instructions post-build)
+foreach(name adoption command-line fix fix-afterwards fix-loadable fix-safety gate instructions post-build)
   sframe_lint_test(${name})
 endforeach()
 if(NOT SFRAME_SANITIZE)

@@ -117,6 +117,9 @@ test_output_file()
 	lint 2 -o missing/report bin/v2
 	lint 2 -o bin/v2 bin/v2
 	cmp bin/v2 "$ROOT/tests/fixtures/bin/v2"
+	lint 1 --format json -o - bin/gold
+	holds '.schema == 1'
+	[ ! -e ./- ] || fail "there is a file named -"
 	echo first >log
 	"$LINT" -o /dev/stdout bin/v2 >>log
 	has log first

@@ -62,14 +62,22 @@ test_baseline()
 	holds '.summary.baselined == 8' || fail "baseline-1.json reads differently: $(<out)"
 }
 
-# It is bin/lld-inline.so, after --fix. A later --fix must find that segment, and add no other.
+# It is bin/lld-inline.so, with a loaded table. A later --fix must find that segment, and add no other.
 test_fixed_file()
 {
 	cp "$RELEASED/fixed-1.so" .
 	exits 0 sframe-lint --min-coverage 100 fixed-1.so
+	exits 0 sframe-lint --fix fixed-1.so
+	cmp fixed-1.so "$RELEASED/fixed-1.so"
 	exits 0 sframe-lint --fix --sframe-version 2 fixed-1.so
 	[ "$(readelf -lW fixed-1.so | grep -c LOAD)" -eq "$(readelf -lW "$RELEASED/fixed-1.so" | grep -c LOAD)" ] ||
 		fail "fixed-1.so has gained a segment"
+}
+
+# It is bin/lld-inline.so too, with an unloaded table.
+test_unloaded_table()
+{
+	exits 0 sframe-lint --min-coverage 100 --fail-on warning "$RELEASED/unloaded-1.so"
 }
 
 run_tests

@@ -72,9 +72,10 @@ if(SFRAME_CTL)
   sframe_selftest(languages_test COST 400 ONE_CPU SOURCES languages_test.cpp RUNTIMES . KERNELS 6.12 PART tools
     GUEST --program perf --program grep --program luajit --program djpeg --program node
       ${node_parts})
+  set(fixed --icount --program perf --program sqlite3 --program openssl)
   # Linux 6.1 treats a dynamic loader's last segment as later ones do not.
   sframe_selftest(fix_test COST 75 SOURCES fix_test.cpp RUNTIMES spin-rust go-debian KERNELS 6.1 6.12
-    GUEST --icount --program perf --program sqlite3 --program xz --program perl)
+    GUEST ${fixed} --program xz --program perl ARM64 ARM64_GUEST ${fixed})
   sframe_selftest(profile_test COST 140 SOURCES profile_test.cpp profile_options_test.cpp DEBUG stacks ARM64)
   # perf's scripts and the flame graph's need their languages' own libraries.
   file(GLOB libraries /usr/lib/perf-core/scripts/python /usr/lib/python3.* /usr/share/perl/5.*[0-9]

@@ -15,7 +15,7 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr double nearly_all = 99;
+constexpr double nearly_all = 99.5;
 // Some stacks must be cut: in `chroot`, and while libgcc overwrites its return address. So that
 // their share is the same in each run, the guest's clock counts instructions, and samples are many.
 constexpr const char* fast_timer = "-e cpu-clock:u -c 99991";
@@ -24,14 +24,12 @@ constexpr int most_runs = 100;
 
 struct Tally {
     double samples = 0;
-    double cut = 0;
     double exact = 0;
     double rooted = 0;  // by perf's names, where the others are the module's counts
 
     void add(const PerfRun& run, const std::string& root) {
         const nlohmann::json status = nlohmann::json::parse(run.status_json);
         samples += status["samples"].get<double>();
-        cut += status["stacks"]["cut"].get<double>();
         exact += status["stacks"]["exact"].get<double>();
         rooted += std::ranges::count_if(run.names(), [&](const std::string& stack) {
             return stack.find(root) != std::string::npos;
@@ -51,21 +49,21 @@ protected:
     }
 
     // Copies a program, its libraries and its loader into a root of their own, and fixes them.
-    std::string install(const std::string& program) {
+    std::string install(const std::string& program, const std::string& options = "") {
         const Outcome outcome = shell(
             fmt::format("set -e; program=$(command -v {1}); cp $program {0}/program;"
                         "if grep -q ld-linux $program; then"
                         "  for file in $(LD_TRACE_LOADED_OBJECTS=1 $program | grep -o '/[^ ]*'); do"
                         "    mkdir -p {0}${{file%/*}}; cp $file {0}$file; done; fi;"
-                        "mkdir {0}/dev; : >{0}/dev/null; sframe-lint --fix -q {0}",
-                        root_.path(), program));
+                        "mkdir {0}/dev; : >{0}/dev/null; sframe-lint --fix {2} -q {0}",
+                        root_.path(), program, options));
         EXPECT_EQ(outcome.status, 0) << outcome.output;
         let_files_age();
         return "chroot " + root_.path() + " /program ";
     }
 
-    // The module must say that they reach a root, and perf must show the frame `root`.
-    static void expect_complete(const std::string& command, const std::string& root) {
+    // The module must say that they are exact, and perf must show the frame `root`.
+    static void expect_exact(const std::string& command, const std::string& root) {
         Tally tally;
         std::string last_status;
         // One run is enough in the guest, but a real machine is many times as fast.
@@ -75,48 +73,53 @@ protected:
             last_status = run.status_json;
         }
         ASSERT_GE(tally.samples, enough_samples);
-        const double complete = 100 - tally.percent(tally.cut);
-        fmt::print("# {:.2f}% of {} stacks complete, {:.2f}% exact, {:.2f}% through {}\n", complete,
-                   tally.samples, tally.percent(tally.exact), tally.percent(tally.rooted), root);
-        EXPECT_GE(complete, nearly_all) << last_status;
+        fmt::print("# {:.2f}% of {} stacks exact, {:.2f}% through {}\n", tally.percent(tally.exact),
+                   tally.samples, tally.percent(tally.rooted), root);
+        EXPECT_GE(tally.percent(tally.exact), nearly_all) << last_status;
         // The loader's own work, before main, has another root.
         EXPECT_GE(tally.percent(tally.rooted), 90);
     }
 
-    void expect_complete_program(const std::string& name, const std::string& arguments) {
+    void expect_exact_program(const std::string& name, const std::string& arguments,
+                              const std::string& options = "") {
         if (!has_program(name)) {
             GTEST_SKIP() << name << " is not installed";
         }
-        expect_complete(install(name) + arguments, "__libc_start_main");
+        expect_exact(install(name, options) + arguments, "__libc_start_main");
     }
 
     TempDir root_;
 };
 
 TEST_F(Fix, Sqlite) {
-    expect_complete_program("sqlite3",
-                            ":memory: 'with recursive n(i) as (select 1 union all select i + 1 "
-                            "from n where i < 50000) select count(distinct hex(i * i)) from n'");
+    expect_exact_program("sqlite3",
+                         ":memory: 'with recursive n(i) as (select 1 union all select i + 1 "
+                         "from n where i < 50000) select count(distinct hex(i * i)) from n'");
 }
 
-TEST_F(Fix, Xz) {
-    expect_complete_program("xz", "-fk /lib64/ld-linux-x86-64.so.2");
+TEST_F(Fix, OpenSsl) {
+    expect_exact_program("openssl", "prime -generate -bits 1024");
+}
+
+// The kernel must also accept the new segments, those of ld.so among them.
+TEST_F(Fix, XzWithLoadableTables) {
+    expect_exact_program("xz", "-fk /lib64/ld-linux-x86-64.so.2", "--loadable");
 }
 
 TEST_F(Fix, Perl) {
-    expect_complete_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 60000')");
+    expect_exact_program("perl", R"(-e '$h{"k$_"} = [split //, $_] for 1 .. 60000')");
 }
 
 TEST_F(Fix, Bash) {
-    expect_complete_program("bash",
-                            "-c 'f() { x=${1}x; }; for ((i = 0; i < 10000; i++)); do f $i; done'");
+    expect_exact_program("bash",
+                         "-c 'f() { x=${1}x; }; for ((i = 0; i < 10000; i++)); do f $i; done'");
 }
 
 TEST_F(Fix, Rust) {
     if (!exists(runtime("spin-rust"))) {
         GTEST_SKIP() << "rustc is not installed";
     }
-    expect_complete(install(runtime("spin-rust")), "__libc_start_main");
+    expect_exact(install(runtime("spin-rust")), "__libc_start_main");
 }
 
 TEST_F(Fix, StaticProgramThatThrows) {
@@ -125,7 +128,7 @@ TEST_F(Fix, StaticProgramThatThrows) {
                                 program))
                   .status,
               0);
-    expect_complete(program + " 10000", " main ");
+    expect_exact(program + " 10000", " main ");
 }
 
 TEST_F(Fix, Go) {
@@ -137,7 +140,7 @@ TEST_F(Fix, Go) {
         shell(fmt::format("cp {0} {1} && sframe-lint --fix -q {1}", runtime("go-debian"), program))
             .status,
         0);
-    expect_complete(program + " leaf", "runtime.goexit");
+    expect_exact(program + " leaf", "runtime.goexit");
 }
 
 TEST_F(Fix, FullDiskAndReadOnlyFolderLoseNothing) {

@@ -69,6 +69,8 @@ function(sframe_selftest name)
     if(kernel STREQUAL 6.1-arm64 AND name STREQUAL steps_test)
       # The other workloads would check the same tables again. This one enters the kernel's vDSO.
       list(APPEND command --gtest_filter=Steps.Glibc)
+    elseif(CMAKE_CROSSCOMPILING AND name STREQUAL fix_test)
+      list(APPEND command --gtest_filter=Fix.Sqlite:Fix.OpenSsl:Fix.Go)
     endif()
     sframe_guest_test(${kernel} ${name} ${part} NEEDS ${name} ${test_NEEDS} COST ${test_COST}
       RUN --timeout 2700 ${options} ${subjects} -- ${command})

@@ -10,6 +10,7 @@
 #include <sframe/version.h>
 #include <CLI/CLI.hpp>
 
+#include "base/output.hpp"
 #include "ctl/commands.hpp"
 #include "ctl/profile_command.hpp"
 #include "supply/supply.hpp"
@@ -40,6 +41,7 @@ Command define_status(CLI::App& app, std::vector<std::string> command) {
             "--json", [=] { options->format = "json"; }, "The same as --format json")
         ->excludes(format);
     parser->add_option("-o,--output", options->output, "Write the report here, whole or not at all")
+        ->transform(output_path)
         ->option_text("FILE");
     parser->add_option("-d,--duration", options->seconds, "Count only over this long")
         ->option_text("SECONDS")
@@ -62,7 +64,8 @@ Command define_gen(CLI::App& app) {
     auto* parser = app.add_subcommand("gen", "Make a file's SFrame table, and say what it covers");
     parser->add_option("FILE", options->input, "An x86-64 or AArch64 executable or library")
         ->required();
-    parser->add_option("-o,--output", options->output, "Write the table to this ELF file");
+    parser->add_option("-o,--output", options->output, "Write the table to this ELF file")
+        ->transform(output_path);
     parser->add_flag("-v,--verbose", options->verbose, "List all that is not covered");
     return {parser, [=] { return run_gen(*options); }};
 }
@@ -106,6 +109,7 @@ Command define_profile(CLI::App& app, std::vector<std::string> command) {
         ->allow_extra_args(false)
         ->check(CLI::IsMember({"tree", "flat", "folded", "svg", "pprof"}));
     parser->add_option("-o,--output", options->outputs, "Write a report here; one for each format")
+        ->transform(output_path)
         ->option_text("FILE")
         ->allow_extra_args(false);
     auto* every = parser->add_option("--every", record.period_seconds,

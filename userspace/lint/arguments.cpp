@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/human.hpp"
+#include "base/output.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -30,8 +31,10 @@ struct Flags {
     std::vector<std::string> exclude;
     std::vector<std::string> debug_directories;
     std::optional<std::string> baseline;
-    unsigned sframe_version = SFRAME_V3;
+    std::optional<unsigned> sframe_version;
     bool fix = false;
+    bool loadable = false;
+    bool dry_run = false;
     bool check_code = false;
     bool no_config = false;
     bool dump = false;
@@ -72,6 +75,7 @@ void add_policy_flags(CLI::App& app, Flags& flags, Arguments& arguments) {
             ->type_name("FILE");
     app.add_option("--write-baseline", arguments.new_baseline, "Accept all findings, into this")
         ->excludes(baseline)
+        ->transform(output_path)
         ->type_name("FILE");
 }
 
@@ -79,7 +83,12 @@ void add_fix_flags(CLI::App& app, Flags& flags) {
     app.option_defaults()->group("Repair");
     CLI::Option* fix =
         app.add_flag("--fix", flags.fix, "First write a right table into each linked file");
-    app.add_option("--sframe-version", flags.sframe_version, "3 (default) or 2")
+    app.add_flag("--dry-run", flags.dry_run, "Report as --fix would, and change no file")
+        ->needs(fix)
+        ->excludes("--write-baseline");
+    app.add_flag("--loadable", flags.loadable, "Write a standard .sframe, in a new segment")
+        ->needs(fix);
+    app.add_option("--sframe-version", flags.sframe_version, "3 or 2; it implies --loadable")
         ->check(CLI::IsMember({SFRAME_V2, SFRAME_V3}).description(""))
         ->needs(fix)
         ->type_name("N");
@@ -89,8 +98,8 @@ void add_output_flags(CLI::App& app, Arguments& arguments) {
     app.option_defaults()->group("Output");
     app.add_option("--format", arguments.format, "text (default), json, sarif or junit")
         ->type_name("NAME");
-    app.add_option("-o,--output", arguments.output,
-                   "Write to this file; a report also prints as text")
+    app.add_option("-o,--output", arguments.output, "Write the report here; it also prints as text")
+        ->transform(output_path)
         ->type_name("FILE");
     app.add_option("--color", arguments.color, "auto (default), always or never")
         ->check(CLI::IsMember({"auto", "always", "never"}).description(""))
@@ -194,6 +203,13 @@ Action choose_action(const Flags& flags) {
     return chosen.empty() ? Action::lint : chosen.front();
 }
 
+gen::Dialect choose_dialect(const Flags& flags) {
+    if (flags.sframe_version == SFRAME_V2) {
+        return gen::Dialect::version2;
+    }
+    return flags.loadable || flags.sframe_version ? gen::Dialect::standard : gen::Dialect::extended;
+}
+
 void check_combination(const Arguments& arguments) {
     const std::string& format = arguments.format;
     if (arguments.action == Action::lint) {
@@ -267,9 +283,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
                                    baseline);
     }
     if (flags.fix) {
-        arguments.run.fix = {
-            flags.sframe_version == SFRAME_V2 ? gen::Dialect::version2 : gen::Dialect::standard,
-            arguments.verbose};
+        arguments.run.fix = {choose_dialect(flags), flags.dry_run, arguments.verbose};
     }
     return arguments;
 }

@@ -12,6 +12,7 @@
 #include "arguments.hpp"
 #include "base/escape.hpp"
 #include "base/output.hpp"
+#include "elf/archive.hpp"
 #include "lint/output/output.hpp"
 #include "lint/run/run.hpp"
 
@@ -122,12 +123,13 @@ ExitStatus inspect(const Arguments& arguments, std::string& out) {
     ExitStatus status = exit_clean;
     for (const std::string& path : arguments.paths) {
         try {
-            const auto other = for_each_elf(path, [&](const File& file, const std::string&) {
-                const bool found = arguments.action == Action::dump
-                                       ? dump_tables(file, out)
-                                       : look_up(file, arguments.addresses, out);
-                status = std::max(status, found ? exit_clean : exit_findings);
-            });
+            const auto other =
+                for_each_elf(File::open(path), [&](const File& file, const std::string&) {
+                    const bool found = arguments.action == Action::dump
+                                           ? dump_tables(file, out)
+                                           : look_up(file, arguments.addresses, out);
+                    status = std::max(status, found ? exit_clean : exit_findings);
+                });
             if (other) {
                 throw FileError(path, other->what);
             }
@@ -161,26 +163,42 @@ ExitStatus act(const Arguments& arguments, std::string& out) {
     return exit_clean;
 }
 
-void protect_inputs(const Arguments& arguments) {
+bool is_binary(const std::string& path) {
+    try {
+        const File file = File::open(path);
+        return file.starts_with(elf_magic) || is_archive(file);
+    } catch (const FileError&) {
+        return false;
+    }
+}
+
+// It is easy to take -o for the name of a fixed copy. This runs before any file is changed.
+void check_outputs(const Arguments& arguments) {
     std::vector<std::string> inputs = arguments.paths;
     inputs.push_back(arguments.policy.config_path);
-    const auto protect = [&](const std::string& output, std::string_view flag) {
-        for (const std::string& path : inputs) {
-            std::error_code absent;
-            if (std::filesystem::equivalent(path, output, absent)) {
-                throw UsageError(
-                    fmt::format("{}: is an input, and {} would replace it", path, flag));
-            }
+    const auto check = [&](const std::string& output, std::string_view purpose) {
+        if (output.empty() || is_open_as(output, STDOUT_FILENO)) {
+            return;
         }
+        const bool is_input = std::ranges::any_of(inputs, [&](const std::string& path) {
+            std::error_code absent;
+            return std::filesystem::equivalent(path, output, absent);
+        });
+        if (is_input || is_binary(output)) {
+            throw UsageError(fmt::format("{}: is {}, and is not overwritten; {}", output,
+                                         is_input ? "an input" : "an ELF file or an archive",
+                                         purpose));
+        }
+        require_writable(output);
     };
-    protect(arguments.new_baseline, "--write-baseline");
+    check(arguments.new_baseline, "--write-baseline names the baseline");
     inputs.push_back(arguments.policy.baseline);
-    protect(arguments.output, "--output");
+    check(arguments.output, "-o (--output) names the report, and --fix changes files in place");
 }
 
 int run(int argc, char** argv) {
     const Arguments arguments = parse_arguments(argc, argv);
-    protect_inputs(arguments);
+    check_outputs(arguments);
     std::string out;
     const ExitStatus status = act(arguments, out);
     if (arguments.output.empty()) {

@@ -252,10 +252,25 @@ std::map<std::string, Case> content_cases() {
     };
 }
 
+std::map<std::string, Case> unloaded_cases() {
+    constexpr const char* fixed = "../../promises/released/unloaded-1.so";
+    return {
+        {"stale-table",
+         edited(fixed, [](Sample& sample) { sample.add<u8>(sample.section(".text"), 1); })},
+        {"unloaded-footer", edited(fixed,
+                                   [](Sample& sample) {
+                                       const std::size_t header =
+                                           sample.section_header(SFRAME_UNLOADED_SECTION);
+                                       sample.add<u64>(header + offsetof(Elf64_Shdr, sh_size), -1);
+                                   })},
+    };
+}
+
 std::map<std::string, Case> all_cases() {
     std::map<std::string, Case> cases = structure_cases();
     cases.merge(packaging_cases());
     cases.merge(content_cases());
+    cases.merge(unloaded_cases());
     return cases;
 }
 

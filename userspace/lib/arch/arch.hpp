@@ -38,6 +38,7 @@ struct Arch {
     std::string (*register_name)(std::uint16_t number);  // empty for a number that has none
 
     std::string_view padding_bytes;  // all that no-ops and traps are made of
+    std::string_view system_call;    // the instruction
     std::span<const RelocationType> relocations;
     LibraryPlaces libraries;
 

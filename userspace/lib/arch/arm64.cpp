@@ -39,6 +39,7 @@ Arch describe_arm64(std::string_view name, std::uint8_t abi) {
         .anchor = std::nullopt,
         .register_name = arm64_register_name,
         .padding_bytes = "\x00\x03\x1f\x20\xd5"sv,
+        .system_call = "\x01\x00\x00\xd4"sv,
         .relocations = relocations,
         .libraries = {.cache_kind = 0xa03,
                       .directories = directories,

@@ -46,6 +46,7 @@ const Arch& x86_64() {
         .anchor = SFRAME_AMD64_BX,
         .register_name = x86_64_register_name,
         .padding_bytes = "\x00\x0f\x1f\x2e\x40\x44\x66\x80\x84\x90\xcc"sv,
+        .system_call = "\x0f\x05"sv,
         .relocations = relocations,
         .libraries = {.cache_kind = 0x303,
                       .directories = directories,

@@ -18,14 +18,22 @@ public:
     NewFile& operator=(const NewFile&) = delete;
     ~NewFile();
 
-    int fd() const { return fd_.get(); }
-    void commit();
+    int fd() const { return fd_.get(); }  // it can be read too
+    // The file also takes the place of each of `other_paths`, as hard links.
+    void commit(std::span<const std::string> other_paths = {});
 
 private:
-    std::string path_;
-    std::filesystem::path target_;
-    std::filesystem::path temporary_;
-    bool has_name_ = false;
+    // Where the file is to be, and a name beside that from which it can be renamed.
+    struct Place {
+        Place(std::string its_path, Link link);
+
+        std::string path;
+        std::filesystem::path target;
+        std::filesystem::path temporary;
+        bool exists = false;  // under the temporary name
+    };
+
+    std::vector<Place> places_;
     Fd fd_;
 };
 

@@ -34,6 +34,9 @@ void replace(const std::string& path, Bytes content, std::optional<mode_t> mode)
 }  // namespace
 
 void require_writable(const std::string& path) {
+    if (standard_stream(path)) {
+        return;
+    }
     struct stat status {};
     const bool exists = stat(path.c_str(), &status) == 0;
     if (exists && S_ISDIR(status.st_mode)) {
@@ -46,6 +49,10 @@ void require_writable(const std::string& path) {
 }
 
 bool is_open_as(const std::string& path, int fd) {
+    // A build's chroot may have neither /dev nor /proc.
+    if (path == standard_output && fd == STDOUT_FILENO) {
+        return true;
+    }
     struct stat named {};
     struct stat open {};
     return stat(path.c_str(), &named) == 0 && fstat(fd, &open) == 0 &&
@@ -65,13 +72,13 @@ void write_all(int fd, Bytes content, const std::string& name) {
 
 void write_file(const std::string& path, Bytes content) {
     struct stat status {};
-    if (stat(path.c_str(), &status) != 0) {
+    if (const auto stream = standard_stream(path)) {
+        write_all(*stream, content, path);
+    } else if (stat(path.c_str(), &status) != 0) {
         if (errno != ENOENT) {
             throw FileError::from_errno(path, "cannot create");
         }
         replace(path, content, std::nullopt);
-    } else if (const auto stream = standard_stream(path)) {
-        write_all(*stream, content, path);
     } else if (S_ISREG(status.st_mode) && status.st_nlink != 0) {
         replace(path, content, status.st_mode & ACCESSPERMS);
     } else {

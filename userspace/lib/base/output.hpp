@@ -5,6 +5,13 @@
 
 namespace sframe {
 
+inline constexpr const char* standard_output = "/dev/stdout";
+
+// The path that an option such as -o means: "-" is standard output.
+inline std::string output_path(const std::string& argument) {
+    return argument == "-" ? standard_output : argument;
+}
+
 // Writes a regular file whole or not at all, following a symbolic link and keeping the old
 // file's permissions. Anything else (/dev/stdout, a FIFO) is written in place. Throws FileError.
 void write_file(const std::string& path, Bytes content);

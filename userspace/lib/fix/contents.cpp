@@ -61,14 +61,28 @@ bool is_blank(const File& file, Range range, std::vector<Range> exceptions) {
     return is_zero(file, range);
 }
 
-void refuse_appended_data(const File& file, std::uint64_t end, bool has_sections) {
-    if (!is_zero(file, {end, file.size()}) &&
-        (has_sections || !ends_with_section_headers(file, end))) {
+std::uint64_t bytes_to_keep(const File& file, std::uint64_t end, const std::vector<Range>& replaced,
+                            bool has_sections) {
+    std::uint64_t described = end;
+    for (const Range& range : replaced) {
+        described = range.size() == 0 ? described : std::max(described, range.end);
+    }
+    if (!is_zero(file, {described, file.size()}) &&
+        (has_sections || !ends_with_section_headers(file, described))) {
         throw FileError(file.name(),
                         fmt::format("has {} of appended data, such as a signature or an archive, "
                                     "which a change would break; fix it before that is added",
-                                    counted(file.size() - end, "byte")));
+                                    counted(file.size() - described, "byte")));
     }
+    if (is_blank(file, {end, file.size()}, replaced)) {
+        return end;
+    }
+    // Other bytes lie among them, so only the parts at the very end can go.
+    std::uint64_t kept = file.size();
+    for (const Range& range : replaced) {
+        kept = range.end == file.size() ? std::min(kept, std::max(range.start, end)) : kept;
+    }
+    return kept;
 }
 
 }  // namespace sframe::fix

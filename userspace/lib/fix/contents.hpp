@@ -9,8 +9,12 @@ namespace sframe::fix {
 // Whether all of `range`, apart from `exceptions`, is zero.
 bool is_blank(const File& file, Range range, std::vector<Range> exceptions = {});
 
-// Throws FileError if data follows `end`. Whoever appended it finds it from the start of the file
-// or from its end, and a file that grows cannot suit both.
-void refuse_appended_data(const File& file, std::uint64_t end, bool has_sections);
+// How much of the file a rewrite keeps, given the `end` of what stays. The parts that are
+// `replaced` are cut off if they come last, so that a file does not grow with each rewrite.
+//
+// Throws FileError if other data follows them all. Whoever appended it finds it from the start of
+// the file or from its end, and a file that grows cannot suit both.
+std::uint64_t bytes_to_keep(const File& file, std::uint64_t end, const std::vector<Range>& replaced,
+                            bool has_sections);
 
 }  // namespace sframe::fix

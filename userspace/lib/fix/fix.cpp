@@ -3,7 +3,11 @@
 
 #include <algorithm>
 
+#include "elf/code.hpp"
 #include "elf/loading.hpp"
+#include "fix/append.hpp"
+#include "fix/loadable.hpp"
+#include "gen/unloaded.hpp"
 #include "rules/from_sframe.hpp"
 
 namespace sframe::fix {
@@ -17,8 +21,27 @@ bool is_well_placed(const ElfFile& elf, std::uint64_t length) {
                                 section->address == segment.address && section->size == length;
     return (section_agrees || elf.sections().empty()) &&
            elf.address_of_offset(segment.offset) == segment.address &&
-           elf.bytes_at(segment.address, length).size() == length && !has_misplaced_headers(elf) &&
-           !has_unzeroed_bss(elf);
+           elf.bytes_at(segment.address, length).size() == length;
+}
+
+// The analyser follows code from one section into the next, as from .text into .fini. Readers
+// expect a function to lie in one.
+RuleMap split_by_section(const ElfFile& elf, const RuleMap& rules) {
+    RuleMap split;
+    split.reserve(rules.size());
+    for (const Code& code : find_code(elf)) {
+        split.append_part(rules, code);
+    }
+    return split;
+}
+
+std::string_view why_refused(const ElfFile& elf, sframe_error error) {
+    if (error == SFRAME_ERR_STALE) {
+        return "for other code";
+    }
+    const Section* section = elf.find_section(".sframe");
+    const bool has_any = section ? section->size != 0 : error > SFRAME_ERR_MAGIC;
+    return has_any || error == SFRAME_ERR_FOOTER ? "unusable" : "missing";
 }
 
 std::string_view find_defect(const gen::Program& program, const gen::Table& table,
@@ -26,23 +49,32 @@ std::string_view find_defect(const gen::Program& program, const gen::Table& tabl
     const ElfFile& elf = program.elf;
     const gen::Compiled own = program.compile_own();
     if (!own.verdict.table) {
-        const Section* section = elf.find_section(".sframe");
-        const bool has_any =
-            section ? section->size != 0 : own.verdict.refusal.error > SFRAME_ERR_MAGIC;
-        return has_any ? "unusable" : "missing";
+        return why_refused(elf, own.verdict.refusal.error);
+    }
+    const bool is_unloaded = own.section.allow_extended;
+    const bool wants_loaded = dialect != gen::Dialect::extended;
+    if (wants_loaded && is_unloaded) {
+        return "not loadable";
+    }
+    if (wants_loaded && own.section.version != gen::version_of(dialect)) {
+        return "of another version";
     }
     bool is_wrong = !own.verdict.bad_functions.empty() ||
                     own.verdict.table->section_rows != own.section.num_fres;
     bool is_incomplete = false;
     diff(program.arch, read_section_rules(own.section, own.verdict.bad_functions), table.rules,
          [&](const Difference& part) { (part.found ? is_wrong : is_incomplete) = true; });
-    if (own.section.version != (dialect == gen::Dialect::version2 ? SFRAME_V2 : SFRAME_V3)) {
-        return "of another version";
-    }
     if (is_wrong || is_incomplete) {
         return is_wrong ? "wrong" : "incomplete";
     }
-    return is_well_placed(elf, own.section.length) ? "" : "misplaced";
+    if (is_unloaded) {
+        return "";
+    }
+    // Only a loadable table mends the program headers.
+    const bool has_bad_layout = has_misplaced_headers(elf) || has_unzeroed_bss(elf);
+    return is_well_placed(elf, own.section.length) && !(wants_loaded && has_bad_layout)
+               ? ""
+               : "misplaced";
 }
 
 }  // namespace
@@ -51,6 +83,13 @@ Repair plan_repair(const ElfFile& elf, gen::Dialect dialect) try {
     const gen::Program program(elf);
     Repair repair{gen::generate(elf, dialect, gen::OwnTable::last), {}, {}};
     gen::Table& table = repair.table;
+    table.rules = split_by_section(elf, table.rules);
+    const auto encode_for = [&](std::uint64_t address) {
+        table.address = address;
+        static_cast<gen::Encoded&>(table) =
+            gen::encode(program.arch, dialect, table.rules, address);
+    };
+    encode_for(dialect == gen::Dialect::extended ? 0 : table.address);
     if (table.functions.empty()) {
         throw FileError(elf.name(), "has no code for which a rule was found");
     }
@@ -58,15 +97,14 @@ Repair plan_repair(const ElfFile& elf, gen::Dialect dialect) try {
     if (repair.defect.empty()) {
         return repair;
     }
-    repair.rewrite = plan_rewrite(elf.file(), table.section.size(), [&](std::uint64_t address) {
-        table.address = address;
-        table.section = gen::encode(program.arch, dialect, table.rules, address).section;
-        return table.section;
-    });
-    const Verdict verdict = program.compile({table.section, table.address}, dialect).verdict;
-    if (!verdict.table) {
-        throw FileError(elf.name(), "would get a table that the kernel refuses: " +
-                                        std::string(error_name(verdict.refusal.error).text));
+    if (dialect == gen::Dialect::extended) {
+        repair.rewrite = plan_append(elf.file(), gen::with_footer(elf, table));
+    } else {
+        repair.rewrite =
+            plan_loadable(elf.file(), table.section.size(), [&](std::uint64_t address) {
+                encode_for(address);
+                return table.section;
+            });
     }
     return repair;
 } catch (const std::length_error& error) {

@@ -13,7 +13,7 @@ struct Repair {
     std::optional<Rewrite> rewrite;  // nothing if there is no defect
 };
 
-// `dialect` is one that a file may hold. Throws FileError.
+// The extended dialect gives an unloaded table, and the others a loadable one. Throws FileError.
 Repair plan_repair(const ElfFile& elf, gen::Dialect dialect);
 
 }  // namespace sframe::fix

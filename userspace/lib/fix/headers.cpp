@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/core.hpp"
+#include "core/file.hpp"
 #include "elf/dynamic.hpp"
 #include "elf/file_order.hpp"
 
@@ -44,6 +44,9 @@ Headers::Headers(const ElfFile& elf) {
     require(elf.find_segment(PT_LOAD) && file.e_phoff >= sizeof(file) &&
             is_in_file(segment_table()));
     if (file.e_shoff == 0) {
+        if (const sframe_segment table = find_unloaded(elf.file()).table; table.size != 0) {
+            unloaded = {table.offset, elf.file().size()};
+        }
         return;
     }
     sections.resize(elf.sections().size());
@@ -55,6 +58,17 @@ Headers::Headers(const ElfFile& elf) {
             names_index < sections.size() && file.e_shentsize == sizeof(Elf64_Shdr) &&
             (sections[names_index].sh_flags & SHF_COMPRESSED) == 0 && is_in_file(section_table()));
     names = as_text(elf.contents(elf.sections()[names_index]));
+    const Section* section = elf.find_section(SFRAME_UNLOADED_SECTION);
+    if (section && section->index != 0 && section->index != names_index &&
+        (section->flags & SHF_ALLOC) == 0) {
+        unloaded_index = section->index;
+        unloaded = file_range(sections[unloaded_index]);
+    }
+}
+
+std::vector<Range> Headers::rewritten() const {
+    return {section_table(), sections.empty() ? Range{} : file_range(sections[names_index]),
+            unloaded};
 }
 
 void Headers::set_section(std::size_t index, std::string_view name, Elf64_Shdr section) {

@@ -3,14 +3,9 @@
 #pragma once
 
 #include "elf/elf_file.hpp"
+#include "fix/rewrite.hpp"
 
 namespace sframe::fix {
-
-// Bytes that go at an offset of the new file.
-struct Patch {
-    std::uint64_t offset;
-    std::vector<std::uint8_t> bytes;
-};
 
 inline Range file_range(const Elf64_Phdr& segment) {
     return {segment.p_offset, segment.p_offset + segment.p_filesz};
@@ -35,6 +30,9 @@ struct Headers {
     Range section_table() const {
         return {file.e_shoff, file.e_shoff + sections.size() * sizeof(Elf64_Shdr)};
     }
+    // What any rewrite writes anew or drops: the section headers, their names and an unloaded
+    // table.
+    std::vector<Range> rewritten() const;
 
     // Makes the section at `index` anew, or adds it if that is 0. It keeps its name if it has it.
     void set_section(std::size_t index, std::string_view name, Elf64_Shdr section);
@@ -46,6 +44,8 @@ struct Headers {
     std::vector<Elf64_Shdr> sections;  // can be empty
     std::size_t names_index = 0;
     std::string names;
+    std::size_t unloaded_index = 0;
+    Range unloaded;  // the table and its footer, which need have no section
 };
 
 constexpr std::uint64_t align_up(std::uint64_t value, std::uint64_t alignment) {

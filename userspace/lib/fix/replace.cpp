@@ -11,8 +11,8 @@
 
 #include <fmt/core.h>
 
-#include "base/new_file.hpp"
 #include "base/output.hpp"
+#include "elf/elf_file.hpp"
 
 namespace sframe::fix {
 namespace {
@@ -87,7 +87,8 @@ bool is_signature(const Section& section) {
 
 }  // namespace
 
-Original::Original(const std::string& path) : file_(File::open(path)) {
+Original::Original(std::vector<std::string> paths)
+    : paths_(std::move(paths)), file_(File::open(paths_.front())) {
     fstat(file_.fd(), &status_);
 }
 
@@ -115,13 +116,15 @@ void Original::refuse_if_signed() const {
         }
     }
     // In FIPS mode, a cryptographic library checks itself against such a file.
-    std::error_code absent;
-    const fs::path real = fs::canonical(file_.name(), absent);
-    for (const fs::path& beside :
-         {real.parent_path() / ("." + real.filename().string() + ".hmac"),
-          fs::path(real).replace_extension(".chk"), fs::path(real) += ".sig"}) {
-        if (fs::exists(beside, absent)) {
-            refuse(beside.filename().string());
+    for (const std::string& path : paths_) {
+        std::error_code absent;
+        const fs::path real = fs::canonical(path, absent);
+        for (const fs::path& beside :
+             {real.parent_path() / ("." + real.filename().string() + ".hmac"),
+              fs::path(real).replace_extension(".chk"), fs::path(real) += ".sig"}) {
+            if (fs::exists(beside, absent)) {
+                refuse(beside.filename().string());
+            }
         }
     }
 }
@@ -155,28 +158,38 @@ void Original::copy_attributes(int to) const {
     }
 }
 
-void Original::replace(const Rewrite& rewrite) const {
+File Original::prepare(const Rewrite& rewrite) {
     const std::string& path = file_.name();
-    refuse_link_into_system(path);
-    if (status_.st_nlink > 1) {
-        throw FileError(path, fmt::format("has {} hard links, and the others would keep the old "
-                                          "content; fix it before they are made",
-                                          status_.st_nlink));
+    std::ranges::for_each(paths_, refuse_link_into_system);
+    if (status_.st_nlink > paths_.size()) {
+        throw FileError(path, fmt::format("has {} hard links, {} of them outside what was named, "
+                                          "which would keep the old content; name them all, or "
+                                          "fix a copy",
+                                          status_.st_nlink, status_.st_nlink - paths_.size()));
     }
     refuse_if_signed();
-    NewFile file(path, S_IRUSR | S_IWUSR);
-    write_content(file_, rewrite, file.fd());
-    copy_attributes(file.fd());
+    const int fd = new_file_.emplace(path, S_IRUSR | S_IWUSR).fd();
+    write_content(file_, rewrite, fd);
+    copy_attributes(fd);
+    Fd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    if (!copy) {
+        throw FileError::from_errno(path, "cannot read what was written");
+    }
+    return File::from_fd(std::move(copy), path);
+}
 
+void Original::replace() {
     const auto identity = [](const struct stat& status) {
         return std::tuple(status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
                           status.st_ctim.tv_nsec);
     };
-    struct stat now {};
-    if (stat(path.c_str(), &now) != 0 || identity(now) != identity(status_)) {
-        throw FileError(path, "was changed by another process meanwhile");
+    for (const std::string& path : paths_) {
+        struct stat now {};
+        if (stat(path.c_str(), &now) != 0 || identity(now) != identity(status_)) {
+            throw FileError(file_.name(), "was changed by another process meanwhile");
+        }
     }
-    file.commit();
+    new_file_.value().commit(std::span(paths_).subspan(1));
 }
 
 }  // namespace sframe::fix

@@ -374,8 +374,11 @@ private:
 }  // namespace
 
 bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
-    if (dialect == Dialect::version2 && ((rule.flags & SFRAME_RULE_SIGNAL) != 0 ||
-                                         function_type(arch.abi, rule) != SFRAME_FDE_DEFAULT)) {
+    // glibc gives up the whole stack at a row with no offsets. Where there is no row, it recognises
+    // the outermost frame itself.
+    if (dialect == Dialect::version2 &&
+        (rule.kind == SFRAME_RULE_OUTERMOST || (rule.flags & SFRAME_RULE_SIGNAL) != 0 ||
+         function_type(arch.abi, rule) != SFRAME_FDE_DEFAULT)) {
         return false;
     }
     if (rule.kind != SFRAME_RULE_STEP) {

@@ -10,10 +10,14 @@
 namespace sframe::gen {
 
 enum class Dialect {
-    version2,  // no flexible rows, and no signal frames
+    version2,  // no flexible rows, signal frames or outermost frames
     standard,  // version 3
-    extended,  // may use SFRAME_FDE_EXTENDED, so it is only for the control device
+    extended,  // may use SFRAME_FDE_EXTENDED, so only our own module and tools read it
 };
+
+inline unsigned version_of(Dialect dialect) {
+    return dialect == Dialect::version2 ? SFRAME_V2 : SFRAME_V3;
+}
 
 struct Encoded {
     std::vector<std::uint8_t> section;

@@ -179,8 +179,8 @@ private:
             return "a rule that only version 3 can express";
         }
         if (can_encode(arch_, Dialect::extended, rule)) {
-            return "a rule that standard SFrame cannot express; 'sframectl add' and 'serve' cover "
-                   "it";
+            return "a rule that standard SFrame cannot express; 'sframectl add', 'serve' and plain "
+                   "--fix cover it";
         }
         return "a rule that SFrame cannot express";
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/file.hpp"
+#include "gen/unloaded.hpp"
 
 namespace sframe::gen {
 
@@ -50,6 +51,12 @@ Compiled Program::compile(Region region, Dialect dialect) const {
 }
 
 Compiled Program::compile_own() const {
+    if (const std::optional<Unloaded> unloaded = read_unloaded(elf)) {
+        if (unloaded->refusal.error != SFRAME_ERR_OK) {
+            return {{}, {nullptr, unloaded->refusal, {}}};
+        }
+        return compile(unloaded->table, Dialect::extended);
+    }
     const sframe_segment& segment = layout_.sframe;
     if (!elf.file().contains(segment.offset, segment.size)) {
         return {};

@@ -25,7 +25,7 @@ public:
 
     bool is_code(Range range) const;
     Compiled compile(Region region, Dialect dialect) const;
-    Compiled compile_own() const;
+    Compiled compile_own() const;  // the unloaded table if there is one, as in the module
 
     const ElfFile& elf;
     const Arch& arch;

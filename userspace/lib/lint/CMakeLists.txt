@@ -3,13 +3,13 @@
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 
 sframe_library(sframe_lint
-  model/binary.cpp model/object.cpp model/project.cpp model/report.cpp model/source_lines.cpp
-  model/tables.cpp model/toolchain.cpp
+  model/binary.cpp model/object.cpp model/project.cpp model/purpose.cpp model/report.cpp
+  model/source_lines.cpp model/tables.cpp model/toolchain.cpp
   checks/advice.cpp checks/archive.cpp checks/catalog.cpp checks/check.cpp checks/coverage.cpp checks/findings.cpp
   checks/frames.cpp checks/instructions.cpp checks/packaging.cpp checks/refusals.cpp checks/structure.cpp
   checks/suspects.cpp checks/truth.cpp
   output/inspect.cpp output/junit.cpp output/manual.cpp output/text.cpp
-  run/config.cpp run/inputs.cpp run/policy.cpp run/repair.cpp run/run.cpp
+  run/config.cpp run/inputs.cpp run/links.cpp run/policy.cpp run/repair.cpp run/run.cpp
   # The JSON library is slow to compile, so its users are in one batch.
   output/json.cpp output/sarif.cpp run/baseline.cpp)
 target_link_libraries(sframe_lint

@@ -46,8 +46,9 @@ public:
             return only_fix("BOLT moves code, and leaves the table as it was", "after BOLT");
         }
         if (went_through_fix(elf_) && fault == Fault::incomplete) {
-            return "`--fix` found no rule here that a file can hold. Give hand-written assembly "
-                   "`.cfi` directives; `sframectl serve` covers rules beyond standard SFrame.";
+            return fmt::format(
+                "`--fix` found no rule here. Give hand-written assembly `.cfi` directives{}.",
+                has_unloaded_table(elf_) ? "" : ", or fix it without `--loadable`");
         }
         if (went_through_fix(elf_) || fault == Fault::misplaced) {
             return only_fix(

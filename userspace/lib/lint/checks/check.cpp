@@ -169,7 +169,9 @@ private:
             return check_bare_table(binary, tables);
         }
         Functions functions;
-        if (tables.bytes.empty()) {
+        if (tables.unloaded && tables.unloaded->refusal.error != SFRAME_ERR_OK) {
+            findings_.add_refusal(tables.unloaded->refusal);
+        } else if (tables.bytes.empty()) {
             check_absence(binary, tables);
         } else if (check_relocations(binary, findings_)) {
             functions = check_table(binary, tables);

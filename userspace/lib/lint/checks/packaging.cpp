@@ -114,9 +114,10 @@ constexpr LintRule load_layout{
     Severity::warning,
     "some kernels will not start this file",
     "A tool changed its segments after linking, as GNU and LLVM `strip` do to a file that "
-    "`--fix` has repaired. Linux before 5.18 then gives a program the wrong address for its "
+    "`--fix --loadable` has repaired. Linux before 5.18 then gives a program the wrong address for "
+    "its "
     "headers, and a dynamic loader fails on any kernel.",
-    "Run `sframe-lint --fix` after `strip` and `patchelf`. It repairs this too."};
+    "Run `sframe-lint --fix --loadable` again, after `strip` and `patchelf`."};
 
 constexpr LintRule object_relocation{
     "object-relocation",
@@ -245,7 +246,9 @@ bool check_relocations(Binary& binary, Findings& findings) {
 
 void check_packaging(Binary& binary, const Tables& tables, Findings& findings) {
     check_section(binary, tables, findings);
-    check_segment(binary.elf(), tables, findings);
+    if (!tables.unloaded) {
+        check_segment(binary.elf(), tables, findings);
+    }
     if (has_misplaced_headers(binary.elf())) {
         findings.add(load_layout,
                      "the program headers are not where a dynamic loader, or Linux "

@@ -37,6 +37,16 @@ const Refusals& refusals() {
          {"segment-bounds", Group::packaging, Severity::error,
           "the PT_GNU_SFRAME segment lies outside the file",
           "The file is cut short, or its program header is damaged.", copy_again}},
+        {SFRAME_ERR_STALE,
+         {"stale-table", Group::packaging, Severity::error, error_name(SFRAME_ERR_STALE).text,
+          "A later tool changed or moved the code, or the section was copied from another file. "
+          "The kernel compares a few excerpts of the code, so it can accept a table that this "
+          "rule, which checks every byte, does not.",
+          "Run `sframe-lint --fix` again, after that tool."}},
+        {SFRAME_ERR_FOOTER,
+         {"unloaded-footer", Group::packaging, Severity::error, error_name(SFRAME_ERR_FOOTER).text,
+          "The section does not end with a footer that this release knows.",
+          "Update sframe-lint and the module, or run `sframe-lint --fix` again."}},
         {SFRAME_ERR_NOT_ELF,
          {"not-elf", Group::inputs, Severity::note,
           "an ELF file that is not a 64-bit program, library or object is skipped",
@@ -99,7 +109,7 @@ const Refusals& refusals() {
         refusal(SFRAME_ERR_FN_WIDTH, "The entry's info byte must select 1, 2 or 4 bytes."),
         refusal(SFRAME_ERR_FN_TYPE,
                 "Version 3 defines default and flexible entries. The extended entries of "
-                "generated tables are not valid in a file."),
+                "generated tables are not valid in `.sframe`."),
         refusal(SFRAME_ERR_FN_REP_SIZE,
                 "The rows of a PLT repeat for each stub, so the entry must give a stub's size."),
         refusal(SFRAME_ERR_FN_OUTSIDE_CODE,

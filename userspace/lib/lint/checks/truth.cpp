@@ -153,7 +153,8 @@ private:
         if (!difference.found || (!was_fixed_ && binary_.is_plt(function.range()))) {
             return false;
         }
-        if (difference.expected && cfi_stands(function)) {
+        // The CFI is read here without the anchor, which only a generated table tracks.
+        if (difference.expected && !difference.parts.anchor && cfi_stands(function)) {
             return false;
         }
         const RuleMap& generated = binary_.generated_rules();

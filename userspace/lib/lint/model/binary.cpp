@@ -8,6 +8,7 @@
 #include "elf/debug_file.hpp"
 #include "lint/model/object.hpp"
 #include "lint/model/source_lines.hpp"
+#include "lint/model/toolchain.hpp"
 #include "rules/arch/analyser.hpp"
 
 namespace sframe::lint {
@@ -130,8 +131,9 @@ const RuleMap& Binary::generated_rules() {
     if (!generated_rules_) {
         generated_rules_.emplace();
         try {
-            generated_rules_ =
-                gen::generate(elf_, gen::Dialect::standard, gen::OwnTable::unused).rules;
+            const gen::Dialect dialect =
+                has_unloaded_table(elf_) ? gen::Dialect::extended : gen::Dialect::standard;
+            generated_rules_ = gen::generate(elf_, dialect, gen::OwnTable::unused).rules;
         } catch (const FileError&) {
             return *generated_rules_;
         }

@@ -79,6 +79,7 @@ Totals Report::totals() const {
         totals.waived += file.waived.size();
         totals.baselined += file.baselined.size();
         totals.fixed += file.fix_was(FixReport::Outcome::fixed);
+        totals.would_fix += file.fix_was(FixReport::Outcome::would_fix);
         totals.refused += file.fix_was(FixReport::Outcome::refused);
         if (const auto& coverage = file.coverage) {
             Coverage& sum = totals.coverage ? *totals.coverage : totals.coverage.emplace();

@@ -36,6 +36,10 @@ struct Finding {
     std::string waiver_reason;
     std::shared_ptr<const std::string> advice;  // for this file, in place of the rule's cure
 
+    // Nearly every file has some of these, and no build option is a cure for them.
+    bool is_minor() const {
+        return rule->severity == Severity::note || rule->id == "wrong-plt-row";
+    }
     std::string_view cure() const { return advice ? *advice : rule->cure; }
     // Its function, less what changes from one build to the next. Empty if that has no name.
     std::string stable_symbol() const;
@@ -74,10 +78,11 @@ struct Coverage {
 
 // What --fix did.
 struct FixReport {
-    enum class Outcome { fixed, unchanged, refused };
+    enum class Outcome { fixed, would_fix, unchanged, refused };
 
     Outcome outcome = Outcome::refused;
-    std::string reason;       // what the old table was, as in "missing"; or why it was refused
+    // What the old table was, as in "missing"; or why the file was refused or is not for --fix.
+    std::string reason;
     std::string description;  // of the new table, for a terminal
     std::int64_t growth = 0;
     std::vector<gen::Omission> omissions;
@@ -127,6 +132,7 @@ struct Totals {
     std::size_t waived = 0;
     std::size_t baselined = 0;
     std::size_t fixed = 0;
+    std::size_t would_fix = 0;
     std::size_t refused = 0;
     std::optional<Coverage> coverage;
 };

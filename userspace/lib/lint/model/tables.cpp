@@ -55,9 +55,15 @@ bool starts_are_relative(Binary& binary, const sframe_section& section) {
 
 Tables read_tables(Binary& binary) {
     Tables tables;
-    tables.section = find_sframe_section(binary.elf());
-    const Region region =
-        tables.section ? binary.relocated(*tables.section) : segment_contents(binary.elf());
+    tables.unloaded = gen::read_unloaded(binary.elf());
+    Region region;
+    if (tables.unloaded) {
+        region = tables.unloaded->table;
+    } else {
+        tables.section = find_sframe_section(binary.elf());
+        region =
+            tables.section ? binary.relocated(*tables.section) : segment_contents(binary.elf());
+    }
     tables.bytes = region.bytes;
 
     for (std::uint64_t offset = 0; offset < tables.bytes.size();) {
@@ -67,6 +73,7 @@ Tables read_tables(Binary& binary) {
                                 &tables.refusal)) {
             break;
         }
+        table.section.allow_extended = tables.unloaded.has_value();
         table.stored_flags = table.section.flags;
         if (starts_are_relative(binary, table.section)) {
             table.section.flags |= SFRAME_F_START_PCREL;

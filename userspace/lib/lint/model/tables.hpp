@@ -2,6 +2,7 @@
 // Finds a file's SFrame tables and reads them through the shared core.
 #pragma once
 
+#include "gen/unloaded.hpp"
 #include "lint/model/binary.hpp"
 
 namespace sframe::lint {
@@ -15,13 +16,15 @@ struct Table {
 };
 
 struct Tables {
-    const Section* section = nullptr;  // null if the bytes came from the segment
+    const Section* section = nullptr;  // null unless the bytes are those of .sframe
     Bytes bytes;                       // empty if the file has no SFrame data
     std::vector<Table> list;
     std::uint64_t end = 0;     // of the last table in `bytes`
     sframe_refusal refusal{};  // in the header that comes after those in the list
+    std::optional<gen::Unloaded> unloaded;
 };
 
+// As the module does, it takes an unloaded table in place of any other.
 Tables read_tables(Binary& binary);
 
 struct Function {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/core.hpp"
+#include "core/file.hpp"
 #include "elf/go_table.hpp"
 #include "lint/model/object.hpp"
 
@@ -55,8 +55,15 @@ bool went_through_bolt(const ElfFile& elf) {
     return elf.find_section(".note.bolt_info") || elf.find_section(bolt_old_code);
 }
 
-// Linkers put the table before the writable data.
+bool has_unloaded_table(const ElfFile& elf) {
+    return find_unloaded(elf.file()).table.size != 0;
+}
+
 bool went_through_fix(const ElfFile& elf) {
+    if (has_unloaded_table(elf)) {
+        return true;
+    }
+    // Linkers put the table before the writable data.
     const Segment* table = elf.find_segment(SFRAME_SEGMENT_TYPE);
     return table && table->file_size != 0 &&
            std::ranges::none_of(elf.segments(),

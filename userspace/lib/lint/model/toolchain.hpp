@@ -13,6 +13,7 @@ std::string_view compiler_without_sframe(const ElfFile& elf);
 bool has_clang_code(const ElfFile& elf);
 bool has_cfi(const ElfFile& elf);
 bool went_through_bolt(const ElfFile& elf);
+bool has_unloaded_table(const ElfFile& elf);
 bool went_through_fix(const ElfFile& elf);
 bool lost_its_section(const ElfFile& elf);
 

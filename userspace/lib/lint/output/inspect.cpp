@@ -35,6 +35,7 @@ std::string describe_function(const sframe_function& descriptor, const Location&
                     location.address, counted(descriptor.size, "byte"));
     text += descriptor.period != 0 ? fmt::format(", repeats every {}", descriptor.period) : "";
     text += descriptor.type == SFRAME_FDE_FLEXIBLE ? ", flexible" : "";
+    text += descriptor.type == SFRAME_FDE_EXTENDED ? ", extended" : "";
     text += descriptor.signal ? ", signal frame" : "";
     text += descriptor.key_b ? ", key B" : "";
     return text;
@@ -105,7 +106,10 @@ bool dump_tables(const File& file, std::string& out) {
         }
         sound = dump_table(binary, table.section, out) && sound;
     }
-    if (tables.bytes.empty()) {
+    if (tables.unloaded && tables.unloaded->refusal.error != SFRAME_ERR_OK) {
+        out += fmt::format("{}: error: {}\n", name, describe_refusal(tables.unloaded->refusal));
+        sound = false;
+    } else if (tables.bytes.empty()) {
         out += fmt::format("{}: no SFrame data\n", name);
     } else if (tables.refusal.error != SFRAME_ERR_OK) {
         out += fmt::format("{}: error: {}\n", name, describe_refusal(tables.refusal));

@@ -82,7 +82,7 @@ Json coverage_json(const Coverage& coverage) {
 }
 
 Json fix_json(const FixReport& fix) {
-    constexpr std::array outcomes{"fixed", "unchanged", "refused"};
+    constexpr std::array outcomes{"fixed", "would-fix", "unchanged", "refused"};
     Json object = {{"outcome", outcomes.at(static_cast<std::size_t>(fix.outcome))}};
     set_if_any(object, "reason", fix.reason);
     if (fix.outcome != FixReport::Outcome::refused) {
@@ -154,6 +154,7 @@ std::string format_json(const Report& report) {
                        {"baselined", totals.baselined},
                        {"passed_over", report.passed_over.size()},
                        {"fixed", totals.fixed},
+                       {"would_fix", totals.would_fix},
                        {"refused", totals.refused}};
     if (totals.coverage) {
         root["summary"]["coverage"] = coverage_json(*totals.coverage);

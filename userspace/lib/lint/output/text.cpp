@@ -89,23 +89,32 @@ private:
                !file.fix_was(FixReport::Outcome::refused);
     }
 
-    // Nearly every file has these, and no build option is a cure for them.
     bool is_folded(const FileReport& file, const Finding& finding) const {
         const bool is_answer =
             file.origin == Origin::named && !file.coverage && file.member.empty();
-        return !style_.verbose && !report_.fails(finding) && !is_answer &&
-               (finding.rule->severity == Severity::note || finding.rule->id == "wrong-plt-row");
+        return !style_.verbose && !report_.fails(finding) && !is_answer && finding.is_minor();
     }
 
     void write_fix(const FileReport& file) {
-        if (file.fix_was(FixReport::Outcome::fixed)) {
-            const std::int64_t growth = file.fix->growth;
-            line(fmt::format("{} {} its table was {}, and the file {} by {}",
-                             paint(printable(file.name()) + ":", bold, style_.color),
-                             paint("fixed:", green, style_.color), file.fix->reason,
-                             growth < 0 ? "shrank" : "grew", human_bytes(std::abs(growth))));
-            out_ += "  the new one has " + file.fix->description;
+        if (!file.fix || file.fix->reason.empty() || file.fix_was(FixReport::Outcome::refused)) {
+            return;
         }
+        const FixReport& fix = *file.fix;
+        const std::string name = paint(printable(file.name()) + ":", bold, style_.color);
+        if (fix.outcome == FixReport::Outcome::unchanged) {
+            return line(fmt::format("{} left alone: it {}", name, fix.reason));
+        }
+        const std::string growth = human_bytes(std::abs(fix.growth));
+        if (fix.outcome == FixReport::Outcome::fixed) {
+            line(fmt::format("{} {} its table was {}, and the file {} by {}", name,
+                             paint("fixed:", green, style_.color), fix.reason,
+                             fix.growth < 0 ? "shrank" : "grew", growth));
+        } else {
+            line(fmt::format("{} {} its table is {}, and the file would {} by {}", name,
+                             paint("would fix:", green, style_.color), fix.reason,
+                             fix.growth < 0 ? "shrink" : "grow", growth));
+        }
+        out_ += "  the new one has " + fix.description;
     }
 
     std::size_t repeats_to_show(const LintRule& rule) const {
@@ -158,8 +167,9 @@ private:
         if (file.coverage) {
             text += fmt::format("{}% of code covered; ", file.coverage->percent());
         }
-        return text + describe_verdict(*file.kernel) +
-               (file.fix_was(FixReport::Outcome::unchanged) ? "; nothing to fix" : "");
+        const bool is_right =
+            file.fix_was(FixReport::Outcome::unchanged) && file.fix->reason.empty();
+        return text + describe_verdict(*file.kernel) + (is_right ? "; nothing to fix" : "");
     }
 
     static std::string if_any(std::size_t count, std::string_view what) {
@@ -182,11 +192,11 @@ private:
             }
         }
         const Totals totals = report_.totals();
-        std::string text = counted(totals.checked, "file") + " checked" +
-                           if_any(totals.fixed, "fixed") + if_any(totals.refused, "not fixed") +
-                           if_any(totals.skipped, "skipped") +
-                           if_any(report_.passed_over.size(), "passed over") +
-                           if_any(totals.failed, "could not be checked");
+        std::string text =
+            counted(totals.checked, "file") + " checked" + if_any(totals.fixed, "fixed") +
+            if_any(totals.would_fix, "would be fixed") + if_any(totals.refused, "not fixed") +
+            if_any(totals.skipped, "skipped") + if_any(report_.passed_over.size(), "passed over") +
+            if_any(totals.failed, "could not be checked");
         text += fmt::format(": {}, {}, {}{}", counted(totals.errors, "error"),
                             counted(totals.warnings, "warning"), counted(totals.notes, "note"),
                             remarks());

@@ -6,6 +6,7 @@
 
 #include "elf/archive.hpp"
 #include "elf/elf_file.hpp"
+#include "lint/model/purpose.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -80,6 +81,9 @@ NotElf describe_other(const File& file) {
     if (head.starts_with("BC\xc0\xde")) {
         return {"is LLVM bitcode, from -flto; check the linked file"};
     }
+    if (const std::string_view purpose = other_purpose(head); !purpose.empty()) {
+        return {std::string(purpose)};
+    }
     const auto has_line = [&](const std::string& start) {
         return ('\n' + head).find('\n' + start) != std::string::npos;
     };
@@ -107,8 +111,7 @@ std::vector<Input> list_inputs(const std::vector<std::string>& paths, const Poli
 }
 
 std::optional<NotElf> for_each_elf(
-    const std::string& path, const std::function<void(const File&, const std::string&)>& visit) {
-    const File file = File::open(path);
+    const File& file, const std::function<void(const File&, const std::string&)>& visit) {
     if (file.starts_with(elf_magic)) {
         visit(file, "");
         return std::nullopt;
@@ -122,7 +125,7 @@ std::optional<NotElf> for_each_elf(
     for (const ArchiveMember& member : members) {
         const Bytes bytes = file.read(member.offset, member.size);
         if (as_text(bytes).starts_with(elf_magic)) {
-            visit(File::from_bytes(bytes, path + "(" + member.name + ")"), member.name);
+            visit(File::from_bytes(bytes, file.name() + "(" + member.name + ")"), member.name);
             result.reset();
         }
     }

@@ -25,6 +25,6 @@ struct NotElf {
 // Calls `visit` for an ELF file, or for each ELF member of an archive, with the member's name.
 // Returns nothing if it did. Throws FileError if the file cannot be read.
 std::optional<NotElf> for_each_elf(
-    const std::string& path, const std::function<void(const File&, const std::string&)>& visit);
+    const File& file, const std::function<void(const File&, const std::string&)>& visit);
 
 }  // namespace sframe::lint

@@ -8,12 +8,12 @@
 
 #include "base/human.hpp"
 #include "base/threads.hpp"
+#include "lint/run/links.hpp"
 
 namespace sframe::lint {
 namespace {
 
 struct Result {
-    std::optional<FixReport> fix;
     std::vector<FileReport> reports;
     std::optional<PassedOver> passed_over;
 };
@@ -43,24 +43,10 @@ void in_parallel(std::size_t count, const RunOptions& run, std::string_view acti
     run_in_threads(std::min<std::size_t>(run.jobs, count), work);
 }
 
-// `lib/*` names a library and the links to it, and only one thread may replace it.
-void repair_all(const std::vector<Input>& inputs, std::vector<Result>& results,
-                const RunOptions& run) {
-    std::set<std::string> seen;
-    std::vector<std::size_t> distinct;
-    for (std::size_t index = 0; index < inputs.size(); ++index) {
-        std::error_code reported_on_opening;
-        if (seen.insert(std::filesystem::canonical(inputs[index].path, reported_on_opening))
-                .second) {
-            distinct.push_back(index);
-        }
-    }
-    in_parallel(distinct.size(), run, "Fixing", [&](std::size_t number) {
-        results[distinct[number]].fix = repair(inputs[distinct[number]], *run.fix);
-    });
-}
-
-void check_input(const Input& input, const Policy& policy, Options options, Result& result) {
+// A `preview` is checked in place of the file at the input's path.
+Result check_input(const Input& input, const Policy& policy, Options options,
+                   const std::optional<File>& preview = {}) {
+    Result result;
     std::map<std::string, unsigned> namesakes;
     const auto check = [&](const File& file, const std::string& member) {
         FileReport names;
@@ -76,7 +62,8 @@ void check_input(const Input& input, const Policy& policy, Options options, Resu
         if (!input.failure.empty()) {
             throw FileError(input.path, input.failure);
         }
-        if (const std::optional<NotElf> other = for_each_elf(input.path, check); !other) {
+        const File file = preview ? *preview : File::open(input.path);
+        if (const std::optional<NotElf> other = for_each_elf(file, check); !other) {
             check_archive(result.reports, options);
         } else if (input.origin == Origin::found) {
             result.passed_over = {input.path, other->what};
@@ -88,8 +75,27 @@ void check_input(const Input& input, const Policy& policy, Options options, Resu
     } catch (const FileError& error) {
         result.reports.push_back(failed(input.path, error.cause()));
     }
-    if (!result.reports.empty()) {
-        result.reports.front().fix = std::move(result.fix);
+    return result;
+}
+
+// `lib/*` names a library and the links to it, and only one thread may replace it.
+void repair_and_check(const std::vector<Input>& inputs, const SameFile& group, const Policy& policy,
+                      const Options& options, const FixOptions& fix, std::vector<Result>& results) {
+    std::vector<std::string> paths;
+    paths.reserve(group.links.size());
+    for (const std::size_t index : group.links) {
+        paths.push_back(inputs[index].path);
+    }
+    const Repaired repaired = repair(paths, inputs[group.links.front()].origin, policy, fix);
+    for (const std::size_t index : group.links) {
+        Result& result = results[index] =
+            check_input(inputs[index], policy, options, repaired.preview);
+        if (!result.reports.empty()) {
+            result.reports.front().fix = repaired.report;
+        }
+    }
+    for (const std::size_t index : group.repeats) {
+        results[index] = check_input(inputs[index], policy, options, repaired.preview);
     }
 }
 
@@ -134,11 +140,15 @@ Report lint_paths(const std::vector<std::string>& paths, const Policy& policy,
     options.threads = std::max<std::size_t>(run.jobs / std::max<std::size_t>(inputs.size(), 1), 1);
     std::vector<Result> results(inputs.size());
     if (run.fix) {
-        repair_all(inputs, results, run);
+        const std::vector<SameFile> groups = group_by_file(inputs);
+        in_parallel(groups.size(), run, "Fixing", [&](std::size_t index) {
+            repair_and_check(inputs, groups[index], policy, options, *run.fix, results);
+        });
+    } else {
+        in_parallel(inputs.size(), run, "Checking", [&](std::size_t index) {
+            results[index] = check_input(inputs[index], policy, options);
+        });
     }
-    in_parallel(inputs.size(), run, "Checking", [&](std::size_t index) {
-        check_input(inputs[index], policy, options, results[index]);
-    });
 
     for (Result& result : results) {
         std::ranges::move(result.reports, std::back_inserter(report.files));

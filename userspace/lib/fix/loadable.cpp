@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "fix/rewrite.hpp"
+#include "fix/loadable.hpp"
 
 #include <algorithm>
 
@@ -9,6 +9,7 @@
 #include "core/core.hpp"
 #include "elf/loading.hpp"
 #include "fix/contents.hpp"
+#include "fix/headers.hpp"
 
 namespace sframe::fix {
 namespace {
@@ -20,8 +21,7 @@ constexpr std::string_view cover_name = ".phdrs";
 constexpr std::uint64_t word = 8;
 constexpr std::uint64_t min_page = 4 << 10;
 constexpr std::uint64_t max_page = 64 << 10;
-constexpr std::uint64_t small_padding = 1 << 20;
-constexpr std::uint64_t max_padding = std::uint64_t{4} << 30;
+constexpr std::uint64_t max_padding = 1 << 20;
 
 bool is_load(const Elf64_Phdr& segment) {
     return segment.p_type == PT_LOAD;
@@ -46,7 +46,8 @@ public:
             throw FileError(elf_.name(), "has a first segment that is not aligned to a page");
         }
         for (const Section& section : elf_.sections()) {
-            if (section.index == 0 || section.index == headers_.names_index) {
+            if (section.index == 0 || section.index == headers_.names_index ||
+                section.index == headers_.unloaded_index) {
                 continue;
             }
             if (table_index_ == 0 &&
@@ -111,8 +112,9 @@ private:
     // An earlier rewrite's segment goes too, so that the file does not grow with each.
     void remove_old_table() {
         old_headers_ = headers_.segment_table();
-        replaced_ = {old_headers_, headers_.section_table()};
-        for (const std::size_t index : {headers_.names_index, table_index_, cover_index_}) {
+        replaced_ = headers_.rewritten();
+        replaced_.push_back(old_headers_);
+        for (const std::size_t index : {table_index_, cover_index_}) {
             if (index != 0) {
                 replaced_.push_back(file_range(headers_.sections[index]));
             }
@@ -132,7 +134,6 @@ private:
         }
     }
 
-    // What is replaced is cut off if it comes last.
     void find_end() {
         std::uint64_t kept = sizeof(Elf64_Ehdr);
         const auto extend = [](std::uint64_t& end, Range range) {
@@ -147,14 +148,8 @@ private:
         for (const std::size_t index : kept_sections_) {
             extend(kept, file_range(headers_.sections[index]));
         }
-        std::uint64_t described = kept;
-        for (const Range& range : replaced_) {
-            extend(described, range);
-        }
-        const File& file = elf_.file();
-        refuse_appended_data(file, described, !headers_.sections.empty());
         end_ = rewrite_.kept_bytes =
-            is_blank(file, {kept, file.size()}, replaced_) ? kept : file.size();
+            bytes_to_keep(elf_.file(), kept, replaced_, !headers_.sections.empty());
     }
 
     // See has_unzeroed_bss(). Sections that are not loaded make way.
@@ -174,7 +169,7 @@ private:
                 moved_sections_.push_back(index);
                 return true;
             });
-            if (bss.size() > small_padding || is_in_use(bss) || is_loaded(bss)) {
+            if (bss.size() > max_padding || is_in_use(bss) || is_loaded(bss)) {
                 throw FileError(elf_.name(), "is a dynamic loader whose .bss cannot be stored");
             }
             rewrite_.patches.push_back({bss.start, std::vector<std::uint8_t>(bss.size())});
@@ -236,15 +231,15 @@ private:
         const std::uint64_t offset =
             std::max(align_up(end_, page_), align_up(memory_end_, page_) + page_ - bias_);
         const std::uint64_t padding = offset - end_;
-        if (const auto gap =
-                padding > small_padding ? find_gap(load_and_table + 1) : std::nullopt) {
+        if (const auto gap = padding > max_padding ? find_gap(load_and_table + 1) : std::nullopt) {
             add_load(read_only(PT_LOAD, *gap, gap->start + bias_, page_));
             set_headers(*gap, gap->start + bias_);
             return table_alone();
         }
         if (padding > max_padding) {
             throw FileError(elf_.name(), fmt::format("has no room for more program headers, except "
-                                                     "after {} of padding",
+                                                     "after {} of padding for its .bss; fix it "
+                                                     "without --loadable",
                                                      human_bytes(padding)));
         }
         const Range moved = headers_at(offset, load_and_table);
@@ -289,6 +284,11 @@ private:
                 section.sh_info == table_index_ && (section.sh_flags & SHF_ALLOC) == 0) {
                 section.sh_size = 0;
             }
+        }
+        // To remove its header would renumber other sections.
+        if (headers_.unloaded_index != 0) {
+            headers_.sections[headers_.unloaded_index].sh_offset = end_;
+            headers_.sections[headers_.unloaded_index].sh_size = 0;
         }
         if (cover_index_ != 0 || headers_.file.e_phoff != old_headers_.start) {
             headers_.set_section(cover_index_, cover_name, section_over(SHT_NULL, own_entry_));
@@ -336,15 +336,7 @@ private:
 
 }  // namespace
 
-std::uint64_t Rewrite::size() const {
-    std::uint64_t end = kept_bytes;
-    for (const Patch& patch : patches) {
-        end = std::max(end, patch.offset + patch.bytes.size());
-    }
-    return end;
-}
-
-Rewrite plan_rewrite(const File& file, std::uint64_t table_bytes, const Encode& encode) {
+Rewrite plan_loadable(const File& file, std::uint64_t table_bytes, const Encode& encode) {
     return Planner(file, table_bytes).run(encode);
 }
 
