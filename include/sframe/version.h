@@ -2,6 +2,6 @@
 #ifndef SFRAME_VERSION_H
 #define SFRAME_VERSION_H
 
-#define SFRAME_UNWIND_VERSION "0.1.0"
+#define SFRAME_UNWIND_VERSION "0.2.0"
 
 #endif /* SFRAME_VERSION_H */
