@@ -2,13 +2,13 @@
 obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
-	main.o hooks.o callers.o probes.o sample.o busy.o stock.o workers.o \
-	mm/mappings.o mm/space.o mm/memory.o mm/vmas.o mm/moved.o mm/resync.o mm/defer.o \
-	mm/update.o mm/scan.o \
-	files/budget.o files/alloc.o files/usage.o files/ask.o files/read.o files/origin.o \
-	files/turn.o files/watch.o files/epoch.o files/file.o files/shrinker.o files/recognise.o \
-	files/loader.o \
-	control/loan.o control/request.o control/supply.o control/device.o \
+	main.o hooks.o callers.o probes.o sample.o busy.o stock.o wake.o workers.o \
+	control/device.o control/calls.o control/stand_in.o \
+	mm/scan.o mm/update.o mm/defer.o mm/process.o mm/sync.o mm/memory.o mm/spaces.o mm/space.o \
+	mm/mappings.o mm/vmas.o \
+	files/recognise.o files/loader.o files/compiler.o files/shrinker.o files/known.o \
+	files/pending.o files/file.o files/read.o files/hold.o files/watch.o files/identity.o \
+	files/epoch.o files/usage.o files/block.o files/budget.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o \
 	core/unloaded.o core/walk.o)
 sframe_unwind-$(CONFIG_ARM64) += module/arch/arm64_lr.o

@@ -8,7 +8,11 @@
 #define PERIOD		(3 * HZ)
 #define RECHECK		(HZ / 20)
 
-/* Work counts in the period in which it began. A new one begins when the last but one is empty. */
+/*
+ * Time is divided into periods, and each piece of work is counted in the one in which
+ * it began. If the previous period still has work when the current one ends, that work
+ * has taken a whole period or more. So two counts are enough to see that some is stuck.
+ */
 static atomic_t under_way[2];
 static unsigned int current_period;
 

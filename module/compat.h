@@ -18,6 +18,9 @@
 #ifndef CONFIG_UPROBES
 #error "sframe_unwind needs CONFIG_UPROBES (CONFIG_UPROBE_EVENTS), whose hook shows it each fork"
 #endif
+#ifndef CONFIG_FSNOTIFY
+#error "sframe_unwind needs CONFIG_FSNOTIFY (CONFIG_INOTIFY_USER), to keep files readable"
+#endif
 #if defined(CONFIG_LTO) && !defined(CONFIG_KPROBES)
 #error "sframe_unwind needs CONFIG_KPROBES to check its hooks in a kernel with CONFIG_LTO"
 #endif

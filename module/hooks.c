@@ -12,7 +12,7 @@
 #include "callers.h"
 #include "compat.h"
 #include "events.h"
-#include "files/watch.h"
+#include "files/known.h"
 #include "hooks.h"
 #include "mm/update.h"
 #include "sample.h"
@@ -144,7 +144,7 @@ static void notrace on_mremap(unsigned long ip, unsigned long parent_ip, struct 
 static void notrace on_inode_end(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 				 struct ftrace_regs *fregs)
 {
-	sfu_watch_inode_ends(argument(fregs, 0));
+	sfu_known_inode_ends(argument(fregs, 0));
 }
 
 struct hook {

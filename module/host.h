@@ -15,8 +15,9 @@ struct sframe_host {
 	const struct pt_regs *regs;
 	u64 pc;			/* these two can differ from @regs in a probe */
 	u64 sp;
+	struct sfu_space *space;
 	const struct sfu_mapping_list *list;
-	const struct sfu_mapping *last_mapping;
+	const struct sfu_code *last_mapping;
 	u64 last_page;		/* the number of the page that @last_memory is for */
 	enum sframe_memory last_memory;
 	struct sfu_arch_bounds bounds;
@@ -56,10 +57,10 @@ static __always_inline u64 sframe_host_read_or(struct sframe_host *host, u64 add
 
 static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *host, u64 address)
 {
-	const struct sfu_mapping *mapping = host->last_mapping;
+	const struct sfu_code *mapping = host->last_mapping;
 	const struct sframe_table *table;
 
-	if (!mapping || address < mapping->start || address >= mapping->end) {
+	if (!mapping || address < READ_ONCE(mapping->start) || address >= READ_ONCE(mapping->end)) {
 		mapping = sfu_mappings_at(host->list, address);
 		if (!mapping)
 			return NULL;
@@ -68,7 +69,7 @@ static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *hos
 	table = sfu_file_table(mapping->file);
 	if (!table)
 		return NULL;
-	return sframe_lookup_offset(table, address - mapping->start + mapping->offset);
+	return sframe_lookup_offset(table, address + mapping->bias);
 }
 
 static inline u32 sframe_host_file_id(struct sframe_host *host)
@@ -80,7 +81,7 @@ static inline enum sframe_memory sframe_host_memory(struct sframe_host *host, u6
 {
 	if (address >> PAGE_SHIFT != host->last_page) {
 		host->last_page = address >> PAGE_SHIFT;
-		host->last_memory = sfu_memory_at(host->list, address);
+		host->last_memory = sfu_memory_at(host->space, host->list, address);
 	}
 	return host->last_memory;
 }

@@ -6,15 +6,16 @@
 
 #include "busy.h"
 #include "control/device.h"
-#include "files/alloc.h"
 #include "files/budget.h"
-#include "files/file.h"
+#include "files/hold.h"
+#include "files/recognise.h"
 #include "files/shrinker.h"
 #include "hooks.h"
-#include "mm/mappings.h"
 #include "mm/scan.h"
+#include "mm/spaces.h"
 #include "mm/update.h"
 #include "sample.h"
+#include "wake.h"
 #include "workers.h"
 
 static int __init sframe_unwind_init(void)
@@ -22,9 +23,9 @@ static int __init sframe_unwind_init(void)
 	int err;
 
 	sfu_budget_init((u64)totalram_pages() << PAGE_SHIFT);
-	sfu_alloc_init(sfu_file_evict);
-	sfu_file_init();
-	sfu_mappings_init();
+	sfu_known_init();
+	sfu_space_init();
+	sfu_spaces_init();
 	err = sfu_sample_init();
 	if (err)
 		return err;
@@ -34,9 +35,12 @@ static int __init sframe_unwind_init(void)
 	err = sfu_workers_init();
 	if (err)
 		goto exit_shrinker;
-	err = sfu_hooks_init();
+	err = sfu_hold_init();
 	if (err)
 		goto exit_workers;
+	err = sfu_hooks_init();
+	if (err)
+		goto exit_hold;
 	err = sfu_device_init();
 	if (err)
 		goto exit_hooks;
@@ -47,6 +51,8 @@ static int __init sframe_unwind_init(void)
 
 exit_hooks:
 	sfu_hooks_exit();
+exit_hold:
+	sfu_hold_exit();
 exit_workers:
 	sfu_workers_exit();
 exit_shrinker:
@@ -62,13 +68,17 @@ static void __exit sframe_unwind_exit(void)
 	sfu_device_exit();
 	sfu_hooks_exit();
 	sfu_update_stop();
-	/* An update in a task can still hand over to a worker. */
 	sfu_busy_exit();
+	sfu_hold_exit();
 	sfu_workers_exit();
 	sfu_update_exit();
 	sfu_shrinker_exit();
-	sfu_file_exit();
-	sfu_alloc_exit();
+	sfu_recognise_exit();
+	/* The first of these waits for lists that hold files, and the second for the files' tables. */
+	rcu_barrier();
+	sfu_known_exit();
+	rcu_barrier();
+	sfu_wake_exit();
 	sfu_sample_exit();
 }
 

@@ -4,7 +4,7 @@
 
 #include "arch.h"
 #include "core/arch/all.h"
-#include "mm/space.h"
+#include "mm/spaces.h"
 #include "probes.h"
 
 /* The kernel nests return probes no deeper. */
@@ -32,10 +32,11 @@ static bool leave_slot(u64 *address)
 static bool leave_trampoline(u64 *address, u64 *sp, u64 slack)
 {
 	struct return_instance *probe = current->utask->return_instances;
+	const struct sfu_space *space = sfu_spaces_find_rcu(current->mm);
 	unsigned long stack, original;
 	unsigned int i;
 
-	if (!probe || !sfu_space_is_trampoline(current->mm, *address))
+	if (!probe || !space || !sfu_space_is_trampoline(space, *address))
 		return false;
 	for (i = 0; probe && i < MAX_RETURN_PROBES; i++) {
 		if (get_kernel_nofault(stack, &probe->stack))

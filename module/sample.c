@@ -8,7 +8,7 @@
 #include "files/epoch.h"
 #include "files/file.h"
 #include "host.h"
-#include "mm/space.h"
+#include "mm/spaces.h"
 #include "sample.h"
 
 #define CREATE_TRACE_POINTS
@@ -58,23 +58,21 @@ static void release_cache(struct cpu_state *cpu)
 	WRITE_ONCE(cpu->cache_busy, false);
 }
 
-static void blame(const struct sfu_mapping_list *list, u64 address, bool guessed)
+static void blame(const struct sframe_host *host, u64 address, bool guessed)
 {
-	const struct sfu_mapping *mapping = sfu_mappings_at(list, address);
-	u64 program = READ_ONCE(current->mm->start_code);
+	const struct sfu_code *mapping = sfu_mappings_at(host->list, address);
 
 	if (mapping) {
 		sfu_file_blame(mapping->file, guessed ? SFU_GUESSED : SFU_INCOMPLETE);
 		return;
 	}
 	/* JIT code has no file, so its program answers for it. */
-	mapping = sfu_mappings_find(list, program, program + 1);
-	if (mapping && sfu_memory_at(list, address) == SFRAME_JIT_CODE)
+	mapping = sfu_mappings_at(host->list, READ_ONCE(current->mm->start_code));
+	if (mapping && sfu_memory_at(host->space, host->list, address) == SFRAME_JIT_CODE)
 		sfu_file_blame(mapping->file, guessed ? SFU_JIT_GUESSED : SFU_JIT_INCOMPLETE);
 }
 
-static noinline void count_inexact(const struct sfu_mapping_list *list,
-				   const struct sframe_walk *walk, enum sframe_end end)
+static noinline void count_inexact(const struct sframe_walk *walk, enum sframe_end end)
 {
 	const u64 *first = walk->first, *gap = walk->first_gap;
 
@@ -83,17 +81,19 @@ static noinline void count_inexact(const struct sfu_mapping_list *list,
 	trace_sframe_walk_done(end, gap ? gap - first + 1 : 0, gap ? walk->last_gap - first + 1 : 0);
 	/* The first code that had no rule is the one to fix, wherever the walk then ended. */
 	if (end != SFRAME_END_DEPTH)
-		blame(list, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
+		blame(walk->host, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
+	sfu_spaces_note_sample(walk->host->space);
 }
 
-static __always_inline u32 walk_stack(struct pt_regs *regs, const struct sfu_mapping_list *list,
-				      u64 *first, u32 room)
+static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *space, u64 tag,
+				      const struct sfu_mapping_list *list, u64 *first, u32 room)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct sframe_host host = {
 		.regs = regs,
 		.pc = instruction_pointer(regs),
 		.sp = user_stack_pointer(regs),
+		.space = space,
 		.list = list,
 		.bounds = sfu_arch_bounds(),
 	};
@@ -109,7 +109,7 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, const struct sfu_map
 	}
 	walk.host = &host;
 	walk.cache = claim_cache(cpu);
-	walk.cache_tag = list->tag;
+	walk.cache_tag = tag;
 	walk.next = first;
 	walk.limit = first + room;
 	pagefault_disable();
@@ -125,7 +125,7 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, const struct sfu_map
 		this_cpu_inc(cpu_state.blameless_ends[end]);
 		trace_sframe_walk_done(end, 0, 0);
 	} else {
-		count_inexact(list, &walk, end);
+		count_inexact(&walk, end);
 	}
 	return stored;
 }
@@ -150,13 +150,19 @@ static bool has_own_user_stack(struct pt_regs *regs)
 u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 {
 	const struct sfu_mapping_list *list = NULL;
+	struct sfu_space *space = NULL;
 	u32 stored = 0;
+	u64 tag = 0;
 
 	rcu_read_lock_sched();
 	if (room && has_own_user_stack(regs))
-		list = sfu_space_list(current->mm);
+		space = sfu_spaces_find_rcu(current->mm);
+	if (space) {
+		tag = smp_load_acquire(&space->tag);	/* see sfu_space_retag() */
+		list = rcu_dereference_sched(space->list);
+	}
 	if (list && sfu_arch_can_read_user(regs)) {
-		stored = walk_stack(regs, list, first, room);
+		stored = walk_stack(regs, space, tag, list, first, room);
 	} else {
 		if (room)
 			sfu_arch_note_first_caller(false);
@@ -170,7 +176,6 @@ void sfu_sample_status(struct sframe_status *status)
 {
 	unsigned int cpu, end;
 
-	BUILD_BUG_ON(ARRAY_SIZE(status->ends) < SFRAME_NR_ENDS);
 	for_each_possible_cpu(cpu) {
 		const struct cpu_state *state = per_cpu_ptr(&cpu_state, cpu);
 

@@ -3,7 +3,7 @@
 #ifndef SFU_WORKERS_H
 #define SFU_WORKERS_H
 
-#include <linux/fs.h>
+#include <linux/uidgid.h>
 #include <linux/workqueue.h>
 
 int sfu_workers_init(void);
@@ -11,9 +11,5 @@ int sfu_workers_init(void);
 void sfu_workers_exit(void);
 
 struct workqueue_struct *sfu_workers_for(kuid_t uid);
-
-/* Has a worker drop the reference, since the last one can block. Accepts NULL. */
-void sfu_workers_put_file(struct file *open_file);
-unsigned int sfu_workers_files_to_put(void);
 
 #endif /* SFU_WORKERS_H */

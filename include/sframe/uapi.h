@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The control device. Opening it needs CAP_SYS_ADMIN in the initial user
- * namespace. Reserved fields read as zero and must be written as zero.
+ * The control device. It is private to sframectl and the module of one version, and
+ * each call needs CAP_SYS_ADMIN in the initial user namespace.
  */
 #ifndef SFRAME_UAPI_H
 #define SFRAME_UAPI_H
@@ -15,7 +15,18 @@
 #define SFRAME_DEVICE_PATH	"/dev/" SFRAME_DEVICE_NAME
 
 #define SFRAME_DEFAULT_FILE_BYTES	(64UL << 20)
-#define SFRAME_LOAN_SECONDS		3
+
+struct sframe_version {
+	char text[32];
+};
+
+/* Why a file was never read for a table. */
+enum sframe_given_up {
+	SFRAME_GIVEN_UP_GONE,		/* deleted or unmounted, or unmapped on a server's mount */
+	SFRAME_GIVEN_UP_EVICTED,	/* at a memory limit, while it waited for the daemon */
+	SFRAME_GIVEN_UP_UNREADABLE,	/* reading it would have left a trace */
+	SFRAME_NR_GIVEN_UP
+};
 
 #define SFRAME_STATUS_DAEMON	0x1	/* a daemon is attached */
 #define SFRAME_STATUS_TASK_WORK	0x2	/* the kernel exports task_work_add() */
@@ -27,129 +38,142 @@ struct sframe_status {
 	__u64 stock_samples;	/* left to the kernel's own walker */
 	__u64 table_frames;
 	__u64 fp_frames;
-	__u64 ends[16];		/* by enum sframe_end */
+	__u64 ends[SFRAME_NR_ENDS];
 	__u64 files;		/* known now, with or without a table */
 	__u64 tables;
 	__u64 bytes;		/* all that counts against max_total_bytes */
 	__u64 refusals;		/* tables refused for what they hold */
 	__u64 over_limit;	/* allocations and tables refused by a limit */
 	__u64 evictions;
-	__u64 pending_updates;	/* address spaces that wait to be read */
+	__u64 pending_updates;	/* address spaces and tables that wait to be read */
 	__u64 lost_updates;	/* changes to an address space that were missed */
-	__u64 pending_requests;	/* queued for the daemon, or not yet answered */
+	__u64 pending_requests;	/* files that wait for the daemon */
 	__u64 max_file_bytes;
 	__u64 max_user_bytes;
 	__u64 max_total_bytes;
 	__u64 exact_samples;	/* of ends[SFRAME_END_OUTERMOST]; the others are guessed */
-
-	__extension__ union {
-		__u64 reserved[14];	/* the name that older programs know */
-		__u64 given_up;		/* tables that could not be had without a program noticing */
-	};
+	__u64 given_up[SFRAME_NR_GIVEN_UP];
 };
 
 #define SFRAME_SOURCE_NONE	0
 #define SFRAME_SOURCE_FILE	1	/* the file's own .sframe */
 #define SFRAME_SOURCE_SUPPLIED	2
 
+#define SFRAME_FILE_IN_USE	0x1	/* some process has it listed */
+#define SFRAME_FILE_FRESH	0x2	/* its next mapping will discard a supplied table */
+#define SFRAME_FILE_SUPERSEDED	0x4	/* no new mapping will get this version */
+
 #define SFRAME_PATH_BYTES	512
 
 struct sframe_file_info {
-	__u64 id;		/* in: the lowest id wanted; out: this file's */
+	__u64 id;
 	__u64 inode;
+	__u64 size;
 	__u64 table_bytes;
 	__u64 error_offset;
-	__u64 incomplete;	/* walks that this file kept from completing */
+	/* Walks that it has cut or made guess, since it last got a table */
+	__u64 incomplete;
+	__u64 guessed;
+	/* For a program: the same for its JIT code, since insmod */
+	__u64 jit_incomplete;
+	__u64 jit_guessed;
+	__u32 flags;		/* SFRAME_FILE_* */
 	__u32 source;		/* SFRAME_SOURCE_*, of the table in force */
 	__u32 error;		/* enum sframe_error, for the file's own table */
-	__u32 supply_error;	/* the same, for the last attempt to supply one */
+	__u32 supply_error;	/* the same, for the last answer */
 	__u32 functions;
 	__u32 bad_functions;
 	__u32 rows;
 	__u32 version;
 	__u32 uid;		/* whose limit it counts against */
-	__u64 incomplete_before;	/* of @incomplete, those before the table in force */
-
-	__extension__ union {
-		__u64 reserved[3];	/* the name that older programs know */
-		struct {
-			__u64 guessed;	/* walks that it made guess, since the table in force */
-			/* For a program: the same two counts for its JIT code, from insmod. */
-			__u64 jit_guessed;
-			__u64 jit_incomplete;
-		};
-	};
+	__u32 other_uid;	/* the last other user to map it while it was pending, or the first */
 	char path[SFRAME_PATH_BYTES];	/* as first mapped; untrusted text, maybe cut */
 };
 
-#define SFRAME_REQUEST_VDSO	0x1	/* no fd: read your own process's vDSO */
-#define SFRAME_REQUEST_FRESH	0x2	/* just written: later mappings will not share it */
-#define SFRAME_REQUEST_SUPPLIED	0x4	/* a supplied table is in force already */
-
-/* A file that wants a table. Answer it with SFRAME_IOC_SUPPLY on the same descriptor. */
-struct sframe_request {
-	__u64 address;		/* in, for SFRAME_IOC_REQUEST_AT */
-	__u64 cookie;
-	__u64 file_id;
-	__s32 fd;		/* read-only and close-on-exec; the caller closes it */
-	__u32 flags;
-	__u32 error;		/* enum sframe_error, for the file's own table */
-	__u32 bad_functions;
-	__u64 reserved[3];
+/*
+ * Gives a stand-in for a file: a descriptor that has read(2), pread(2) and lseek(2).
+ * It polls as readable unless a read is under way.
+ */
+struct sframe_open {
+	__u64 address;		/* in, for SFRAME_IOC_OPEN_AT */
+	__s32 pid;		/* likewise */
+	__s32 fd;		/* close-on-exec; the caller closes it */
+	struct sframe_file_info file;	/* its id is in, for SFRAME_IOC_OPEN_PENDING */
+	__u64 num_segments;
+	struct {
+		__u64 offset;
+		__u64 size;
+	} segments[16];		/* the executable ones */
 };
 
-/*
- * In: after a passing failure that is worth another attempt, leave the request
- * open. Out: it is still open.
- */
-#define SFRAME_SUPPLY_RETRY	0x1
+#define SFRAME_ANSWER_KEEP	0x1	/* charge root, and spare the table under memory pressure */
 
-struct sframe_supply {
-	__u64 cookie;
+struct sframe_answer {
+	__s32 fd;		/* the stand-in that the table was made from */
+	__u32 flags;
+	__u32 payer;		/* the uid whose limit it counts against */
+	/*
+	 * An enum sframe_error. In: why there is no table, or 0. Out: the verdict, which
+	 * prefers the cause of a failed read. The call itself succeeds.
+	 */
+	__u32 error;
+	__u64 error_offset;	/* out */
 	__u64 data;		/* pointer to an SFrame section; extended rows are allowed */
 	__u64 size;		/* 0 leaves the file with what it has */
 	__u64 address;		/* the section's, in the file's own address space */
-	__u64 error_offset;	/* out */
-	__u32 error;		/* out: enum sframe_error; the call itself succeeds */
-	__u32 bad_functions;	/* out */
+};
 
-	__extension__ union {
-		__u64 reserved[2];	/* the name that older programs know */
-		struct {
-			__u32 flags;
-			/* With no table: 0, or SFRAME_ERR_UNPARSABLE, _STALLED or a parser's code. */
-			__u32 failure;
-			__u64 reserved_tail;
-		};
-	};
+struct sframe_drop {
+	__u64 id;
+	__u64 is_final;		/* otherwise its next mapping makes it pending again */
+};
+
+struct sframe_sampled {
+	__u32 cursor;		/* 0 at first, and then as the last call left it */
+	__s32 pid;
+};
+
+struct sframe_copy {
+	__u64 pid;
+	__u64 start;
+	__u64 end;
+	__u64 file_id;		/* 0: the range is not a copy after all */
+	__u64 offset;		/* of @start, in that file */
 };
 
 #define SFRAME_IOC_TYPE		0xbf
 
-#define SFRAME_IOC_STATUS	_IOR(SFRAME_IOC_TYPE, 0x40, struct sframe_status)
-/* ENOENT: no file has that id or a higher one. */
-#define SFRAME_IOC_FILE_INFO	_IOWR(SFRAME_IOC_TYPE, 0x41, struct sframe_file_info)
-/* Become the daemon, until this descriptor is closed. EBUSY: there is one. */
-#define SFRAME_IOC_ATTACH	_IO(SFRAME_IOC_TYPE, 0x42)
+/* This is the one call that every version keeps. */
+#define SFRAME_IOC_VERSION	_IOR(SFRAME_IOC_TYPE, 0x50, struct sframe_version)
+#define SFRAME_IOC_STATUS	_IOR(SFRAME_IOC_TYPE, 0x51, struct sframe_status)
+/* The file with the given id, or the next higher one. ENOENT: there is none. */
+#define SFRAME_IOC_FILE_INFO	_IOWR(SFRAME_IOC_TYPE, 0x52, struct sframe_file_info)
+/* Starts an update of every process. poll(2) gives POLLRDBAND if one was lost since. */
+#define SFRAME_IOC_SCAN		_IO(SFRAME_IOC_TYPE, 0x53)
 /*
- * The daemon's next request; EAGAIN if there is none, so wait with poll(2).
- * It opens the file, which other programs can notice, and blocks for as long
- * as that file system does. Prefer SFRAME_IOC_NEXT_LOAN.
+ * Become the daemon, until this descriptor is closed, and scan. Meanwhile a file with
+ * no answer is pending from when it is seen to be mapped. EBUSY: there is a daemon.
  */
-#define SFRAME_IOC_NEXT_REQUEST	_IOWR(SFRAME_IOC_TYPE, 0x43, struct sframe_request)
+#define SFRAME_IOC_ATTACH	_IO(SFRAME_IOC_TYPE, 0x54)
+/* A pending file that has been mapped since this last gave it. ENOENT: wait for POLLIN. */
+#define SFRAME_IOC_NEXT_NEWS	_IOR(SFRAME_IOC_TYPE, 0x55, struct sframe_file_info)
+/* ENOENT: the file is not pending. */
+#define SFRAME_IOC_OPEN_PENDING	_IOWR(SFRAME_IOC_TYPE, 0x56, struct sframe_open)
 /*
- * A request for what the caller has mapped executable at an address. ENOENT: no
- * file is. Its table is kept under memory pressure, and if only the file's times change.
+ * For the ELF file that a process maps at an address; ENOENT if there is none. For a
+ * listed copy, the stand-in cannot be read. It blocks while the file system does.
  */
-#define SFRAME_IOC_REQUEST_AT	_IOWR(SFRAME_IOC_TYPE, 0x44, struct sframe_request)
-/* Ends a request. ENOENT: no such cookie. */
-#define SFRAME_IOC_SUPPLY	_IOWR(SFRAME_IOC_TYPE, 0x45, struct sframe_supply)
+#define SFRAME_IOC_OPEN_AT	_IOWR(SFRAME_IOC_TYPE, 0x57, struct sframe_open)
+/* If the verdict is good, the file is answered. If not, it stays as it was but for supply_error. */
+#define SFRAME_IOC_ANSWER	_IOWR(SFRAME_IOC_TYPE, 0x58, struct sframe_answer)
+/* Gives up on a pending file, unless there is news of it. */
+#define SFRAME_IOC_DROP		_IOW(SFRAME_IOC_TYPE, 0x59, struct sframe_drop)
+/* A process that has had an inexact stack since this last gave it. ENOENT: wait for POLLPRI. */
+#define SFRAME_IOC_NEXT_SAMPLED	_IOWR(SFRAME_IOC_TYPE, 0x5a, struct sframe_sampled)
 /*
- * As SFRAME_IOC_NEXT_REQUEST, but the file is not opened, and the call does not
- * block. The descriptor is a stand-in that has read(2), pread(2) and lseek(2).
- * It polls as readable unless a read is under way. Reads fail with ESTALE once
- * the request has ended, or no process has mapped the file for SFRAME_LOAN_SECONDS.
+ * Says that anonymous code, which is not writable or shared, equals a file's. That
+ * holds until the range is next mapped or made executable. ENOENT: it is no such code.
  */
-#define SFRAME_IOC_NEXT_LOAN	_IOWR(SFRAME_IOC_TYPE, 0x46, struct sframe_request)
+#define SFRAME_IOC_SET_COPY	_IOW(SFRAME_IOC_TYPE, 0x5b, struct sframe_copy)
 
 #endif /* SFRAME_UAPI_H */

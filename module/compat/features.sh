@@ -14,11 +14,9 @@ probes()
 {
 	cat <<'END'
 AUPROBE			(void)current->utask->auprobe->insn
-FILELOCK_H		(void)FOUND_FILELOCK_H
-FILE_LOCK_CORE		(void)sizeof(struct file_lock_core)
+FILE_PERMISSION		file_permission(file, MAY_READ)
 FILE_USER_PATH		file_user_path(file)
 FOLIOS			folio_wait_locked_killable(filemap_get_folio(mapping, 0))
-FOLL_NOFAULT		(void)FOLL_NOFAULT
 FTRACE_ACCESSORS	(void)ftrace_regs_get_argument((struct ftrace_regs *)file, 0)
 FTRACE_RECURSION_SAFE	(void)FTRACE_OPS_FL_RECURSION_SAFE
 FTRACE_REGS		ftrace_get_regs(NULL)
@@ -26,7 +24,7 @@ INODE_GET_CTIME		inode_get_ctime(mapping->host)
 INODE_GET_MTIME		inode_get_mtime(mapping->host)
 INVALIDATE_LOCK		filemap_invalidate_lock_shared(mapping)
 KMALLOC_SIZE_ROUNDUP	kmalloc_size_roundup(1)
-PATH_PERMISSION		path_permission(&file->f_path, MAY_READ)
+ONE_PERF_CONTEXT	(void)current->perf_event_ctxp->nr_events
 POLL_RCU		poll_state_synchronize_rcu(0)
 PRE_CONTENT_EVENTS	(void)(FMODE_FSNOTIFY_HSM(file->f_mode) + SB_I_ALLOW_HSM)
 RB_HELPERS		rb_add(NULL, NULL, NULL), rb_find_first(NULL, NULL, NULL)
@@ -47,11 +45,9 @@ EXPORTS='__fput_sync cancel_work find_ge_pid ftrace_free_filter mmput_async task
 # One run of the compiler tries them all. To it, each is a file with the feature's name.
 program()
 {
-	for header in fs ftrace lockdep mm overflow pagemap rbtree sched shrinker slab uprobes; do
+	for header in fs ftrace lockdep mm overflow pagemap perf_event rbtree sched shrinker slab uprobes; do
 		echo "#include <linux/$header.h>"
 	done
-	printf '%s\n' '#if __has_include(<linux/filelock.h>)' '#include <linux/filelock.h>' \
-		'#define FOUND_FILELOCK_H 1' '#endif'
 	probes | while read -r name statement; do
 		echo "#line 1 \"probe/$name\""
 		echo "void probe_$name(struct file *file, struct address_space *mapping) { $statement; }"

@@ -4,10 +4,8 @@
 #define SFU_COMPAT_FS_H
 
 #include <linux/fs.h>
-#ifdef SFU_HAVE_FILELOCK_H
-#include <linux/filelock.h>
-#endif
 #include <linux/fsnotify.h>
+#include <linux/magic.h>
 #include <linux/pagemap.h>
 
 /* Linux 6.6 and 6.7 added these. */
@@ -29,17 +27,23 @@ static inline const struct path *sfu_file_user_path(const struct file *open_file
 #endif
 }
 
-/* Linux 5.12 added these. */
-#ifndef SFU_HAVE_PATH_PERMISSION
-#define path_permission(path, mask) inode_permission(d_inode((path)->dentry), mask)
+/* Linux 5.12 added it. */
+#ifndef SFU_HAVE_FILE_PERMISSION
 #define file_permission(file, mask) inode_permission(file_inode(file), mask)
 #endif
 
-/* Linux 6.9 moved what locks and leases share into a struct of its own. */
-#ifndef SFU_HAVE_FILE_LOCK_CORE
-#define file_lock_core	file_lock
-#define flc_list	fl_list
-#define flc_owner	fl_owner
+/* It was private to FUSE until Linux 5.17. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
+/* An inode can have several holds. Linux 5.19 made that a property of the group. */
+#ifdef FSNOTIFY_GROUP_DUPS
+#define sfu_fsnotify_alloc_group(ops)		fsnotify_alloc_group(ops, FSNOTIFY_GROUP_DUPS)
+#define sfu_fsnotify_add_mark(mark, inode)	fsnotify_add_inode_mark(mark, inode, 0)
+#else
+#define sfu_fsnotify_alloc_group(ops)		fsnotify_alloc_group(ops)
+#define sfu_fsnotify_add_mark(mark, inode)	fsnotify_add_inode_mark(mark, inode, 1)
 #endif
 
 /* Before Linux 5.15 a file system had its own lock against truncation, or none. */
@@ -54,6 +58,7 @@ static inline const struct path *sfu_file_user_path(const struct file *open_file
 #define page_folio(page)		(page)
 #define folio_file_page(page, index)	((void)(index), page)
 #define folio_put			put_page
+#define folio_test_locked		PageLocked
 #define folio_test_uptodate		PageUptodate
 #define folio_wait_locked_killable	wait_on_page_locked_killable
 #define filemap_get_folio		find_get_page
@@ -72,6 +77,25 @@ static inline struct folio *read_mapping_folio(struct address_space *mapping, pg
 #ifndef SFU_HAVE_READ_FOLIO
 #define read_folio readpage
 #endif
+
+/* A reference to what the page cache has, or NULL. Linux 6.4 made the latter an error pointer. */
+static inline struct folio *sfu_cached_folio(struct address_space *mapping, pgoff_t index)
+{
+	struct folio *folio = filemap_get_folio(mapping, index);
+
+	return IS_ERR(folio) ? NULL : folio;
+}
+
+/* Not every kernel exports shmem_mapping(). */
+static inline bool sfu_is_shmem(const struct address_space *mapping)
+{
+	return mapping->host->i_sb->s_magic == TMPFS_MAGIC;
+}
+
+static inline bool sfu_is_shmem_hole(struct address_space *mapping, pgoff_t index)
+{
+	return sfu_is_shmem(mapping) && !xa_load(&mapping->i_pages, index);
+}
 
 /* Whether a fanotify listener fills the file in as it is read. Linux 6.14 added that. */
 static inline bool sfu_is_filled_on_access(const struct file *open_file)

@@ -45,20 +45,6 @@ static inline unsigned long sfu_task_size_max(void)
 	return size;
 }
 
-/* A reference to the current mm's page, or NULL. It faults nothing in. */
-static inline struct page *sfu_get_present_page(unsigned long address)
-{
-	struct page *page;
-#ifdef SFU_HAVE_FOLL_NOFAULT
-	/* FOLL_FORCE follows what NUMA balancing has hidden, and FOLL_DUMP spares hugetlb holes. */
-	long got = get_user_pages_unlocked(address, 1, &page, FOLL_NOFAULT | FOLL_FORCE | FOLL_DUMP);
-#else
-	long got = get_user_pages_fast_only(address, 1, 0, &page);
-#endif
-
-	return got == 1 ? page : NULL;
-}
-
 /* Without it, whoever scans may have to close the files of a process that has just exited. */
 #ifndef SFU_HAVE_MMPUT_ASYNC
 #define mmput_async mmput

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* ftrace and uprobes. Include it through compat.h. */
+/* ftrace, perf and uprobes. Include it through compat.h. */
 #ifndef SFU_COMPAT_TRACING_H
 #define SFU_COMPAT_TRACING_H
 
@@ -53,6 +53,15 @@ static inline bool sfu_may_lock(void)
 {
 	return !IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible();
 }
+
+/* Before Linux 6.2 a task has one context of perf events for hardware, and one for the rest. */
+#ifdef SFU_HAVE_ONE_PERF_CONTEXT
+#define SFU_NR_PERF_CONTEXTS	1
+#define sfu_perf_context(i)	rcu_dereference(current->perf_event_ctxp)
+#else
+#define SFU_NR_PERF_CONTEXTS	perf_nr_task_contexts
+#define sfu_perf_context(i)	rcu_dereference(current->perf_event_ctxp[i])
+#endif
 
 /* The instruction under the uprobe whose handlers are running, or NULL. */
 static inline const u8 *sfu_probed_instruction(void)

@@ -1,104 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The control device. include/sframe/uapi.h describes its calls. */
+/* The control device, and the daemon's attachment to it. */
 #include <linux/capability.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <linux/slab.h>
-#include <linux/uaccess.h>
+#include <linux/poll.h>
 
+#include "control/calls.h"
 #include "control/device.h"
-#include "control/request.h"
-#include "control/supply.h"
-#include "files/budget.h"
-#include "files/file.h"
+#include "files/known.h"
+#include "files/pending.h"
+#include "mm/scan.h"
+#include "mm/spaces.h"
 #include "mm/update.h"
-#include "sample.h"
+#include "wake.h"
 
-static long get_status(struct sframe_status __user *user)
+/* The open file of the daemon, or NULL. Under sfu_files_lock. */
+static const struct file *daemon;
+
+static int attach(const struct file *open_file)
 {
-	struct sframe_status *status = kzalloc(sizeof(*status), GFP_KERNEL);
-	long err;
+	struct sfu_file *file;
 
-	if (!status)
-		return -ENOMEM;
-	/* An update makes its requests before it ends, so in this order no work goes unseen. */
-	sfu_update_status(status);
-	sfu_request_status(status);
-	sfu_sample_status(status);
-	sfu_file_status(status);
-	sfu_budget_status(status);
-	err = copy_to_user(user, status, sizeof(*status)) ? -EFAULT : 0;
-	kfree(status);
-	return err;
+	mutex_lock(&sfu_files_lock);
+	if (daemon) {
+		mutex_unlock(&sfu_files_lock);
+		return -EBUSY;
+	}
+	daemon = open_file;
+	sfu_pending_attach();
+	/* This daemon may do better with the files that earlier ones left without a table. */
+	for (file = sfu_known_from(0); file; file = sfu_known_from(file->id + 1ULL)) {
+		if (!sfu_file_locked_table(file))
+			WRITE_ONCE(file->answered, false);
+		cond_resched();
+	}
+	mutex_unlock(&sfu_files_lock);
+	sfu_scan();
+	return 0;
 }
 
-static long get_file_info(struct sframe_file_info __user *user)
+static long control_ioctl(struct file *open_file, unsigned int command, unsigned long argument)
 {
-	struct sframe_file_info *info;
-	u64 first_id;
-	long err;
-
-	if (get_user(first_id, &user->id))
-		return -EFAULT;
-	info = kmalloc(sizeof(*info), GFP_KERNEL);
-	if (!info)
-		return -ENOMEM;
-	err = sfu_file_info(first_id, info);
-	if (!err && copy_to_user(user, info, sizeof(*info)))
-		err = -EFAULT;
-	kfree(info);
-	return err;
-}
-
-static long control_ioctl(struct file *file, unsigned int command, unsigned long argument)
-{
-	struct sfu_client *client = file->private_data;
-	void __user *user = (void __user *)argument;
-
 	/* Checked again, as a descriptor can outlive its holder's privilege. */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 	switch (command) {
-	case SFRAME_IOC_STATUS:
-		return get_status(user);
-	case SFRAME_IOC_FILE_INFO:
-		return get_file_info(user);
 	case SFRAME_IOC_ATTACH:
-		return sfu_supply_attach(client);
-	case SFRAME_IOC_NEXT_REQUEST:
-		return sfu_supply_next_request(client, user, false);
-	case SFRAME_IOC_NEXT_LOAN:
-		return sfu_supply_next_request(client, user, true);
-	case SFRAME_IOC_REQUEST_AT:
-		return sfu_supply_request_at(client, user);
-	case SFRAME_IOC_SUPPLY:
-		return sfu_supply_table(client, user);
+		return attach(open_file);
+	case SFRAME_IOC_SCAN:
+		sfu_scan();
+		return 0;
 	default:
-		return -ENOTTY;
+		return sfu_call(command, (void __user *)argument);
 	}
 }
 
-static __poll_t control_poll(struct file *file, poll_table *wait)
+static __poll_t control_poll(struct file *open_file, poll_table *wait)
 {
-	return sfu_request_poll(file->private_data, file, wait);
+	poll_wait(open_file, &sfu_daemon_wait, wait);
+	/* An event either shows below, or finds this task on the queue. */
+	smp_mb();
+	return (sfu_pending_has_news() ? EPOLLIN : 0) | (sfu_spaces_any_sampled() ? EPOLLPRI : 0) |
+	       (sfu_update_has_losses() ? EPOLLRDBAND : 0);
 }
 
-static int control_open(struct inode *inode, struct file *file)
+static int control_open(struct inode *inode, struct file *open_file)
 {
-	struct sfu_client *client;
-
-	if (!capable(CAP_SYS_ADMIN))
-		return -EPERM;
-	client = sfu_request_open_client();
-	if (!client)
-		return -ENOMEM;
-	file->private_data = client;
-	return nonseekable_open(inode, file);
+	return capable(CAP_SYS_ADMIN) ? nonseekable_open(inode, open_file) : -EPERM;
 }
 
-static int control_release(struct inode *inode, struct file *file)
+static int control_release(struct inode *inode, struct file *open_file)
 {
-	sfu_request_close_client(file->private_data);
+	mutex_lock(&sfu_files_lock);
+	if (daemon == open_file) {
+		daemon = NULL;
+		sfu_pending_detach();
+	}
+	mutex_unlock(&sfu_files_lock);
 	return 0;
 }
 

@@ -90,25 +90,4 @@ static inline u64 sframe_get64(bool swap, u64 value)
 	return swap ? __builtin_bswap64(value) : value;
 }
 
-static inline u64 sframe_mix(u64 hash, u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ (hash >> 32);
-}
-
-/* Quick, and not cryptographic. */
-static inline u64 sframe_hash(u64 hash, const void *data, size_t length)
-{
-	const u8 *next = (const u8 *)data;
-	u64 word;
-
-	for (; length >= sizeof(word); next += sizeof(word), length -= sizeof(word)) {
-		memcpy(&word, next, sizeof(word));
-		hash = sframe_mix(hash, word);
-	}
-	while (length--)
-		hash = sframe_mix(hash, *next++);
-	return hash;
-}
-
 #endif /* SFRAME_CORE_BASE_H */

@@ -67,7 +67,7 @@ int sframe_draft_rule(struct sframe_draft *draft, const struct sframe_rule *rule
 		return SFRAME_NO_RULE;
 
 	/* At least half of the slots are empty, so this ends. */
-	slot = sframe_hash(draft->env->hash_seed, rule, sizeof(*rule)) & draft->slot_mask;
+	slot = draft->env->hash(draft->env, rule, sizeof(*rule)) & draft->slot_mask;
 	for (; draft->slots[slot]; slot = (slot + 1) & draft->slot_mask) {
 		if (!memcmp(&draft->rules[draft->slots[slot]], rule, sizeof(*rule)))
 			return draft->slots[slot];

@@ -10,13 +10,14 @@ struct sframe_env {
 	/* On failure it returns NULL, and may replace *error with a better reason. */
 	void *(*alloc)(struct sframe_env *env, size_t size, enum sframe_error *error);
 	void (*free)(struct sframe_env *env, void *memory);
+	/* For rules. A file's author must be unable to find collisions. It changes no result. */
+	u64 (*hash)(struct sframe_env *env, const void *data, size_t size);
 	/* Optional: called every few thousand rows. */
 	void (*yield)(struct sframe_env *env);
 	/* Optional: called for each function that is left out. */
 	void (*bad_function)(struct sframe_env *env, const struct sframe_function *fn,
 			     const struct sframe_refusal *refusal);
 	u64 max_bytes;		/* for the section, and for its table */
-	u64 hash_seed;		/* unknown to the file's author; it changes no result */
 };
 
 /* Allocates through @env. On failure, @refusal says why. */

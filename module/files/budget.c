@@ -5,7 +5,6 @@
 #include <linux/overflow.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
-#include <linux/spinlock.h>
 
 #include "compat.h"
 #include "files/budget.h"
@@ -27,27 +26,26 @@ module_param(max_total_bytes, ulong, 0644);
 MODULE_PARM_DESC(max_total_bytes,
 		 "Most memory held for all users together (default: 1/8 of RAM, up to 2 GiB)");
 
-#define DEAD_SHARE 16	/* of a limit, which may be memory that waits for a grace period */
-
 /* Exists while its user has anything charged. Root has none. */
 struct account {
 	struct hlist_node node;
 	kuid_t uid;
 	size_t bytes;
-	size_t retired_bytes;	/* a part of them */
-	size_t unused_bytes;	/* another part */
+	size_t unused_bytes;	/* a part of them */
 };
 
-/* Guards the accounts and the totals. RCU callbacks take it. */
-static DEFINE_SPINLOCK(budget_lock);
 static DEFINE_HASHTABLE(accounts, 8);
-static size_t total_bytes, total_retired_bytes, total_unused_bytes;
-static atomic_long_t evicted_bytes;
-static atomic64_t refusals;
+static size_t total_bytes, total_unused_bytes;
+static u64 num_refusals;
 
 u64 sfu_max_file_bytes(void)
 {
 	return READ_ONCE(max_file_bytes);
+}
+
+u64 sfu_max_total_bytes(void)
+{
+	return READ_ONCE(max_total_bytes);
 }
 
 static bool is_root(kuid_t uid)
@@ -59,9 +57,6 @@ static struct account *find_account(kuid_t uid)
 {
 	struct account *account;
 
-	lockdep_assert_held(&budget_lock);
-	if (is_root(uid))
-		return NULL;
 	hash_for_each_possible(accounts, account, node, __kuid_val(uid)) {
 		if (uid_eq(account->uid, uid))
 			return account;
@@ -80,33 +75,27 @@ static enum sframe_error verdict(kuid_t uid, size_t own, size_t total, size_t by
 
 bool sfu_budget_could_hold(kuid_t uid, size_t bytes)
 {
-	struct account *account;
-	size_t own = 0;
-	bool fits;
+	const struct account *account = find_account(uid);
+	size_t own = account ? account->bytes - account->unused_bytes : 0;
 
-	spin_lock_bh(&budget_lock);
-	account = find_account(uid);
-	/* A file's record counts as its table's owner's, though its creator is charged. */
-	if (account)
-		own = account->bytes - min(account->bytes, account->unused_bytes);
-	fits = !verdict(uid, own, total_bytes - total_unused_bytes, bytes);
-	spin_unlock_bh(&budget_lock);
-	return fits;
+	return !verdict(uid, own, total_bytes - total_unused_bytes, bytes);
 }
 
 bool sfu_budget_is_overdrawn(kuid_t uid)
 {
-	struct account *account;
-	bool overdrawn;
+	const struct account *account = find_account(uid);
 
-	spin_lock_bh(&budget_lock);
-	account = find_account(uid);
-	overdrawn = verdict(uid, account ? account->bytes : 0, total_bytes, 0);
-	spin_unlock_bh(&budget_lock);
-	return overdrawn;
+	return verdict(uid, account ? account->bytes : 0, total_bytes, 0);
 }
 
-static enum sframe_error charge_locked(kuid_t uid, size_t bytes)
+static void add_to(struct account *account, size_t bytes)
+{
+	if (account)
+		account->bytes += bytes;
+	total_bytes += bytes;
+}
+
+enum sframe_error sfu_budget_charge(kuid_t uid, size_t bytes)
 {
 	struct account *account = find_account(uid);
 	enum sframe_error error = verdict(uid, account ? account->bytes : 0, total_bytes, bytes);
@@ -114,118 +103,45 @@ static enum sframe_error charge_locked(kuid_t uid, size_t bytes)
 	if (error)
 		return error;
 	if (!is_root(uid) && !account) {
-		account = kzalloc(sizeof(*account), GFP_NOWAIT | __GFP_NOWARN);
+		account = kzalloc(sizeof(*account), GFP_KERNEL | __GFP_NOWARN);
 		if (!account)
 			return SFRAME_ERR_NO_MEMORY;
 		account->uid = uid;
 		hash_add(accounts, &account->node, __kuid_val(uid));
 	}
-	if (account)
-		account->bytes += bytes;
-	WRITE_ONCE(total_bytes, total_bytes + bytes);
+	add_to(account, bytes);
 	return SFRAME_ERR_OK;
-}
-
-enum sframe_error sfu_budget_charge(kuid_t uid, size_t bytes)
-{
-	enum sframe_error error;
-
-	spin_lock_bh(&budget_lock);
-	error = charge_locked(uid, bytes);
-	spin_unlock_bh(&budget_lock);
-	return error;
-}
-
-static void uncharge(kuid_t uid, size_t bytes, size_t retired_bytes)
-{
-	struct account *account;
-
-	spin_lock_bh(&budget_lock);
-	WRITE_ONCE(total_bytes, total_bytes - bytes);
-	total_retired_bytes -= retired_bytes;
-	account = find_account(uid);
-	if (account) {
-		account->bytes -= bytes;
-		account->retired_bytes -= retired_bytes;
-		if (!account->bytes) {
-			hash_del(&account->node);
-			kfree(account);
-		}
-	}
-	spin_unlock_bh(&budget_lock);
 }
 
 void sfu_budget_uncharge(kuid_t uid, size_t bytes)
 {
-	uncharge(uid, bytes, 0);
+	struct account *account = find_account(uid);
+
+	add_to(account, -bytes);
+	if (account && !account->bytes) {
+		hash_del(&account->node);
+		kfree(account);
+	}
 }
 
-void sfu_budget_count_refusal(void)
+void sfu_budget_move(kuid_t from, kuid_t to, size_t bytes)
 {
-	atomic64_inc(&refusals);
+	add_to(find_account(to), bytes);
+	sfu_budget_uncharge(from, bytes);
 }
 
 void sfu_budget_add_unused(kuid_t uid, long bytes)
 {
-	struct account *account;
+	struct account *account = find_account(uid);
 
-	spin_lock_bh(&budget_lock);
 	total_unused_bytes += bytes;
-	account = find_account(uid);
 	if (account)
 		account->unused_bytes += bytes;
-	spin_unlock_bh(&budget_lock);
 }
 
-void sfu_budget_retire(kuid_t uid, size_t bytes)
+void sfu_budget_count_refusal(void)
 {
-	struct account *account;
-
-	spin_lock_bh(&budget_lock);
-	total_retired_bytes += bytes;
-	account = find_account(uid);
-	if (account)
-		account->retired_bytes += bytes;
-	spin_unlock_bh(&budget_lock);
-}
-
-void sfu_budget_retired_freed(kuid_t uid, size_t bytes)
-{
-	uncharge(uid, bytes, bytes);
-}
-
-void sfu_budget_evict(kuid_t uid, size_t bytes)
-{
-	uncharge(uid, bytes, 0);
-	atomic_long_add(bytes, &evicted_bytes);
-}
-
-void sfu_budget_evicted_freed(size_t bytes)
-{
-	atomic_long_sub(bytes, &evicted_bytes);
-}
-
-/*
- * Evicted bytes count against no limit, so a task that ran ahead of RCU could pile
- * them up. Retired bytes do count, so they could push out tables that are wanted.
- */
-bool sfu_budget_much_is_dead(kuid_t uid, bool own_only)
-{
-	size_t share_of_total = READ_ONCE(max_total_bytes) / DEAD_SHARE;
-	size_t evicted = atomic_long_read(&evicted_bytes);
-	struct account *account;
-	bool much;
-
-	if (evicted > share_of_total)
-		return true;
-	spin_lock_bh(&budget_lock);
-	account = find_account(uid);
-	if (own_only)
-		much = account && account->retired_bytes > READ_ONCE(max_user_bytes) / DEAD_SHARE;
-	else
-		much = total_retired_bytes > share_of_total;
-	spin_unlock_bh(&budget_lock);
-	return much;
+	num_refusals++;
 }
 
 void sfu_budget_init(u64 ram_bytes)
@@ -245,8 +161,8 @@ void sfu_budget_exit(void)
 
 void sfu_budget_status(struct sframe_status *status)
 {
-	status->bytes = READ_ONCE(total_bytes);
-	status->over_limit = atomic64_read(&refusals);
+	status->bytes = total_bytes;
+	status->over_limit = num_refusals;
 	status->max_file_bytes = READ_ONCE(max_file_bytes);
 	status->max_user_bytes = READ_ONCE(max_user_bytes);
 	status->max_total_bytes = READ_ONCE(max_total_bytes);

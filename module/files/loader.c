@@ -1,209 +1,311 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <linux/random.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "arch.h"
+#include "busy.h"
 #include "compat.h"
-#include "core/load.h"
-#include "files/alloc.h"
+#include "core/decode.h"
 #include "files/budget.h"
+#include "files/compiler.h"
+#include "files/known.h"
 #include "files/loader.h"
-#include "files/recognise.h"
+#include "files/pending.h"
+#include "workers.h"
 
-struct user_env {
-	struct sframe_env env;
-	struct sfu_attempt attempt;
-	size_t held;
+/* A table of this size compiles in a few milliseconds. */
+#define SMALL_TABLE_BYTES	SZ_64K
+/* A worker that started at once could take the CPU from the task that it is meant to spare. */
+#define JOB_DELAY		2
+
+/* One attempt to read a file's own table. */
+struct load {
+	struct sfu_file *file;
+	struct sfu_source source;
+	kuid_t uid;
+	u32 number;
+	bool is_fresh;		/* when it began */
+	bool is_left;		/* to a worker, since the table is large */
+	struct sfu_own own;
 };
 
-struct loader {
-	struct user_env memory;
-	struct sframe_reader reader;
-	const struct sfu_origin *origin;
-	struct sframe_layout layout;
-	bool has_layout;
-	u64 digest;		/* of all that was read */
+/* A load that a worker does. It has references to its file and its hold. */
+struct job {
+	struct delayed_work work;
+	unsigned int period;	/* see busy.h */
+	struct load load;
 };
 
-static void *env_alloc(struct sframe_env *env, size_t size, enum sframe_error *error)
-{
-	struct user_env *memory = container_of(env, struct user_env, env);
-	void *block = sfu_alloc(memory->attempt.uid, size, error);
+static atomic_t num_jobs;
+static u64 num_refusals;	/* under sfu_files_lock */
 
-	memory->held += sfu_charged_bytes(block);
-	if (!block && *error != SFRAME_ERR_NO_MEMORY)
-		memory->attempt.needs = size_add(memory->held, sfu_bytes_to_charge(size));
-	return block;
+bool sfu_load_is_needed(const struct sfu_file *file, const struct file *open_file)
+{
+	/* Pairs with the release in apply(), so that the table is in force for the first sample. */
+	return !smp_load_acquire(&file->loaded) || READ_ONCE(file->fresh) ||
+	       sfu_pending_is_wanted(file) ||
+	       (open_file && mapping_writably_mapped(open_file->f_mapping));
 }
 
-static void env_free(struct sframe_env *env, void *block)
+static void count_refusal(enum sframe_error error)
 {
-	container_of(env, struct user_env, env)->held -= sfu_charged_bytes(block);
-	sfu_free(block);
+	lockdep_assert_held(&sfu_files_lock);
+	if (error == SFRAME_ERR_TOO_LARGE)
+		sfu_budget_count_refusal();
+	else if (error >= SFRAME_FIRST_TABLE_ERROR || error == SFRAME_ERR_SEGMENT_BOUNDS)
+		num_refusals++;
+	else
+		return;
+	/* The log may be open to all, so it names no file. */
+	pr_notice_ratelimited("a table was refused; see sframectl status\n");
 }
 
-static void env_yield(struct sframe_env *env)
+/* Whether the limit that refused the last attempt would refuse @uid too. */
+static bool is_hopeless(const struct sfu_file *file, kuid_t uid)
 {
-	cond_resched();
+	sfu_usage_collect();
+	if (file->own.too_large_for)
+		return sfu_max_file_bytes() <= file->own.too_large_for;
+	return file->own.needs && !sfu_budget_could_hold(uid, file->own.needs);
 }
 
-static void init_env(struct user_env *memory, kuid_t uid)
+/* False if there is nothing to gain from reading the file now. */
+static bool begin(struct load *load, enum sfu_patience patience)
 {
-	memory->env = (struct sframe_env){
-		.alloc = env_alloc,
-		.free = env_free,
-		.yield = env_yield,
-		.max_bytes = sfu_max_file_bytes(),
-		.hash_seed = get_random_u64(),
-	};
-	memory->attempt = (struct sfu_attempt){ .uid = uid, .max_file_bytes = memory->env.max_bytes };
-	memory->held = 0;
-}
+	struct sfu_file *file = load->file;
 
-static bool read_origin(struct sframe_reader *reader, u64 offset, void *buffer, size_t length)
-{
-	struct loader *loader = container_of(reader, struct loader, reader);
-
-	if (!sfu_origin_read(loader->origin, offset, buffer, length))
+	lockdep_assert_held(&sfu_files_lock);
+	if (load->is_fresh)
+		WRITE_ONCE(file->fresh, true);
+	if (!file->fresh) {
+		if (file->loaded || (file->has_job && patience != SFU_READ_ALL))
+			return false;
+		if (is_hopeless(file, load->uid)) {
+			sfu_budget_count_refusal();
+			return false;
+		}
+	}
+	load->is_left = patience == SFU_READ_NOTHING;
+	if (load->is_left)
 		return false;
-	loader->digest = sframe_hash(loader->digest, buffer, length);
+	load->number = ++file->last_load;
 	return true;
 }
 
-static void discard_table(struct user_env *memory)
+/* All that was known of a fresh file may be about contents that it no longer has. */
+static void begin_new_edition(struct sfu_file *file)
 {
-	env_free(&memory->env, memory->attempt.table);
-	memory->attempt.table = NULL;
+	file->edition++;
+	file->supplied = false;
+	file->kept = false;
+	WRITE_ONCE(file->answered, false);
+	sfu_pending_remove(file);
 }
 
-static void load_once(struct loader *loader)
+/* Returns @table if the file does not take it. */
+static struct sframe_table *apply(struct load *load, struct sframe_table *table)
 {
-	struct sfu_attempt *attempt = &loader->memory.attempt;
+	enum sframe_error error = load->own.refusal.error;
+	bool is_transient = sframe_error_is_transient(error);
+	struct sfu_file *file = load->file;
 
-	loader->digest = 0;
-	attempt->refusal = (struct sframe_refusal){};
-	loader->has_layout = sframe_read_layout(&loader->reader, SFU_ARCH_ABI, &loader->layout,
-						&attempt->refusal);
-	if (loader->has_layout)
-		attempt->table = sframe_load(&loader->memory.env, &loader->reader, &loader->layout,
-					     &attempt->refusal);
-}
+	lockdep_assert_held(&sfu_files_lock);
+	/* Of several loads, the first to succeed counts. For a fresh file it is the last to begin. */
+	if (file->fresh ? (s32)(load->number - file->applied_load) < 0 : file->loaded)
+		return table;
+	/* A worker that fails to confirm a task's reading has learnt nothing against it. */
+	if (file->fresh && is_transient && load->source.hold && sfu_file_locked_table(file))
+		return table;
 
-static int load_own_table(const struct sfu_origin *origin, struct sfu_file *file, kuid_t uid)
-{
-	static const struct sfu_attempt no_memory = { .refusal.error = SFRAME_ERR_NO_MEMORY };
-	struct loader *loader = kmalloc(sizeof(*loader), GFP_KERNEL | __GFP_NOWARN);
-	const struct inode *inode = sfu_origin_inode(origin);
-	struct sframe_refusal *refusal;
-	bool changed = false;
-	u64 digest;
-
-	if (!loader) {
-		sfu_file_set_own(file, NULL, &no_memory);
-		return -ENOMEM;
+	file->applied_load = load->number;
+	if (is_transient && !load->own.code.abi)
+		load->own.code = file->own.code;
+	file->own = load->own;
+	count_refusal(error);
+	if (file->fresh)
+		begin_new_edition(file);
+	if (file->fresh || (table && !file->supplied)) {
+		sfu_file_set_table(file, table, load->uid);
+		table = NULL;
 	}
-	init_env(&loader->memory, uid);
-	refusal = &loader->memory.attempt.refusal;
-	loader->origin = origin;
-	loader->reader.read = read_origin;
-	loader->reader.size = file->identity.size;
-	load_once(loader);
+	/* Root can raise max_file_bytes, so a table that was too large may fit later. */
+	smp_store_release(&file->loaded,
+			  !is_transient && error != SFRAME_ERR_TOO_LARGE && !load->is_left);
+	if (!load->is_fresh && load->number == file->last_load)
+		WRITE_ONCE(file->fresh, false);
+	return table;
+}
 
-	/* A write under way need not show in the times, but it shows in a second reading. */
-	if (inode && (file->fresh || inode_is_open_for_write(inode)) &&
-	    !sframe_error_is_transient(refusal->error)) {
-		digest = loader->digest;
-		discard_table(&loader->memory);
-		load_once(loader);
-		changed = digest != loader->digest && !sframe_error_is_transient(refusal->error);
+static void run(struct load *load, enum sfu_patience patience)
+{
+	u64 limit = sfu_max_file_bytes();
+	u64 max_bytes = patience == SFU_READ_ALL ? limit : min_t(u64, limit, SMALL_TABLE_BYTES);
+	struct inode *inode = load->file->image ? ERR_PTR(-ENOENT) : sfu_source_lock(&load->source);
+	bool may_be_written = false, has_begun;
+	struct sframe_table *table;
+
+	if (!IS_ERR(inode)) {
+		load->is_fresh = sfu_is_fresh(inode);
+		may_be_written = load->is_fresh || inode_is_open_for_write(inode);
+		sfu_source_unlock(&load->source, inode);
 	}
-	if (changed || (inode && !sfu_identity_is_current(&file->identity, inode))) {
-		discard_table(&loader->memory);
-		loader->has_layout = false;
-		sframe_refuse(refusal, SFRAME_ERR_CHANGED, 0);
+	mutex_lock(&sfu_files_lock);
+	has_begun = begin(load, patience);
+	mutex_unlock(&sfu_files_lock);
+	if (!has_begun)
+		return;
+
+	table = sfu_compile_own(&load->source, may_be_written, max_bytes, load->uid, &load->own);
+	load->is_left = load->own.too_large_for && max_bytes < limit;
+	if (load->is_left) {
+		load->own.refusal = (struct sframe_refusal){};
+		load->own.too_large_for = 0;
 	}
-	sfu_file_set_own(file, loader->has_layout ? &loader->layout.code : NULL,
-			 &loader->memory.attempt);
-	kfree(loader);
-	return 0;
+	mutex_lock(&sfu_files_lock);
+	table = apply(load, table);
+	mutex_unlock(&sfu_files_lock);
+	sfu_discard_table(table, load->uid);
 }
 
-static int load_in_turn(const struct sfu_origin *origin, struct sfu_file *file, kuid_t uid)
+static bool offer(const struct load *load)
 {
-	if (sfu_file_is_loaded(file))
-		return 0;
-	if (!sfu_file_own_is_hopeless(file, uid))
-		return load_own_table(origin, file, uid);
-	sfu_budget_count_refusal();
-	return 0;
+	struct sfu_file *file = load->file;
+
+	lockdep_assert_held(&sfu_files_lock);
+	if (file->own.code.abi)
+		return sfu_pending_add(file, &load->source, load->uid);
+	/* No daemon can do anything for a file that is not a program for this machine. */
+	WRITE_ONCE(file->answered, file->loaded);
+	return true;
 }
 
-/**
- * sfu_load - find or make the file for an origin, and load its own table
- * @origin: the caller keeps its open file alive
- * @uid: who is charged for whatever is new
- *
- * Context: Sleeps for as long as the file system does. Hold no lock.
- * Return: a reference; -ENOEXEC if it is not ELF, as with a JIT's code; or
- * another error pointer if a later attempt may do better.
- */
-struct sfu_file *sfu_load(const struct sfu_origin *origin, kuid_t uid)
+static void run_job(struct work_struct *work)
 {
-	struct sfu_file *file = sfu_recognise(origin, uid);
-	int err;
+	struct job *job = container_of(to_delayed_work(work), struct job, work);
+	struct load *load = &job->load;
+	unsigned int period = job->period;
 
-	if (IS_ERR(file) || sfu_file_is_loaded(file))
-		return file;
-	/* The table of a task that takes too long reaches this mapping too, when it is ready. */
-	if (!sfu_turn_take(&file->turn, uid))
-		return file;
-	err = load_in_turn(origin, file, uid);
-	sfu_turn_end(&file->turn);
-	if (!err)
-		return file;
-	sfu_file_put(file);
-	return ERR_PTR(err);
+	/* From here on, a task that finds the file changed must start a job of its own. */
+	mutex_lock(&sfu_files_lock);
+	load->file->has_job = !load->file->fresh;
+	mutex_unlock(&sfu_files_lock);
+	run(load, SFU_READ_ALL);
+
+	mutex_lock(&sfu_files_lock);
+	load->file->has_job = false;
+	offer(load);
+	mutex_unlock(&sfu_files_lock);
+	sfu_hold_put(load->source.hold);
+	sfu_file_put(load->file);
+	kfree(job);
+	/* Whoever sees no job must also see the file that this one has offered. */
+	atomic_dec_return_release(&num_jobs);
+	sfu_busy_end(period);
 }
 
-static struct sframe_table *compile_supplied(struct sframe_env *env, const void *data,
-					     const struct sframe_supply *supply,
-					     const struct sframe_code *code,
-					     struct sframe_refusal *refusal)
+static bool start_job(struct job *job)
 {
-	struct sframe_section section;
+	struct sfu_source *source = &job->load.source;
+	unsigned long delay = JOB_DELAY;
 
-	if (!sframe_read_header(&section, data, supply->size, supply->address, refusal))
+	lockdep_assert_held(&sfu_files_lock);
+	if (source->open_file) {
+		delay = max(delay, sfu_jiffies_until_ctime_is_past(file_inode(source->open_file)));
+		source->hold = sfu_hold_create(file_inode(source->open_file), job->load.uid);
+		source->open_file = NULL;
+		if (!source->hold)
+			return false;
+	}
+	sfu_file_get(job->load.file)->has_job = true;
+	atomic_inc(&num_jobs);
+	job->period = sfu_busy_begin();
+	INIT_DELAYED_WORK(&job->work, run_job);
+	queue_delayed_work(sfu_workers_for(job->load.uid), &job->work, delay);
+	return true;
+}
+
+bool sfu_load(struct sfu_file *file, struct file *open_file, kuid_t uid, enum sfu_patience patience)
+{
+	struct job *job = kmalloc(sizeof(*job), GFP_KERNEL | __GFP_NOWARN);
+	struct load *load;
+	bool done = true;
+
+	if (!job)
+		return false;
+	load = &job->load;
+	load->file = file;
+	load->source = (struct sfu_source){ &file->identity, file->image, open_file };
+	load->uid = uid;
+	load->is_fresh = false;
+	load->is_left = false;
+	run(load, patience);
+
+	mutex_lock(&sfu_files_lock);
+	/* A fresh file is read again once it has settled, and only then offered to the daemon. */
+	if (!file->has_job && (load->is_left || file->fresh)) {
+		done = start_job(job);
+		if (done)
+			job = NULL;
+	} else if (!file->has_job) {
+		done = offer(load);
+	}
+	mutex_unlock(&sfu_files_lock);
+	kfree(job);
+	return done;
+}
+
+static struct sframe_table *compile_answer(struct sfu_file *file, struct sframe_answer *answer,
+					   kuid_t payer)
+{
+	struct sframe_code *code = kmalloc(sizeof(*code), GFP_KERNEL | __GFP_NOWARN);
+	struct sframe_table *table;
+
+	if (!code) {
+		answer->error = SFRAME_ERR_NO_MEMORY;
 		return NULL;
-	section.allow_extended = true;
-	return sframe_compile(env, &section, code, refusal);
+	}
+	mutex_lock(&sfu_files_lock);
+	*code = file->own.code;
+	mutex_unlock(&sfu_files_lock);
+	table = sfu_compile_supplied(code, payer, answer);
+	kfree(code);
+	return table;
 }
 
-int sfu_load_supplied(struct sfu_file *file, struct sframe_supply *supply, kuid_t uid)
+void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *answer)
 {
-	const struct sframe_code *code = sfu_file_code(file);
-	struct user_env memory;
-	struct sfu_attempt *attempt = &memory.attempt;
-	void *data = NULL;
+	kuid_t payer = make_kuid(&init_user_ns, answer->payer);
+	struct sframe_table *table = NULL;
 
-	init_env(&memory, uid);
-	if (!code)
-		attempt->refusal.error = SFRAME_ERR_NOT_ELF;
-	else if (supply->size > min_t(u64, memory.env.max_bytes, INT_MAX))
-		attempt->refusal.error = SFRAME_ERR_TOO_LARGE;
-	else
-		data = sframe_alloc(&memory.env, supply->size, &attempt->refusal);
+	if (!answer->error && answer->size)
+		table = compile_answer(file, answer, payer);
 
-	if (data && copy_from_user(data, u64_to_user_ptr(supply->data), supply->size)) {
-		sfu_free(data);
-		return -EFAULT;
+	mutex_lock(&sfu_files_lock);
+	if (edition != file->edition)
+		answer->error = SFRAME_ERR_CHANGED;
+	file->supply_error = answer->error;
+	count_refusal(answer->error);
+	if (!answer->error) {
+		if (table) {
+			file->supplied = true;
+			sfu_file_set_table(file, table, payer);
+			table = NULL;
+		}
+		if (file->supplied && (answer->flags & SFRAME_ANSWER_KEEP))
+			sfu_file_keep(file);
+		WRITE_ONCE(file->answered, true);
+		sfu_pending_remove(file);
 	}
-	if (data)
-		attempt->table = compile_supplied(&memory.env, data, supply, code, &attempt->refusal);
-	sfu_free(data);
+	mutex_unlock(&sfu_files_lock);
+	sfu_discard_table(table, payer);
+}
 
-	supply->error = attempt->refusal.error;
-	supply->error_offset = attempt->refusal.offset;
-	supply->bad_functions = attempt->table ? attempt->table->bad_functions : 0;
-	sfu_file_set_supplied(file, attempt);
-	return 0;
+unsigned int sfu_load_count_jobs(void)
+{
+	return atomic_read_acquire(&num_jobs);
+}
+
+void sfu_load_status(struct sframe_status *status)
+{
+	lockdep_assert_held(&sfu_files_lock);
+	status->refusals = num_refusals;
 }

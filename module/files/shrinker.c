@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "compat.h"
-#include "files/alloc.h"
+#include "files/known.h"
 #include "files/shrinker.h"
-#include "files/usage.h"
 
 static struct shrinker *shrinker;
 
@@ -16,7 +15,7 @@ static unsigned long free_unused(struct shrinker *self, struct shrink_control *c
 {
 	unsigned long pages;
 
-	pages = DIV_ROUND_UP(sfu_alloc_reclaim(control->nr_to_scan * PAGE_SIZE), PAGE_SIZE);
+	pages = DIV_ROUND_UP(sfu_known_reclaim(control->nr_to_scan * PAGE_SIZE), PAGE_SIZE);
 	return pages ?: SHRINK_STOP;
 }
 

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A reference count that frees nothing. What loses its last reference joins a
- * queue, from which it can be revived or evicted. Finding something to evict
- * therefore never looks at what is in use.
+ * queue, in which it waits to be used again or evicted.
+ *
+ * Each run of a program takes and drops the only reference to its file, and must
+ * not need a lock for that. So a thing that is used again stays in the queue, and
+ * is sorted out only when it reaches the front.
  */
 #ifndef SFU_USAGE_H
 #define SFU_USAGE_H
 
 #include <linux/atomic.h>
+#include <linux/list.h>
+#include <linux/llist.h>
 #include <linux/rbtree.h>
 #include <linux/uidgid.h>
 
@@ -15,50 +20,41 @@
 enum sfu_worth {
 	SFU_DOOMED,		/* nothing can find it again, so it goes at once */
 	SFU_CACHED,
-	SFU_KEPT,		/* nothing would make it again, so only a limit evicts it */
+	SFU_KEPT,		/* only a limit evicts it, and memory pressure does not */
 	SFU_NR_WORTHS
 };
 
+/* Only usage.c writes to it. */
 struct sfu_usage {
-	atomic_t refs;
-	/* The queues depend on these three, so whoever changes one holds a reference. */
-	kuid_t owner;		/* whose limit can evict it */
+	atomic_long_t state;	/* the count of references, above three flags */
+	kuid_t owner;		/* who is charged, and whose limit can evict it */
 	enum sfu_worth worth;
 	size_t bytes;
-	/* Valid only while it has no reference */
-	unsigned long rcu_state;
-	struct list_head by_age;
+	struct llist_node released;
+	struct list_head by_age;	/* empty unless it is in the queue */
 	struct rb_node by_owner;
+	unsigned long rcu_state;	/* from when it joined the queue */
 };
 
-/* @doomed is called, under a spinlock, when something that is doomed loses its last reference. */
-void sfu_usage_init(void (*doomed)(void));
+/* The caller gets the first reference. */
+void sfu_usage_init(struct sfu_usage *usage, kuid_t owner, size_t bytes);
 
-static inline bool sfu_usage_is_used(const struct sfu_usage *usage)
-{
-	return atomic_read(&usage->refs);
-}
+/* These take no lock. Getting fails once the thing has been taken for eviction. */
+bool sfu_usage_try_get(struct sfu_usage *usage);
+bool sfu_usage_is_used(const struct sfu_usage *usage);
+/* True if sfu_usage_collect() should be called soon. */
+bool sfu_usage_put(struct sfu_usage *usage);
+/* About all that memory pressure could evict. */
+size_t sfu_usage_reclaimable_bytes(void);
 
-static inline void sfu_usage_get(struct sfu_usage *usage)
-{
-	atomic_inc(&usage->refs);
-}
+/* The rest need sfu_files_lock. This one queues what has lost its last reference. */
+void sfu_usage_collect(void);
+void sfu_usage_change(struct sfu_usage *usage, kuid_t owner, enum sfu_worth worth, size_t bytes);
 
-/* Does not sleep. */
-void sfu_usage_put(struct sfu_usage *usage);
-
-/*
- * The caller serialises these three, or one could revive what another evicts.
- * Taking removes what has been unused longest, or gives NULL.
- */
-void sfu_usage_revive(struct sfu_usage *usage);
+/* These take what has been unused longest, or give NULL. The caller must then free it. */
 struct sfu_usage *sfu_usage_take_oldest(enum sfu_worth at_most);
 struct sfu_usage *sfu_usage_take_oldest_of(kuid_t owner);
-
-/* Of what has been taken: whether a reader under RCU can still hold a pointer to it. */
+/* Of what has been taken: whether a sample can still hold a pointer to it. */
 bool sfu_usage_may_have_readers(const struct sfu_usage *usage);
-
-/* All that is unused and not kept. */
-size_t sfu_usage_reclaimable_bytes(void);
 
 #endif /* SFU_USAGE_H */

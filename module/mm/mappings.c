@@ -1,189 +1,148 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <linux/minmax.h>
-#include <linux/overflow.h>
-#include <linux/random.h>
-#include <linux/siphash.h>
+#include <linux/slab.h>
 
-#include "files/alloc.h"
-#include "files/file.h"
+#include "files/known.h"
 #include "mm/mappings.h"
 
-#define REBASE_AT	64	/* mappings outside the base */
-#define ROOM_FOR_CUT	1	/* a range can cut one old mapping in two */
+/*
+ * A process can have 65,000 mappings, so its cgroup pays for them, as it does for its
+ * VMAs. Charging takes time, and so few are less than it pays for its page tables.
+ */
+#define UNCHARGED_MAPPINGS 16
 
-static siphash_key_t tag_secret __read_mostly;
-static atomic64_t lists_made;
-
-void sfu_mappings_init(void)
+static __always_inline struct sfu_mapping *mapping_of(struct latch_tree_node *node)
 {
-	get_random_bytes(&tag_secret, sizeof(tag_secret));
+	return container_of(node, struct sfu_mapping, node);
 }
 
-static struct sfu_mapping_list *alloc_list(struct sfu_mapping_list *base, u32 capacity, kuid_t uid)
+static __always_inline bool starts_lower(struct latch_tree_node *node, struct latch_tree_node *other)
 {
-	struct sfu_mapping_list *list;
-	enum sframe_error error;
+	return mapping_of(node)->code.start < mapping_of(other)->code.start;
+}
 
-	capacity = min(capacity, SFU_MAX_MAPPINGS);
-	list = sfu_alloc(uid, struct_size(list, mappings, capacity), &error);
+static __always_inline int compare_range(void *key, struct latch_tree_node *node)
+{
+	const struct sfu_code *range = key, *code = &mapping_of(node)->code;
+
+	if (range->end <= READ_ONCE(code->start))
+		return -1;
+	return range->start >= READ_ONCE(code->end);
+}
+
+static const struct latch_tree_ops tree_ops = { .less = starts_lower, .comp = compare_range };
+
+static __always_inline struct sfu_mapping *find(const struct sfu_mapping_list *list,
+						unsigned long start, unsigned long end)
+{
+	struct sfu_code range = { .start = start, .end = end };
+	struct latch_tree_node *node;
+
+	node = latch_tree_find(&range, (struct latch_tree_root *)&list->tree, &tree_ops);
+	return node ? mapping_of(node) : NULL;
+}
+
+const struct sfu_code *sfu_mappings_find(const struct sfu_mapping_list *list, unsigned long start,
+					 unsigned long end)
+{
+	const struct sfu_mapping *mapping = find(list, start, end);
+
+	return mapping ? &mapping->code : NULL;
+}
+
+static bool insert(struct sfu_mapping_list *list, const struct sfu_code *code, gfp_t gfp)
+{
+	struct sfu_mapping *mapping;
+
+	if (list->count >= UNCHARGED_MAPPINGS)
+		gfp |= __GFP_ACCOUNT | __GFP_NORETRY;
+	mapping = kmalloc(sizeof(*mapping), gfp | __GFP_NOWARN);
+	if (!mapping)
+		return false;
+	mapping->code = *code;
+	sfu_file_get(code->file);
+	list_add_tail(&mapping->in_turn, &list->in_turn);
+	list->count++;
+	latch_tree_insert(&mapping->node, &list->tree, &tree_ops);
+	return true;
+}
+
+/* A sample can still be reading the mapping. Its file too is freed only by RCU. */
+static void erase(struct sfu_mapping_list *list, struct sfu_mapping *mapping)
+{
+	latch_tree_erase(&mapping->node, &list->tree, &tree_ops);
+	list_del(&mapping->in_turn);
+	list->count--;
+	sfu_file_put(mapping->code.file);
+	kfree_rcu(mapping, rcu);
+}
+
+/* Other threads are running in what remains, so that is never out of the tree. */
+static bool cut_out(struct sfu_mapping_list *list, struct sfu_mapping *mapping, unsigned long start,
+		    unsigned long end, gfp_t gfp)
+{
+	struct sfu_code upper = mapping->code;
+	bool complete = true;
+
+	if (mapping->code.start < start) {
+		upper.start = end;
+		if (upper.start < upper.end)
+			complete = insert(list, &upper, gfp);
+		WRITE_ONCE(mapping->code.end, start);
+	} else if (mapping->code.end > end) {
+		WRITE_ONCE(mapping->code.start, end);
+	} else {
+		erase(list, mapping);
+	}
+	return complete;
+}
+
+bool sfu_mappings_set(struct sfu_mapping_list *list, const struct sfu_code *code, gfp_t gfp)
+{
+	struct sfu_mapping *old;
+	bool complete = true;
+
+	while ((old = find(list, code->start, code->end)))
+		complete &= cut_out(list, old, code->start, code->end, gfp);
+	return (!code->file || insert(list, code, gfp)) && complete;
+}
+
+const struct sfu_code *sfu_mappings_next_in_turn(struct sfu_mapping_list *list)
+{
+	struct sfu_mapping *mapping = list_first_entry(&list->in_turn, struct sfu_mapping, in_turn);
+
+	list_move_tail(&mapping->in_turn, &list->in_turn);
+	return &mapping->code;
+}
+
+struct sfu_mapping_list *sfu_mappings_copy(const struct sfu_mapping_list *original, gfp_t gfp)
+{
+	struct sfu_mapping_list *list = kzalloc(sizeof(*list), gfp | __GFP_NOWARN);
+	const struct sfu_mapping *mapping;
+
 	if (!list)
 		return NULL;
+	INIT_LIST_HEAD(&list->in_turn);
 	refcount_set(&list->refs, 1);
-	list->tag = siphash_1u64(atomic64_inc_return(&lists_made), &tag_secret) ?: 1;
-	list->count = 0;
-	list->capacity = capacity;
-	list->sweep_at = 0;
-	list->base = base;
-	if (base)
-		sfu_mappings_get(base);
+	if (!original)
+		return list;
+	list_for_each_entry(mapping, &original->in_turn, in_turn) {
+		if (!insert(list, &mapping->code, gfp)) {
+			sfu_mappings_put(list);
+			return NULL;
+		}
+	}
 	return list;
 }
 
-/* Appends the part of @mapping within [@start, @end). False if there is no room. */
-static bool append(struct sfu_mapping_list *list, const struct sfu_mapping *mapping,
-		   unsigned long start, unsigned long end)
-{
-	struct sfu_mapping *last = list->count ? &list->mappings[list->count - 1] : NULL;
-	struct sfu_mapping part = {
-		.start = max(start, mapping->start),
-		.end = min(end, mapping->end),
-		.file = mapping->file,
-		.displaced = mapping->displaced,
-	};
-
-	if (part.start >= part.end)
-		return true;
-	part.offset = mapping->offset + (part.start - mapping->start);
-	if (last && last->file == part.file && last->end == part.start &&
-	    last->displaced == part.displaced &&
-	    last->offset + (last->end - last->start) == part.offset) {
-		last->end = part.end;
-		return true;
-	}
-	if (list->count == list->capacity)
-		return false;
-	sfu_file_get(part.file);
-	list->mappings[list->count++] = part;
-	return true;
-}
-
-/* The same for each mapping of @old, without those of its base. */
-static bool append_own(struct sfu_mapping_list *list, const struct sfu_mapping_list *old,
-		       unsigned long start, unsigned long end)
-{
-	const struct sfu_mapping *mapping = sfu_mappings_find_own(old, start, end);
-
-	for (; mapping && mapping < old->mappings + old->count && mapping->start < end; mapping++) {
-		if (!append(list, mapping, start, end))
-			return false;
-	}
-	return true;
-}
-
-/* And with those of its base. */
-static bool append_all(struct sfu_mapping_list *list, const struct sfu_mapping_list *old,
-		       unsigned long start, unsigned long end)
-{
-	const struct sfu_mapping *own;
-
-	if (!old->base)
-		return append_own(list, old, start, end);
-	for (; start < end && (own = sfu_mappings_find_own(old, start, end)); start = own->end) {
-		if (!append_own(list, old->base, start, own->start) ||
-		    !append(list, own, start, end))
-			return false;
-	}
-	return append_own(list, old->base, start, end);
-}
-
-/* The new base gets all of @old that lies outside the range. */
-static void begin_on_new_base(struct sfu_edit *edit, const struct sfu_mapping_list *old, u32 count,
-			      kuid_t uid)
-{
-	u32 total = old->count + (old->base ? old->base->count : 0);
-	struct sfu_mapping_list *base = alloc_list(NULL, total + ROOM_FOR_CUT, uid);
-
-	if (!base)
-		return;
-	edit->complete &= append_all(base, old, 0, edit->start);
-	edit->complete &= append_all(base, old, edit->end, ULONG_MAX);
-	if (old->base)
-		base->sweep_at = old->base->sweep_at;
-	edit->sweeping = base->count >= base->sweep_at;
-	edit->list = alloc_list(base, count, uid);
-	sfu_mappings_put(base);
-}
-
-static void begin_on_same_base(struct sfu_edit *edit, const struct sfu_mapping_list *old, u32 count,
-			       kuid_t uid)
-{
-	edit->list = alloc_list(old->base, old->count + ROOM_FOR_CUT + count, uid);
-	edit->tail = old;
-	if (edit->list)
-		edit->complete &= append_own(edit->list, old, 0, edit->start);
-}
-
-bool sfu_edit_begin(struct sfu_edit *edit, const struct sfu_mapping_list *old, unsigned long start,
-		    unsigned long end, u32 count, kuid_t uid)
-{
-	static const struct sfu_mapping_list empty;
-
-	*edit = (struct sfu_edit){ .start = start, .end = end, .complete = true };
-	old = old ?: &empty;
-	/* Other lists share the base, so a change within it needs a new one. */
-	if (old->count >= REBASE_AT || (old->base && sfu_mappings_find_own(old->base, start, end)))
-		begin_on_new_base(edit, old, count, uid);
-	else
-		begin_on_same_base(edit, old, count, uid);
-	return edit->list;
-}
-
-void sfu_edit_keep(struct sfu_edit *edit, unsigned long start, unsigned long end)
-{
-	struct sfu_mapping_list *base = edit->list->base;
-
-	while (edit->swept < base->count && base->mappings[edit->swept].start < end) {
-		const struct sfu_mapping *mapping = &base->mappings[edit->swept++];
-
-		if (mapping->end > start)
-			base->mappings[edit->kept++] = *mapping;
-		else
-			sfu_file_put(mapping->file);
-	}
-	if (edit->swept < base->count)
-		return;
-	base->count = edit->kept;
-	/* When it has doubled, but before it is full and live mappings find no room. */
-	base->sweep_at = min(2 * edit->kept, SFU_MAX_MAPPINGS - 2 * REBASE_AT);
-	edit->sweeping = false;
-}
-
-void sfu_edit_add(struct sfu_edit *edit, const struct sfu_mapping *mapping)
-{
-	edit->complete &= append(edit->list, mapping, edit->start, edit->end);
-}
-
-struct sfu_mapping_list *sfu_edit_end(struct sfu_edit *edit, bool *complete)
-{
-	/* What lies above the last code is dead. */
-	if (edit->sweeping)
-		sfu_edit_keep(edit, ULONG_MAX, ULONG_MAX);
-	if (edit->tail)
-		edit->complete &= append_own(edit->list, edit->tail, edit->end, ULONG_MAX);
-	*complete &= edit->complete;
-	return edit->list;
-}
-
-/* A sample can still be reading the list. Its base and its files too are freed only by RCU. */
 void sfu_mappings_put(struct sfu_mapping_list *list)
 {
-	while (list && refcount_dec_and_test(&list->refs)) {
-		struct sfu_mapping_list *base = list->base;
-		u32 i;
+	struct sfu_mapping *mapping, *next;
 
-		for (i = 0; i < list->count; i++)
-			sfu_file_put(list->mappings[i].file);
-		sfu_free_retired(list);
-		list = base;
+	if (!list || !refcount_dec_and_test(&list->refs))
+		return;
+	list_for_each_entry_safe(mapping, next, &list->in_turn, in_turn) {
+		sfu_file_put(mapping->code.file);
+		kfree(mapping);
 	}
+	kfree(list);
 }

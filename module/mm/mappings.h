@@ -1,126 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A sorted list of a process's executable ELF mappings, so that a sample need
- * touch no VMA, open file or inode. A published list never changes, and a fork
- * shares it. It can be out of date, which costs a stack and nothing more.
+ * The ELF files that a process has mapped as code, kept so that a sample need touch
+ * no VMA, open file or inode. munmap has no hook, so a list can also have mappings
+ * that are gone. They mislead nobody, since new code at an address replaces them.
  *
- * An edit copies the list. So that it need not copy a long one, the older
- * mappings sit in a second list, the base, which one version hands to the next.
+ * A sample can search a list at any moment, even in an NMI that has interrupted a
+ * change to it. That is what the kernel's latch tree is for.
  */
 #ifndef SFU_MAPPINGS_H
 #define SFU_MAPPINGS_H
 
+#include <linux/list.h>
+#include <linux/rbtree_latch.h>
 #include <linux/refcount.h>
-#include <linux/uidgid.h>
-
-/* Making a new base reads every mapping under the mmap lock, so their number needs a bound. */
-#define SFU_MAX_MAPPINGS 8192U
 
 struct sfu_file;
 
-struct sfu_mapping {
+/* Code from a file: address + @bias is the offset in that file. */
+struct sfu_code {
 	unsigned long start;
 	unsigned long end;
-	u64 offset;
-	struct sfu_file *file;		/* referenced, once it is in a list */
-	bool displaced;			/* anonymous code that is not the file's is there now */
+	u64 bias;
+	struct sfu_file *file;
 };
 
+/* Its list owns it. It has a reference to its file, and its range can only shrink. */
+struct sfu_mapping {
+	struct latch_tree_node node;
+	struct sfu_code code;
+	union {
+		struct list_head in_turn;
+		struct rcu_head rcu;
+	};
+};
+
+/* Each space that uses it has a reference. A fork shares it, and it cannot change while shared. */
 struct sfu_mapping_list {
-	u64 tag;		/* tells it from other lists; not 0; see core/cache.h */
+	struct latch_tree_root tree;
+	struct list_head in_turn;	/* all mappings, in no order of address */
 	refcount_t refs;
 	u32 count;
-	u32 capacity;
-	u32 sweep_at;		/* in a base: the count at which to look for dead mappings */
-	struct sfu_mapping_list *base;	/* referenced, or NULL. It has no base, and no overlap */
-	struct sfu_mapping mappings[];
 };
 
-/*
- * Makes a new list from an old one, with the mappings in one range replaced:
- *
- *	sfu_edit_begin()
- *	sfu_edit_keep()		for all code in the process, while sfu_edit_is_sweeping()
- *	sfu_edit_add()		for each mapping in the range
- *	sfu_edit_end()
- *
- * Both loops go up through the addresses. The fields are private.
- */
-struct sfu_edit {
-	struct sfu_mapping_list *list;
-	const struct sfu_mapping_list *tail;	/* its mappings above the range come last */
-	unsigned long start;
-	unsigned long end;
-	u32 swept;
-	u32 kept;
-	bool sweeping;
-	bool complete;
-};
-
-/* @old may be NULL, and must outlive the edit. @count bounds the adds. May sleep, or fail. */
-bool sfu_edit_begin(struct sfu_edit *edit, const struct sfu_mapping_list *old, unsigned long start,
-		    unsigned long end, u32 count, kuid_t uid);
-
-/* munmap has no hook, so an edit now and then asks which addresses still hold code. */
-static inline bool sfu_edit_is_sweeping(const struct sfu_edit *edit)
-{
-	return edit->sweeping;
-}
-
-void sfu_edit_keep(struct sfu_edit *edit, unsigned long start, unsigned long end);
-
-/* Adds the part of @mapping that lies in the range. */
-void sfu_edit_add(struct sfu_edit *edit, const struct sfu_mapping *mapping);
-
-/* Returns the new list. Clears @complete if a mapping was left out for want of room. */
-struct sfu_mapping_list *sfu_edit_end(struct sfu_edit *edit, bool *complete);
-
-void sfu_mappings_init(void);
-
-static inline void sfu_mappings_get(struct sfu_mapping_list *list)
-{
-	refcount_inc(&list->refs);
-}
-
-/* Does not sleep. Accepts NULL. */
+/* A new list with the mappings of @original, which can be NULL. Gives NULL if it finds no memory. */
+struct sfu_mapping_list *sfu_mappings_copy(const struct sfu_mapping_list *original, gfp_t gfp);
+/* Accepts NULL. No sample may still be using the caller's reference. */
 void sfu_mappings_put(struct sfu_mapping_list *list);
 
-/* The first mapping that overlaps [@start, @end), or NULL. It does not look in the base. */
-static inline const struct sfu_mapping *sfu_mappings_find_own(const struct sfu_mapping_list *list,
-							      unsigned long start,
-							      unsigned long end)
+/* Any mapping that overlaps [@start, @end), or NULL. Under RCU or as the writer, in any context. */
+const struct sfu_code *sfu_mappings_find(const struct sfu_mapping_list *list, unsigned long start,
+					 unsigned long end);
+
+static inline const struct sfu_code *sfu_mappings_at(const struct sfu_mapping_list *list,
+						     unsigned long address)
 {
-	u32 low = 0, high = list->count;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (list->mappings[middle].end <= start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < list->count && list->mappings[low].start < end ? &list->mappings[low] : NULL;
+	return sfu_mappings_find(list, address, address + 1);
 }
 
-/* The same, among the mappings of @list and of its base. */
-static inline const struct sfu_mapping *sfu_mappings_find(const struct sfu_mapping_list *list,
-							  unsigned long start, unsigned long end)
-{
-	const struct sfu_mapping *own = sfu_mappings_find_own(list, start, end);
+/*
+ * Replaces all in the range of @code, with nothing if its file is NULL. If it finds
+ * no memory it returns false, and the list lacks mappings but has no wrong one.
+ */
+bool sfu_mappings_set(struct sfu_mapping_list *list, const struct sfu_code *code, gfp_t gfp);
 
-	if (!list->base || (own && own->start <= start))
-		return own;
-	return sfu_mappings_find_own(list->base, start, own ? own->start : end) ?: own;
-}
-
-/* The mapping whose file's code is at @address, or NULL. */
-static inline const struct sfu_mapping *sfu_mappings_at(const struct sfu_mapping_list *list,
-							unsigned long address)
-{
-	const struct sfu_mapping *mapping = sfu_mappings_find(list, address, address + 1);
-
-	return mapping && !mapping->displaced ? mapping : NULL;
-}
+/* Gives each mapping in turn, round and round. The list must not be empty. */
+const struct sfu_code *sfu_mappings_next_in_turn(struct sfu_mapping_list *list);
 
 #endif /* SFU_MAPPINGS_H */

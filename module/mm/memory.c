@@ -10,7 +10,6 @@
 
 #include "arch.h"
 #include "mm/memory.h"
-#include "mm/space.h"
 
 /* The entry that maps @address, or 0. While interrupts are off, no page table is freed. */
 static u64 last_entry(struct mm_struct *mm, unsigned long address)
@@ -42,7 +41,13 @@ static u64 last_entry(struct mm_struct *mm, unsigned long address)
 	return pte_none(pte) ? 0 : pte_val(pte);
 }
 
-static bool is_code(u64 address, bool is_listed)
+static bool extent_has(const struct sfu_extent *extent, unsigned long address)
+{
+	/* Pairs with the release in sfu_space_add_jit(). */
+	return address < smp_load_acquire(&extent->end) && address >= READ_ONCE(extent->start);
+}
+
+static bool is_code(const struct sfu_space *space, u64 address, bool is_listed)
 {
 	unsigned long flags;
 	u64 entry;
@@ -54,11 +59,13 @@ static bool is_code(u64 address, bool is_listed)
 	if (entry && !sfu_arch_entry_is_hidden(entry))
 		return sfu_arch_entry_is_executable(entry);
 	/* Anonymous memory with no entry at all has never been written, and so holds no code. */
-	return is_listed || sfu_space_may_be_jit(current->mm, address, entry) ||
-	       sfu_space_is_trampoline(current->mm, address);
+	return is_listed || extent_has(&space->file_jit, address) ||
+	       (entry && extent_has(&space->anonymous_jit, address)) ||
+	       sfu_space_is_trampoline(space, address);
 }
 
-enum sframe_memory sfu_memory_at(const struct sfu_mapping_list *list, u64 address)
+enum sframe_memory sfu_memory_at(const struct sfu_space *space, const struct sfu_mapping_list *list,
+				 u64 address)
 {
 	bool is_listed;
 
@@ -66,7 +73,7 @@ enum sframe_memory sfu_memory_at(const struct sfu_mapping_list *list, u64 addres
 		return SFRAME_NOT_CODE;
 	address = array_index_nospec(address, sfu_task_size_max());
 	is_listed = sfu_mappings_at(list, address);
-	if (!is_code(address, is_listed))
+	if (!is_code(space, address, is_listed))
 		return SFRAME_NOT_CODE;
 	return is_listed ? SFRAME_FILE_CODE : SFRAME_JIT_CODE;
 }

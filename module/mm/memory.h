@@ -4,9 +4,10 @@
 #define SFU_MEMORY_H
 
 #include "core/memory.h"
-#include "mm/mappings.h"
+#include "mm/space.h"
 
-/* Under RCU, in any context. @list is the process's. */
-enum sframe_memory sfu_memory_at(const struct sfu_mapping_list *list, u64 address);
+/* Under RCU, in any context. @space and @list are the process's. */
+enum sframe_memory sfu_memory_at(const struct sfu_space *space, const struct sfu_mapping_list *list,
+				 u64 address);
 
 #endif /* SFU_MEMORY_H */

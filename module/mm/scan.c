@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/cred.h>
+#include <linux/delay.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -7,10 +8,11 @@
 
 #include "compat.h"
 #include "mm/scan.h"
-#include "mm/space.h"
+#include "mm/spaces.h"
 #include "mm/update.h"
 
-#define SCAN_TIMEOUT (5 * HZ)
+#define SCAN_TIMEOUT		(5 * HZ)
+#define WAIT_INTERVAL_MS	5
 
 /* The leader stands for its process, unless it has exited. */
 static struct task_struct *next_task_to_scan(int *nr)
@@ -31,14 +33,7 @@ static struct task_struct *next_task_to_scan(int *nr)
 	return task;
 }
 
-static bool is_wanted(const struct mm_struct *mm, enum sfu_scan_kind which)
-{
-	if (which == SFU_SCAN_MISSED_REQUESTS)
-		return sfu_update_missed_requests(mm);
-	return which == SFU_SCAN_ALL || !sfu_space_find(mm);
-}
-
-void sfu_scan(enum sfu_scan_kind which)
+static void scan(bool only_unknown)
 {
 	int nr = 1;
 
@@ -46,7 +41,7 @@ void sfu_scan(enum sfu_scan_kind which)
 		struct task_struct *task = next_task_to_scan(&nr);
 		struct mm_struct *mm = task ? get_task_mm(task) : NULL;
 
-		if (mm && is_wanted(mm, which))
+		if (mm && !(only_unknown && sfu_spaces_find(mm)))
 			sfu_update_running(mm, task_uid(task));
 		/* The last user of an mm closes its files, which can block. */
 		if (mm)
@@ -57,19 +52,26 @@ void sfu_scan(enum sfu_scan_kind which)
 	}
 }
 
-void sfu_scan_all_and_wait(void)
+void sfu_scan(void)
 {
-	sfu_scan(SFU_SCAN_ALL);
-	sfu_update_wait(jiffies + SCAN_TIMEOUT);
+	sfu_update_forget_losses();
+	scan(false);
+}
+
+static void wait_for_updates(unsigned long deadline)
+{
+	while (sfu_update_count_pending() && time_before(jiffies, deadline) &&
+	       !fatal_signal_pending(current))
+		msleep(WAIT_INTERVAL_MS);
 }
 
 void sfu_scan_at_insmod(void)
 {
 	unsigned long deadline = jiffies + SCAN_TIMEOUT;
 
-	sfu_scan(SFU_SCAN_ALL);
-	sfu_update_wait(deadline);
+	scan(false);
+	wait_for_updates(deadline);
 	/* A fork that was past its hook, with no pid for the child yet, escaped that scan. */
-	sfu_scan(SFU_SCAN_UNKNOWN);
-	sfu_update_wait(deadline);
+	scan(true);
+	wait_for_updates(deadline);
 }

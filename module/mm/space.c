@@ -1,172 +1,139 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <linux/hashtable.h>
-#include <linux/sched/mm.h>
-#include <linux/uprobes.h>
+#include <linux/random.h>
+#include <linux/sched.h>
+#include <linux/siphash.h>
+#include <linux/slab.h>
 
-#include "compat.h"
 #include "mm/space.h"
+#include "mm/vmas.h"
 
-/* It never resizes, so that an NMI never has to retry a look-up. */
-static DEFINE_HASHTABLE(spaces, 14);
-static DEFINE_RAW_SPINLOCK(spaces_lock);	/* guards changes to the table */
+/* Most processes map less than this and never unmap it, so their lists are not swept. */
+#define SWEPT_FROM	16
+/* With two checks for each new mapping, the dead ones cannot outgrow the live ones. */
+#define SWEEP_STEPS	2
 
-static struct sfu_space *find_rcu(const struct mm_struct *mm)
+/* A reference to a list, which samples may be using until a grace period has passed. */
+struct parting {
+	struct rcu_head rcu;
+	struct sfu_mapping_list *list;
+};
+
+static siphash_key_t tag_secret __read_mostly;
+static atomic64_t tags_made;
+
+void sfu_space_init(void)
 {
-	struct sfu_space *space;
-
-	hash_for_each_possible_rcu(spaces, space, node, (unsigned long)mm,
-				   lockdep_is_held(&spaces_lock)) {
-		if (space->mm == mm)
-			return space;
-	}
-	return NULL;
+	get_random_bytes(&tag_secret, sizeof(tag_secret));
 }
 
-struct sfu_space *sfu_space_find(const struct mm_struct *mm)
+void sfu_space_retag(struct sfu_space *space)
 {
-	struct sfu_space *space;
+	u64 tag = siphash_1u64(atomic64_inc_return(&tags_made), &tag_secret) ?: 1;
 
-	rcu_read_lock();
-	space = find_rcu(mm);
-	rcu_read_unlock();
-	return space;
+	/* A sample that has the new tag must not find the old mapping, and cache its rules. */
+	smp_store_release(&space->tag, tag);
 }
 
-const struct sfu_mapping_list *sfu_space_list(const struct mm_struct *mm)
+void sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent)
 {
-	struct sfu_space *space = find_rcu(mm);
+	struct sfu_mapping_list *list = sfu_space_own_list(parent);
 
-	return space ? sfu_space_peek(space) : NULL;
-}
-
-bool sfu_space_is_trampoline(const struct mm_struct *mm, unsigned long address)
-{
-	struct sfu_space *space = find_rcu(mm);
-	unsigned long trampoline = space ? READ_ONCE(space->trampoline) : 0;
-
-	return trampoline && address - trampoline < UPROBE_XOL_SLOT_BYTES;
-}
-
-static bool extent_has(const struct sfu_extent *extent, unsigned long address)
-{
-	/* Pairs with the release in sfu_space_add_jit(). */
-	return address < smp_load_acquire(&extent->end) && address >= READ_ONCE(extent->start);
-}
-
-bool sfu_space_may_be_jit(const struct mm_struct *mm, unsigned long address, bool may_be_anonymous)
-{
-	struct sfu_space *space = find_rcu(mm);
-
-	return space && (extent_has(&space->file_jit, address) ||
-			 (may_be_anonymous && extent_has(&space->anonymous_jit, address)));
-}
-
-struct sfu_space *sfu_space_add(struct sfu_space *space, struct mm_struct *mm)
-{
-	struct sfu_space *existing;
-
-	space->mm = mm;
-	mutex_init(&space->publish_lock);
-
-	raw_spin_lock(&spaces_lock);
-	existing = find_rcu(mm);
-	if (!existing) {
-		mmgrab(mm);
-		hash_add_rcu(spaces, &space->node, (unsigned long)mm);
-	}
-	raw_spin_unlock(&spaces_lock);
-	return existing ?: space;
-}
-
-struct sfu_space *sfu_space_remove(const struct mm_struct *mm)
-{
-	struct sfu_space *space;
-
-	raw_spin_lock(&spaces_lock);
-	space = find_rcu(mm);
-	if (space)
-		hash_del_rcu(&space->node);
-	raw_spin_unlock(&spaces_lock);
-	return space;
-}
-
-void sfu_space_remove_all(void (*removed)(struct sfu_space *space))
-{
-	struct sfu_space *space;
-	struct hlist_node *next;
-	unsigned int bucket;
-
-	hash_for_each_safe(spaces, bucket, next, space, node) {
-		hash_del(&space->node);
-		removed(space);
-		cond_resched();
-	}
-}
-
-void sfu_space_release(struct sfu_space *space)
-{
-	sfu_mappings_put(rcu_dereference_protected(space->list, true));
-	mmdrop(space->mm);
-}
-
-/* Publishing needs the mmap lock, which a fork holds for writing, so the list stays put. */
-bool sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent)
-{
-	struct sfu_mapping_list *list = rcu_dereference_protected(parent->list, true);
-
-	lockdep_assert_held_write(&parent->mm->mmap_lock);
-	if (!list)
-		return false;
 	WRITE_ONCE(child->trampoline, parent->trampoline);
 	child->anonymous_jit = parent->anonymous_jit;
 	child->file_jit = parent->file_jit;
-	sfu_mappings_get(list);
-	rcu_assign_pointer(child->list, list);
-	return true;
-}
-
-static struct sfu_mapping_list *locked_list(struct sfu_space *space)
-{
-	lockdep_assert_held(&space->mm->mmap_lock);
-	lockdep_assert_held(&space->publish_lock);
-	return rcu_dereference_protected(space->list, true);
-}
-
-const struct sfu_mapping_list *sfu_space_lock(struct sfu_space *space)
-{
-	mutex_lock(&space->publish_lock);
-	return locked_list(space);
-}
-
-void sfu_space_publish(struct sfu_space *space, struct sfu_mapping_list *list)
-{
-	struct sfu_mapping_list *old = locked_list(space);
-
-	rcu_assign_pointer(space->list, list);
-	sfu_mappings_put(old);
-}
-
-void sfu_space_unlock(struct sfu_space *space)
-{
-	mutex_unlock(&space->publish_lock);
-}
-
-struct sfu_mapping_list *sfu_space_get_list(struct sfu_space *space)
-{
-	struct sfu_mapping_list *list;
-
-	mutex_lock(&space->publish_lock);
-	list = locked_list(space);
 	if (list)
-		sfu_mappings_get(list);
-	mutex_unlock(&space->publish_lock);
-	return list;
+		refcount_inc(&list->refs);
+	rcu_assign_pointer(child->list, list);
 }
 
-void sfu_space_set_trampoline(struct sfu_space *space, unsigned long address)
+static void finish_parting(struct rcu_head *rcu)
 {
-	lockdep_assert_held(&space->mm->mmap_lock);
-	WRITE_ONCE(space->trampoline, address);
+	struct parting *parting = container_of(rcu, struct parting, rcu);
+
+	sfu_mappings_put(parting->list);
+	kfree(parting);
+}
+
+/* The space's samples must have left the shared list before its other owner may change it. */
+static void stop_sharing(struct sfu_space *space, struct sfu_mapping_list *shared, gfp_t gfp)
+{
+	struct parting *parting = kmalloc(sizeof(*parting), gfp | __GFP_NOWARN);
+
+	/* With no memory for a copy it has no list, which is better than one that misleads. */
+	rcu_assign_pointer(space->list, sfu_mappings_copy(shared, gfp));
+	sfu_space_retag(space);
+	if (parting) {
+		parting->list = shared;
+		call_rcu(&parting->rcu, finish_parting);
+	} else {
+		synchronize_rcu();
+		sfu_mappings_put(shared);
+	}
+}
+
+/* Gives the list once the space may change it, or else NULL. */
+static struct sfu_mapping_list *unshared_list(struct sfu_space *space, gfp_t gfp)
+{
+	struct sfu_mapping_list *list = sfu_space_own_list(space);
+
+	if (!list) {
+		rcu_assign_pointer(space->list, sfu_mappings_copy(NULL, gfp));
+	} else if (refcount_read(&list->refs) == 1) {
+		/* Whoever has dropped the other reference may have been copying the list. */
+		smp_acquire__after_ctrl_dep();
+	} else if (gfpflags_allow_blocking(gfp)) {
+		stop_sharing(space, list, gfp);
+	} else {
+		return NULL;
+	}
+	return sfu_space_own_list(space);
+}
+
+/* munmap has no hook, so each new mapping pays for a look at some old ones. */
+static bool sweep(struct sfu_space *space, struct sfu_mapping_list *list)
+{
+	struct sfu_code dead = {};
+	unsigned int step;
+
+	/* Another process may be a fork that has failed, whose VMAs cannot be searched. */
+	if (space->mm != current->mm)
+		return false;
+	for (step = 0; step < SWEEP_STEPS && list->count >= SWEPT_FROM; step++) {
+		const struct sfu_code *code = sfu_mappings_next_in_turn(list);
+
+		if (!sfu_vmas_first_code(space->mm, code->start, code->end)) {
+			dead.start = code->start;
+			dead.end = code->end;
+			sfu_mappings_set(list, &dead, GFP_NOWAIT);
+		}
+	}
+	return dead.end;
+}
+
+static bool says_the_same(const struct sfu_code *listed, const struct sfu_code *code)
+{
+	if (!listed)
+		return !code->file;
+	return listed->file == code->file && listed->bias == code->bias &&
+	       listed->start <= code->start && listed->end >= code->end;
+}
+
+bool sfu_space_set(struct sfu_space *space, const struct sfu_code *code, gfp_t gfp)
+{
+	struct sfu_mapping_list *list = sfu_space_own_list(space);
+	const struct sfu_code *listed = list ? sfu_mappings_find(list, code->start, code->end) : NULL;
+	bool complete, swept;
+
+	if (says_the_same(listed, code))
+		return true;
+	list = unshared_list(space, gfp);
+	if (!list)
+		return false;
+	swept = sweep(space, list);
+	complete = sfu_mappings_set(list, code, gfp);
+	if (listed || swept)
+		sfu_space_retag(space);
+	return complete;
 }
 
 void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma,
@@ -174,8 +141,6 @@ void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma
 {
 	struct sfu_extent *extent = vma->vm_file ? &space->file_jit : &space->anonymous_jit;
 
-	lockdep_assert(lockdep_is_held(&space->publish_lock) ||
-		       lockdep_is_held_type(&space->mm->mmap_lock, 0));
 	if (!extent->end || start < extent->start)
 		WRITE_ONCE(extent->start, start);
 	/* A sample that sees the first end must also see the first start. */

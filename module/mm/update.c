@@ -1,59 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * A task that maps code reads it itself, on its way back to user space, so the
- * table is there before the code runs. A worker reads for everyone else. Each
- * pending update holds a reference to its tracker.
- */
 #include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/mm.h>
+#include <linux/perf_event.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "busy.h"
 #include "compat.h"
-#include "control/request.h"
+#include "files/recognise.h"
 #include "mm/defer.h"
-#include "mm/resync.h"
+#include "mm/spaces.h"
+#include "mm/sync.h"
 #include "mm/update.h"
 #include "stock.h"
+#include "wake.h"
 #include "workers.h"
 
-#define WAIT_INTERVAL_MS	5
-#define VMAS_PER_SKIP		256
-
-/* A space, from its first sight until exit_mmap(), with the state of its updates. */
-struct tracker {
-	struct sfu_space space;
-	refcount_t refs;		/* the table of spaces has one */
-	kuid_t uid;			/* who is charged */
-	atomic_t pending;		/* updates that have not finished */
-	int stale;			/* a change was missed: read everything soon */
-	unsigned int skips;		/* updates to let pass before that; it may be miscounted */
-	int missed_requests;		/* the daemon's queue had no room for one of its files */
-	raw_spinlock_t open_lock;	/* guards open_update and its range */
-	struct update *open_update;	/* not yet running, so it can still grow */
-	struct work_struct work;
-	struct rcu_head rcu;
-};
-
+/* An update that waits for its task to leave the kernel. */
 struct update {
 	struct sfu_deferred deferred;
-	struct tracker *tracker;
-	struct task_struct *task;	/* compared only */
-	struct sfu_change change;
+	struct sfu_space *space;
+	unsigned long start;
+	unsigned long end;
 };
 
-static const struct sfu_change look_at_everything = { .start = ULONG_MAX, .everything = true };
 static atomic_t pending_updates;
 static atomic64_t lost_updates;
+static bool has_losses;
 /* Set while all hooks are in place. Without them a list would miss changes. */
 static bool started __read_mostly;
 
 static void *make_block(void)
 {
-	return kzalloc(max(sizeof(struct tracker), sizeof(struct update)), GFP_KERNEL);
+	return kzalloc(max(sizeof(struct sfu_space), sizeof(struct update)), GFP_KERNEL);
 }
 
 static void discard_block(void *block)
@@ -61,333 +42,301 @@ static void discard_block(void *block)
 	kfree(block);
 }
 
-/* Only under PREEMPT_RT. */
+/* Only under PREEMPT_RT, where a hook cannot always call the allocator. */
 static struct sfu_stock blocks = { .make = make_block, .discard = discard_block };
 
-/* Zeroed memory for a tracker or an update. */
+/* Zeroed memory for a space or an update. */
 static void *allocate(size_t size, gfp_t gfp)
 {
 	return sfu_may_lock() ? kzalloc(size, gfp | __GFP_NOWARN) : sfu_stock_take(&blocks);
 }
 
-static struct tracker *tracker_of(struct sfu_space *space)
+/* The module does not try again by itself. The daemon does, and so does the next mapping. */
+static void count_loss(void)
 {
-	return space ? container_of(space, struct tracker, space) : NULL;
+	atomic64_inc(&lost_updates);
+	WRITE_ONCE(has_losses, true);
+	sfu_wake_daemon();
 }
 
-static void free_tracker(struct work_struct *work)
+/* The process has exited, so no sample is in its list. A look-up can be passing through the space. */
+static void free_space(struct work_struct *work)
 {
-	struct tracker *tracker = container_of(work, struct tracker, work);
+	struct sfu_space *space = container_of(work, struct sfu_space, work);
 
-	sfu_space_release(&tracker->space);
-	kfree_rcu(tracker, rcu);
+	sfu_mappings_put(rcu_dereference_protected(space->list, true));
+	mmdrop(space->mm);
+	kfree_rcu(space, rcu);
 }
 
-static void put_tracker(struct tracker *tracker)
+static void put_space(struct sfu_space *space)
 {
-	if (!refcount_dec_and_test(&tracker->refs))
+	if (!refcount_dec_and_test(&space->refs))
 		return;
 	if (sfu_may_lock()) {
-		free_tracker(&tracker->work);
+		free_space(&space->work);
 		return;
 	}
-	INIT_WORK(&tracker->work, free_tracker);
-	queue_work(sfu_workers_for(GLOBAL_ROOT_UID), &tracker->work);
+	INIT_WORK(&space->work, free_space);
+	queue_work(sfu_workers_for(GLOBAL_ROOT_UID), &space->work);
 }
 
-static void begin_update(struct tracker *tracker)
+static void begin_update(struct sfu_space *space)
 {
-	refcount_inc(&tracker->refs);
-	atomic_inc(&tracker->pending);
+	refcount_inc(&space->refs);
 	atomic_inc(&pending_updates);
 }
 
-static void end_update(struct tracker *tracker)
+static void end_update(struct sfu_space *space)
 {
-	/* A fork that sees nothing pending must also see the stale flag. */
-	atomic_dec_return_release(&tracker->pending);
-	/* So must a reader of the status see the requests that it made. */
+	put_space(space);
+	/* Whoever sees that nothing is pending must also see what the update has done. */
 	atomic_dec_return_release(&pending_updates);
-	put_tracker(tracker);
 }
 
-/* A process that stays at a limit must not pay for all of its VMAs at each mmap. */
-static bool take_stale(struct tracker *tracker, const struct sfu_change *change)
+static void sync_range(struct sfu_space *space, const struct sfu_sync_range *sync)
 {
-	unsigned int skips = READ_ONCE(tracker->skips);
-
-	if (!skips || change->everything)
-		return xchg(&tracker->stale, false);
-	WRITE_ONCE(tracker->skips, skips - 1);
-	return false;
-}
-
-static void resync(struct tracker *tracker, struct sfu_change *change)
-{
-	enum sfu_resync_result result;
-	bool had_missed;
-
-	if (!READ_ONCE(started))
-		return;
-	if (take_stale(tracker, change))
-		change->everything = true;
-	/* Looking at everything offers each file to the daemon again. */
-	had_missed = change->everything && xchg(&tracker->missed_requests, false);
-	result = sfu_resync(&tracker->space, change, &tracker->uid, &tracker->missed_requests);
-	if (result == SFU_RESYNC_COMPLETE)
-		return;
-	if (had_missed && result == SFU_RESYNC_STOPPED)
-		WRITE_ONCE(tracker->missed_requests, true);
-	if (change->everything)
-		WRITE_ONCE(tracker->skips, READ_ONCE(tracker->space.mm->map_count) / VMAS_PER_SKIP);
-	WRITE_ONCE(tracker->stale, true);
-	atomic64_inc(&lost_updates);
+	if (READ_ONCE(started) && !sfu_sync(space, sync))
+		count_loss();
 }
 
 static void run_in_worker(struct work_struct *work)
 {
-	struct tracker *tracker = container_of(work, struct tracker, work);
-	struct sfu_change change = look_at_everything;
+	struct sfu_space *space = container_of(work, struct sfu_space, work);
+	struct sfu_sync_range everything = {
+		.end = ULONG_MAX,
+		.patience = SFU_READ_NOTHING,
+		.uid = READ_ONCE(space->uid),
+	};
 	unsigned int period = sfu_busy_begin();
 
-	resync(tracker, &change);
-	end_update(tracker);
+	sync_range(space, &everything);
+	end_update(space);
 	sfu_busy_end(period);
 }
 
-/* The caller has another reference to @tracker, so this drops no last one. */
-static void update_in_worker(struct tracker *tracker)
+/* The caller has another reference to @space, so this drops no last one. */
+static void update_in_worker(struct sfu_space *space, kuid_t uid)
 {
-	if (!atomic_read(&tracker->space.mm->mm_users))
+	if (!atomic_read(&space->mm->mm_users))
 		return;
-	begin_update(tracker);
-	if (!queue_work(sfu_workers_for(READ_ONCE(tracker->uid)), &tracker->work))
-		end_update(tracker);
+	WRITE_ONCE(space->uid, uid);
+	begin_update(space);
+	if (!queue_work(sfu_workers_for(uid), &space->work))
+		end_update(space);
 }
 
-static void finish_update(struct update *update, bool in_task)
+/* A profiler that was given this task has events on it. One of the whole machine has none there. */
+static bool is_sampled(void)
 {
-	struct tracker *tracker = update->tracker;
+	struct perf_event_context *context;
+	struct perf_event *event;
+	bool sampled = false;
+	unsigned int i;
 
-	raw_spin_lock(&tracker->open_lock);
-	if (tracker->open_update == update)
-		tracker->open_update = NULL;
-	raw_spin_unlock(&tracker->open_lock);
-
-	if (in_task)
-		resync(tracker, &update->change);
-	else
-		update_in_worker(tracker);
-	end_update(tracker);
-	if (sfu_may_lock())
-		kfree(update);
-	else
-		kfree_rcu(update, deferred.head);
+	rcu_read_lock();
+	for (i = 0; i < SFU_NR_PERF_CONTEXTS; i++) {
+		context = sfu_perf_context(i);
+		if (!context)
+			continue;
+		list_for_each_entry_rcu(event, &context->event_list, event_entry)
+			sampled |= !!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
+	}
+	rcu_read_unlock();
+	return sampled;
 }
 
 static void run_in_task(struct sfu_deferred *deferred)
 {
 	struct update *update = container_of(deferred, struct update, deferred);
+	struct sfu_space *space = update->space;
+	struct sfu_sync_range sync = {
+		.start = update->start,
+		.end = update->end,
+		.is_new = update->end != ULONG_MAX,
+		.patience = is_sampled() ? SFU_READ_ALL : SFU_READ_SMALL,
+		.uid = current_uid(),
+	};
 
 	/* A worker reads for a forked child, and for those who outlive a dying task. */
-	finish_update(update,
-		      current->mm == update->tracker->space.mm && !fatal_signal_pending(current));
+	if (current->mm == space->mm && !fatal_signal_pending(current))
+		sync_range(space, &sync);
+	else
+		update_in_worker(space, sync.uid);
+	end_update(space);
+	kfree(update);
 }
 
-/* One exec maps a program, its interpreter and the vDSO. One update serves all three. */
-static bool widen_open_update(struct tracker *tracker, const struct sfu_change *change)
-{
-	struct update *update;
-	bool ours;
-
-	raw_spin_lock(&tracker->open_lock);
-	update = tracker->open_update;
-	ours = update && update->task == current;
-	if (ours) {
-		update->change.start = min(update->change.start, change->start);
-		update->change.end = max(update->change.end, change->end);
-		update->change.everything |= change->everything;
-	}
-	raw_spin_unlock(&tracker->open_lock);
-	return ours;
-}
-
-static void update_in_task(struct tracker *tracker, const struct sfu_change *change)
+static void update_in_task(struct sfu_space *space, unsigned long start, unsigned long end)
 {
 	struct update *update = NULL;
 
-	WRITE_ONCE(tracker->uid, current_uid());
-	if (widen_open_update(tracker, change))
-		return;
 	/* Threads of the kernel's own never return to user space. */
 	if (!(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)))
 		update = allocate(sizeof(*update), GFP_NOWAIT);
-	if (!update) {
-		update_in_worker(tracker);
-		return;
+	if (update) {
+		*update = (struct update){ { .run = run_in_task }, space, start, end };
+		begin_update(space);
+		if (sfu_defer(&update->deferred))
+			return;
+		end_update(space);
+		kfree_rcu(update, deferred.head);
 	}
-	update->deferred.run = run_in_task;
-	update->tracker = tracker;
-	update->task = current;
-	update->change = *change;
-
-	begin_update(tracker);
-	raw_spin_lock(&tracker->open_lock);
-	tracker->open_update = update;
-	raw_spin_unlock(&tracker->open_lock);
-	if (!sfu_defer(&update->deferred))
-		finish_update(update, false);
-}
-
-static struct tracker *create_tracker(struct mm_struct *mm, kuid_t uid, gfp_t gfp)
-{
-	struct tracker *tracker = allocate(sizeof(*tracker), gfp);
-	struct sfu_space *space;
-
-	if (!tracker) {
-		atomic64_inc(&lost_updates);
-		return NULL;
-	}
-	tracker->uid = uid;
-	tracker->stale = true;
-	refcount_set(&tracker->refs, 1);
-	raw_spin_lock_init(&tracker->open_lock);
-	INIT_WORK(&tracker->work, run_in_worker);
-
-	space = sfu_space_add(&tracker->space, mm);
-	if (space != &tracker->space)
-		kfree_rcu(tracker, rcu);
-	return tracker_of(space);
+	update_in_worker(space, current_uid());
 }
 
 /* It takes no reference: the caller uses @mm, so the table of spaces keeps its own. */
-static struct tracker *track(struct mm_struct *mm, kuid_t uid, gfp_t gfp)
+static struct sfu_space *create_space(struct mm_struct *mm, gfp_t gfp)
 {
-	return tracker_of(sfu_space_find(mm)) ?: create_tracker(mm, uid, gfp);
+	struct sfu_space *space = allocate(sizeof(*space), gfp), *added;
+
+	if (!space) {
+		count_loss();
+		return NULL;
+	}
+	space->mm = mm;
+	refcount_set(&space->refs, 1);
+	mutex_init(&space->write_lock);
+	INIT_WORK(&space->work, run_in_worker);
+	sfu_space_retag(space);
+
+	added = sfu_spaces_add(space);
+	if (added == space)
+		mmgrab(mm);
+	else
+		kfree_rcu(space, rcu);
+	return added;
 }
 
-static void update_current(struct mm_struct *mm, const struct sfu_change *change)
+/* The space in which the current task is mapping code, or NULL if that needs nothing more. */
+static struct sfu_space *space_to_change(struct mm_struct *mm)
 {
-	struct tracker *tracker;
+	struct sfu_space *space;
 
 	/* Another process can grow this one's stack, but cannot map code into it. */
 	if (mm != current->mm || !READ_ONCE(started))
-		return;
-	tracker = track(mm, current_uid(), GFP_NOWAIT);
-	if (tracker)
-		update_in_task(tracker, change);
+		return NULL;
+	space = sfu_spaces_find(mm);
+	if (space)
+		return space;
+	space = create_space(mm, GFP_NOWAIT);
+	/* An exec begins with no code. Any other process has some that no hook has reported. */
+	if (space && !current->in_execve)
+		update_in_task(space, 0, ULONG_MAX);
+	return space;
 }
 
-static bool overlaps_mapping(const struct sfu_space *space, const struct sfu_change *change)
+/* A JIT changes its code all the time. That concerns the list only where a file's code was. */
+static bool is_only_jit(struct sfu_space *space, const struct vm_area_struct *vma,
+			unsigned long start, unsigned long end)
 {
 	const struct sfu_mapping_list *list;
 	bool overlaps;
 
+	if (sfu_may_have_file(vma))
+		return false;
 	rcu_read_lock();
-	list = sfu_space_peek(space);
-	overlaps = list && sfu_mappings_find(list, change->start, change->end);
+	list = rcu_dereference(space->list);
+	overlaps = list && sfu_mappings_find(list, start, end);
 	rcu_read_unlock();
-	return overlaps;
-}
-
-/* A JIT changes its code all the time. That needs an update only where a file's code was. */
-static void note_code(struct vm_area_struct *vma, unsigned long start, unsigned long end)
-{
-	struct sfu_change change = { .start = start, .end = end };
-	struct sfu_space *space;
-
-	if (!vma_is_anonymous(vma) && (!vma->vm_file || sfu_origin_is_file(vma))) {
-		update_current(vma->vm_mm, &change);
-		return;
-	}
-	space = sfu_space_find(vma->vm_mm);
-	if (space && overlaps_mapping(space, &change))
-		update_current(vma->vm_mm, &change);
-	/* A stack can grow under a mere read lock. */
-	else if (space && !(vma->vm_flags & VM_GROWSDOWN))
-		sfu_space_add_jit(space, vma, start, end);
+	return !overlaps;
 }
 
 void sfu_update_mapped(struct vm_area_struct *vma)
 {
-	struct sfu_space *space;
+	struct sfu_space *space = space_to_change(vma->vm_mm);
+	/* A stack grows under a mere read lock, which does not make this task a writer. */
+	bool is_writer = !(vma->vm_flags & VM_GROWSDOWN);
 
-	note_code(vma, vma->vm_start, vma->vm_end);
-	/* Other threads can return through this page before the update has run. */
-	space = sfu_is_uprobe_page(vma) ? sfu_space_find(vma->vm_mm) : NULL;
-	if (unlikely(space))
-		sfu_space_set_trampoline(space, vma->vm_start);
+	if (!space)
+		return;
+	if (unlikely(sfu_is_uprobe_page(vma)))
+		WRITE_ONCE(space->trampoline, vma->vm_start);
+	if (is_only_jit(space, vma, vma->vm_start, vma->vm_end)) {
+		if (is_writer)
+			sfu_space_add_jit(space, vma, vma->vm_start, vma->vm_end);
+	} else if (!is_writer || !sfu_may_lock() || !sfu_sync_at_once(space, vma)) {
+		update_in_task(space, vma->vm_start, vma->vm_end);
+	}
 }
 
+/* The hook comes before the move, which can still fail, so nothing is listed at once. */
 void sfu_update_moved(struct vm_area_struct *vma, unsigned long to, unsigned long size)
 {
-	note_code(vma, to, to + size);
+	struct sfu_space *space = space_to_change(vma->vm_mm);
+
+	if (!space)
+		return;
+	if (is_only_jit(space, vma, to, to + size))
+		sfu_space_add_jit(space, vma, to, to + size);
+	else
+		update_in_task(space, to, to + size);
 }
 
-/*
- * Whether the parent has work left that it may not live to do. An update clears
- * missed_requests only while it is pending, so that flag is read first.
- */
-static bool is_behind(struct tracker *parent)
-{
-	/* Pairs with the xchg() in resync(). */
-	if (smp_load_acquire(&parent->missed_requests) && sfu_request_has_daemon())
-		return true;
-	return atomic_read_acquire(&parent->pending);
-}
-
-/* The child is still empty, so any update for it has to wait until fork returns. */
 void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm)
 {
-	struct tracker *parent, *child;
-	bool was_stale;
+	struct sfu_space *parent, *child;
 
 	if (!READ_ONCE(started))
 		return;
-	child = track(child_mm, current_uid(), GFP_NOWAIT);
+	child = create_space(child_mm, GFP_NOWAIT);
 	if (!child)
 		return;
-	parent = tracker_of(sfu_space_find(parent_mm));
-	/* A worker can start meanwhile, and takes the flag only once it counts as pending. */
-	was_stale = parent && smp_load_acquire(&parent->stale);
-	if (parent && sfu_space_inherit(&child->space, &parent->space) && !is_behind(parent))
-		child->stale = was_stale || READ_ONCE(parent->stale);
-	else
-		update_in_task(child, &look_at_everything);
+	parent = sfu_spaces_find(parent_mm);
+	if (parent)
+		sfu_space_inherit(child, parent);
+	/*
+	 * What a pending update finds will go into the parent's list alone. The child has
+	 * no VMAs yet, so its own update waits until fork returns.
+	 */
+	if (!parent || refcount_read(&parent->refs) > 1 || !rcu_access_pointer(parent->list))
+		update_in_task(child, 0, ULONG_MAX);
 }
 
 void sfu_update_exited(struct mm_struct *mm)
 {
-	struct tracker *tracker = tracker_of(sfu_space_remove(mm));
+	struct sfu_space *space = sfu_spaces_remove(mm);
 
-	if (!tracker)
+	if (!space)
 		return;
-	/* Queued work holds its tracker, so dead ones would pile up behind stuck workers. */
-	if (work_pending(&tracker->work) && cancel_work(&tracker->work))
-		end_update(tracker);
-	put_tracker(tracker);
-}
-
-bool sfu_update_missed_requests(const struct mm_struct *mm)
-{
-	struct tracker *tracker = tracker_of(sfu_space_find(mm));
-
-	return tracker && READ_ONCE(tracker->missed_requests);
+	/* Queued work holds its space, so dead ones would pile up behind stuck workers. */
+	if (work_pending(&space->work) && cancel_work(&space->work))
+		end_update(space);
+	put_space(space);
 }
 
 void sfu_update_running(struct mm_struct *mm, kuid_t uid)
 {
-	struct tracker *tracker = track(mm, uid, GFP_KERNEL);
+	struct sfu_space *space = sfu_spaces_find(mm) ?: create_space(mm, GFP_KERNEL);
 
-	if (tracker)
-		update_in_worker(tracker);
+	if (space)
+		update_in_worker(space, uid);
 }
 
-void sfu_update_wait(unsigned long deadline)
+bool sfu_update_has_losses(void)
 {
-	while (atomic_read_acquire(&pending_updates) && time_before(jiffies, deadline) &&
-	       !fatal_signal_pending(current))
-		msleep(WAIT_INTERVAL_MS);
+	return READ_ONCE(has_losses);
+}
+
+void sfu_update_forget_losses(void)
+{
+	WRITE_ONCE(has_losses, false);
+}
+
+u64 sfu_update_count_pending(void)
+{
+	/* An update starts its loads before it ends, so in this order none goes unseen. */
+	u64 updates = atomic_read_acquire(&pending_updates);
+
+	return updates + sfu_load_count_jobs();
+}
+
+void sfu_update_status(struct sframe_status *status)
+{
+	status->pending_updates = sfu_update_count_pending();
+	status->lost_updates = atomic64_read(&lost_updates);
+	if (SFU_CAN_ADD_TASK_WORK)
+		status->flags |= SFRAME_STATUS_TASK_WORK;
 }
 
 void sfu_update_start(void)
@@ -402,25 +351,20 @@ void sfu_update_start(void)
 void sfu_update_stop(void)
 {
 	WRITE_ONCE(started, false);
-}
-
-void sfu_update_status(struct sframe_status *status)
-{
-	status->pending_updates = atomic_read_acquire(&pending_updates);
-	status->lost_updates = atomic64_read(&lost_updates);
-	if (SFU_CAN_ADD_TASK_WORK)
-		status->flags |= SFRAME_STATUS_TASK_WORK;
-}
-
-static void put_removed(struct sfu_space *space)
-{
-	put_tracker(tracker_of(space));
+	while (sfu_update_count_pending())
+		msleep(20);
 }
 
 void sfu_update_exit(void)
 {
+	struct sfu_space *space;
+	unsigned int bucket = 0;
+
 	sfu_defer_exit();
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		sfu_stock_exit(&blocks);
-	sfu_space_remove_all(put_removed);
+	while ((space = sfu_spaces_remove_next(&bucket))) {
+		put_space(space);
+		cond_resched();
+	}
 }

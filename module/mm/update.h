@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Decides when an address space is read again, and by whom. */
+/*
+ * Follows each address space from its fork to its exit. Nearly always a hook can
+ * list new code at once. Otherwise it starts an update, which calls sfu_sync(): in
+ * the same task, on its way back to user space, or if that cannot be, in a worker.
+ */
 #ifndef SFU_UPDATE_H
 #define SFU_UPDATE_H
 
@@ -8,7 +12,7 @@
 #include <sframe/uapi.h>
 
 void sfu_update_start(void);
-/* Pending updates then end without reading anything. */
+/* Waits for the updates and loads that are pending. Updates that have not begun read nothing. */
 void sfu_update_stop(void);
 /* Once the hooks are gone and no update is pending. It frees all spaces. */
 void sfu_update_exit(void);
@@ -19,14 +23,15 @@ void sfu_update_moved(struct vm_area_struct *vma, unsigned long to, unsigned lon
 void sfu_update_forked(struct mm_struct *parent_mm, struct mm_struct *child_mm);
 void sfu_update_exited(struct mm_struct *mm);
 
-/* For these two, the caller keeps @mm's mm_users above zero. */
-bool sfu_update_missed_requests(const struct mm_struct *mm);
-/* Has a worker read the whole address space. */
+/* Has a worker read the whole address space. The caller keeps its mm_users above zero. */
 void sfu_update_running(struct mm_struct *mm, kuid_t uid);
 
-/* Until no update is pending, or until @deadline in jiffies. */
-void sfu_update_wait(unsigned long deadline);
+/* Whether an update has left something out since sfu_update_forget_losses(). */
+bool sfu_update_has_losses(void);
+void sfu_update_forget_losses(void);
 
+/* How many updates and loads have yet to end. */
+u64 sfu_update_count_pending(void);
 void sfu_update_status(struct sframe_status *status);
 
 #endif /* SFU_UPDATE_H */

@@ -15,6 +15,7 @@
 
 #include "bench/guest.hpp"
 #include "bench/report.hpp"
+#include "harness/costs.hpp"
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "support/process.hpp"
@@ -219,8 +220,11 @@ void report_growth(const std::string& what, int usual, Growth (*measure)(int)) {
     const std::string against = fmt::format("{} {}", usual, what);
     report(label + "added time", against, large.time, small.time, unit,
            times(large.time, small.time), "at most 12x");
-    report(label + "memory", against, large.bytes, small.bytes, "B",
-           times(large.bytes, small.bytes), "at most 12x");
+    // A process is not charged to the module's limits.
+    if (what != "processes") {
+        report(label + "memory", against, large.bytes, small.bytes, "B",
+               times(large.bytes, small.bytes), "at most 12x");
+    }
     report(label + "a frame", against, large.frame, small.frame, unit,
            times(large.frame, small.frame), "at most 1.5x");
 }
@@ -234,18 +238,36 @@ void print_cpu_time(const std::vector<std::string>& command) {
     fmt::print("{}\n", time / 1ns);
 }
 
+void report_against_no_module(std::string_view what, std::int64_t (*cost)(),
+                              std::string_view target) {
+    reload_module();
+    const double with_module = cost();
+    unload_module();
+    const double without = cost();
+    report(what, "no module", with_module, without, unit, times(with_module, without), target);
+}
+
+void report_programs() {
+    report_against_no_module("mprotect of JIT code in a memfd", memfd_mprotect_cost,
+                             "at most 1.5x");
+    report_against_no_module("mprotect of one of 2,000 libraries", library_mprotect_cost,
+                             "at most 4x");
+    report_against_no_module("First dlopen of a library with 400,000 rows", first_dlopen_cost,
+                             "at most 4x");
+    // This comes last, when the work that follows booting is over.
+    const Costs exec =
+        median_round(take_turns(7, add_tables, [] { return std::vector{exec_cost()}; }).front());
+    report("fork, exec and exit", "no module", exec.with_module, exec.without, unit,
+           more(exec.with_module, exec.without), "at most +0.75%");
+}
+
 void report_other_costs() {
+    reload_module();
     const double map = mmap_cost();
     const double jit = jit_cost();
-    // These come last, when the work that follows booting is over.
     unload_module();
     const double stock_mmap = mmap_cost();
     const double stock_jit = jit_cost();
-    const Costs exec =
-        median_round(take_turns(7, add_tables, [] { return std::vector{exec_cost()}; }).front());
-
-    report("fork, exec and exit", "no module", exec.with_module, exec.without, unit,
-           more(exec.with_module, exec.without), "at most +0.75%");
     report("Anonymous mmap and munmap", "no module", map, stock_mmap, unit, more(map, stock_mmap),
            "at most +3%");
     report("One of a JIT's 10,000 mprotect calls", "no module", jit, stock_jit, unit,
@@ -270,11 +292,14 @@ int main(int argc, char** argv) try {
         bench::mark_samples();
         return 0;
     }
-    if (choice != "--first-mapping") {
+    if (choice.empty() || choice == "--samples") {
         bench::report_samples();
     }
-    if (choice != "--samples") {
+    if (choice.empty() || choice == "--first-mapping") {
         bench::report_first_mapping();
+    }
+    if (choice.empty() || choice == "--programs") {
+        bench::report_programs();
     }
     if (choice.empty()) {
         bench::report_other_costs();

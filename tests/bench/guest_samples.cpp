@@ -74,9 +74,10 @@ double frame_cost(const std::string& library) {
            (max_chain_depth - shallow);
 }
 
-// A new mapping of code gives the process a list of its own, for which no rule is cached.
-void renew_mapping_list() {
-    map_once(subject("v1/hop.so"));
+// Replacing a mapping gives the process a new tag, under which no rule is cached.
+void forget_cached_rules() {
+    const Mapping first(subject("v1/hop.so"));
+    const Mapping second(subject("hop-large.so"), first.address(), 1);
 }
 
 struct Round {
@@ -86,7 +87,6 @@ struct Round {
 
 void sample_in_turn(Round& round, int place, int processes, bool replaces_table) {
     std::array<double, turns> costs{};
-    // It also gives the process a list of its own.
     const Mapping other(subject("v1/hop.so"));
     const std::string content = read_file(subject("v1/hop.so"));
     in_chain(with_table, shallow, [&] {
@@ -126,7 +126,7 @@ double first_sample_cost() {
     double least = HUGE_VAL;
     in_chain(with_table, shallow, [&] {
         for (int i = 0; i < sample_batches; i++) {
-            renew_mapping_list();
+            forget_cached_rules();
             least = std::min(least, instructions([] { Oracle::trigger(); }));
         }
     });
@@ -138,7 +138,7 @@ void mark_some(const std::string& library) {
     in_chain(library, shallow, [] {
         for (int i = 0; i < marked_samples; i++) {
             if (end == Mark::end_first) {
-                renew_mapping_list();
+                forget_cached_rules();
             }
             mark<Mark::begin>();
             Oracle::trigger();

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "base/mix.hpp"
 #include "cfi/eh_frame.hpp"
 
 namespace oracle {
@@ -18,7 +19,7 @@ using Value = std::optional<std::uint64_t>;
 using FramePtr = std::unique_ptr<Dwarf_Frame, decltype(&std::free)>;
 
 std::uint64_t memory(std::uint64_t address) {
-    return sframe_mix(1, address);
+    return sframe::mix(1, address);
 }
 
 // Where the imaginary machine stands.
@@ -28,7 +29,7 @@ struct Position {
 };
 
 std::uint64_t reg(std::uint64_t number, Position pc) {
-    return number == pc.abi.pc ? pc.address : sframe_mix(2, number);
+    return number == pc.abi.pc ? pc.address : sframe::mix(2, number);
 }
 
 const sframe::Arch& arch_of_file(const sframe::ElfFile& elf) {

@@ -8,11 +8,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdarg>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
 #include <numeric>
 
 #include <sframe/uapi.h>
+#include <sframe/version.h>
 
 namespace {
 
@@ -20,6 +22,19 @@ constexpr __u64 last_file = 256;  // the one without an error
 constexpr __u32 sources[] = {SFRAME_SOURCE_NONE, SFRAME_SOURCE_FILE, SFRAME_SOURCE_SUPPLIED};
 
 int device = -1;
+
+// An empty $FAKE_VERSION stands for a module that does not know the call.
+int get_version(sframe_version& version) {
+    const char* other = std::getenv("FAKE_VERSION");
+    if (other != nullptr && *other == '\0') {
+        errno = ENOTTY;
+        return -1;
+    }
+    version = {};
+    std::strncpy(version.text, other != nullptr ? other : SFRAME_UNWIND_VERSION,
+                 sizeof(version.text) - 1);
+    return 0;
+}
 
 int get_status(sframe_status& status) {
     status = {};
@@ -57,6 +72,9 @@ extern "C" int ioctl(int fd, unsigned long command, ...) {
     va_start(arguments, command);
     void* argument = va_arg(arguments, void*);
     va_end(arguments);
+    if (fd == device && command == SFRAME_IOC_VERSION) {
+        return get_version(*static_cast<sframe_version*>(argument));
+    }
     if (fd == device && command == SFRAME_IOC_STATUS) {
         return get_status(*static_cast<sframe_status*>(argument));
     }

@@ -16,7 +16,7 @@ add_library(selftest_oracle STATIC harness/sampler.cpp harness/oracle.cpp)
 target_include_directories(selftest_oracle PUBLIC . .. "${SFRAME_ROOT}/userspace/lib")
 
 add_library(selftest_harness STATIC
-  harness/library.cpp harness/module.cpp harness/perf.cpp harness/stalling_fs.cpp)
+  harness/costs.cpp harness/library.cpp harness/module.cpp harness/perf.cpp harness/stalling_fs.cpp)
 sframe_compile_as_test(selftest_harness)
 target_link_libraries(selftest_harness PUBLIC selftest_oracle sframe_core test_main)
 target_compile_options(selftest_harness PRIVATE -fno-omit-frame-pointer)
@@ -37,7 +37,7 @@ sframe_selftest(mappings_test RACES DEBUG hooks SOURCES mappings_test.cpp jit_te
 # Otherwise arm64's constants would be executable.
 target_link_options(mappings_test PRIVATE -Wl,-z,separate-code)
 sframe_selftest(contexts_test RACES DEBUG hooks SOURCES contexts_test.cpp ARM64)
-sframe_selftest(harm_test COST 60 RACES DEBUG hooks SOURCES harm_test.cpp requests_test.cpp stalls_test.cpp)
+sframe_selftest(harm_test COST 60 RACES DEBUG hooks SOURCES harm_test.cpp device_test.cpp stalls_test.cpp)
 sframe_selftest(memory_test SOURCES memory_test.cpp DEBUG memory GUEST ${large} --memory 448)
 sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
 sframe_selftest(limits_test ONE_CPU SOURCES limits_test.cpp DEBUG memory)
@@ -54,6 +54,7 @@ if(SFRAME_CTL)
     ARM64 ARM64_16K ARM64_GUEST --icount)
   sframe_selftest(serve_test RACES DEBUG daemon SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
     LIBRARIES sframe_elf GUEST ${large} ARM64)
+  sframe_selftest(tables_test RACES DEBUG memory SOURCES missing_test.cpp moved_test.cpp GUEST ${large} ARM64)
   set(workloads go-debian-cgo go-current-cgo steps/glibc)
   if(CMAKE_CROSSCOMPILING)
     list(APPEND workloads steps/openssl steps/musl steps/gmp)

@@ -79,15 +79,23 @@ TEST_F(Add, ProgramWithNoSframe) {
     EXPECT_THAT(add(subject("stock")), Not(HasSubstr(": supplied")));
 }
 
-TEST_F(Add, TableSurvivesWhatLeavesTheCodeAlone) {
+TEST_F(Add, TableSurvivesMemoryPressure) {
     const TempDir directory;
     const std::string program = write_aged(directory / "program", read_file(subject("stock")));
     add(program);
-    for (const char* change : {"ln program backup", "chmod 555 program", "touch program"}) {
-        EXPECT_EQ(shell("cd " + directory.path() + "; " + change).status, 0);
-        drop_caches();
-        expect_right(program, "qsort");
-    }
+    drop_caches();
+    expect_right(program, "qsort");
+}
+
+TEST_F(Add, RunningProcessKeepsItsTableAfterAChmod) {
+    const TempDir directory;
+    const std::string program = write_aged(directory / "program", read_file(subject("stock")));
+    add(program);
+    Child child({program, "--stop", "qsort"});
+    child.wait_until_stopped();
+    EXPECT_EQ(shell("chmod 555 " + program).status, 0);
+    read_all_processes_again();
+    EXPECT_EQ(child.stop(SIGCONT), 0);
 }
 
 TEST_F(Add, TableDoesNotSurviveNewCodeUnderTheOldTimes) {
@@ -207,6 +215,7 @@ TEST_F(Add, ProcessThatIsRunningAlready) {
     write_file(directory / "running", read_file(subject("stock")));
     Child child({directory / "running", "--stop", "qsort"});
     check(waitpid(child.pid(), nullptr, WUNTRACED), "waitpid");
+    EXPECT_EQ(shell("touch " + directory / "running").status, 0);
     add(directory / "running");
     EXPECT_EQ(child.stop(SIGCONT), 0);
 }

@@ -172,7 +172,7 @@ TEST_F(Persistence, TheFirstReadOfAFileIsByAConfinedChild) {
 
 TEST_F(Persistence, PrivateFuseMountIsNotRead) {
     const Daemon daemon;
-    const StallingFs files(library, "user_id=65534,group_id=65534");
+    const StallingFs files(read_file(large_library(false)), "user_id=65534,group_id=65534");
     const Child user([&] {
         become_user(nobody);
         const Mapping mapping(files.file(0));

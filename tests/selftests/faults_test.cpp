@@ -107,14 +107,16 @@ TEST_F(Faults, WorkerReadsWhenTheSpareFilesRunOut) {
             const sched_param highest{sched_get_priority_max(SCHED_FIFO)};
             check(sched_setscheduler(0, SCHED_FIFO, &highest), "sched_setscheduler");
             for (int i = 0; i < more_than_its_spares; i++) {
-                mappings.emplace_back(path);
+                // Only a move needs an update for a file that is known.
+                mappings.emplace_back(path).move_elsewhere();
             }
         }).join();
         settle_module();
         return tracer.saw_a_call();
     }));
     EXPECT_EQ(opened.difference_in_copy(mappings.back().address()), "");
-    const Mapping after_the_refill(path);
+    Mapping after_the_refill(path);
+    after_the_refill.move_elsewhere();
     EXPECT_EQ(opened.difference_in_copy(after_the_refill.address()), "");
 }
 
@@ -122,14 +124,15 @@ TEST_F(Faults, SupplyingSucceedsAtTheNextAttempt) {
     const Mapping mapping(subject("v1/hop.so"));
     const sframe::Fd device = open_device();
     const auto supply_table = [&] {
-        sframe_request request{};
-        request.address = reinterpret_cast<std::uintptr_t>(mapping.address());
-        if (ioctl(device.get(), SFRAME_IOC_REQUEST_AT, &request) != 0) {
+        sframe_open opened{};
+        opened.pid = getpid();
+        opened.address = reinterpret_cast<std::uintptr_t>(mapping.address());
+        if (ioctl(device.get(), SFRAME_IOC_OPEN_AT, &opened) != 0) {
             return false;
         }
-        close(request.fd);
-        sframe_supply supply = own_table_of(library, request.cookie);
-        return ioctl(device.get(), SFRAME_IOC_SUPPLY, &supply) == 0 && !supply.error;
+        const sframe::Fd stand_in(opened.fd);
+        sframe_answer answer = own_table_of(library, stand_in);
+        return ioctl(device.get(), SFRAME_IOC_ANSWER, &answer) == 0 && !answer.error;
     };
 
     drop_caches();

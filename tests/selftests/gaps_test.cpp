@@ -117,10 +117,6 @@ TEST_F(Gaps, CallThroughAThunkInAnonymousMemory) {
     expect_all(record("cases", "thunk").names("inner "), up_to_start("inner .unknown."));
 }
 
-TEST_F(Gaps, ProgramsTextMovedToAnonymousMemory) {
-    expect_all(record("cases", "move").names("inner "), up_to_start("inner"));
-}
-
 TEST_F(Gaps, BaseOfMakecontextIsARoot) {
     expect_coroutine_is_exact("makecontext");
 }

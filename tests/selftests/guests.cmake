@@ -88,7 +88,7 @@ function(sframe_debug_guest guest part)
     RUN ${options} ${ARGN} ${subjects} --timeout 2700 --memory 1024
     --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
     --add "${SELFTESTS}/settings=/selftests/settings"
-    -- env SFRAME_MUTANTS=300 GTEST_FILTER=-Limits.UnmappedCodeLeavesRoom*:Memory.Bystander*
+    -- env SFRAME_MUTANTS=300 GTEST_FILTER=-Mappings.ProcessWithThousands*:Memory.Bystander*
     /selftests/run_kselftest.sh ${tests})
 endfunction()
 

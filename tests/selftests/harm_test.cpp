@@ -31,7 +31,7 @@ protected:
 // Maps a file as code, and says whether that led this thread to the module's way of reading.
 bool mapping_reads(const std::string& path, int sharing) {
     const sframe::Fd file(check(open(path.c_str(), O_RDWR | O_CLOEXEC), path));
-    const Tracer tracer("sfu_origin_read", std::to_string(gettid()));
+    const Tracer tracer("sfu_identify", std::to_string(gettid()));
     void* code = mmap(nullptr, 1, PROT_READ | PROT_EXEC, sharing, file.get(), 0);
     check(munmap(code, 1), "mmap of " + path);
     return tracer.saw_a_call();
@@ -129,10 +129,10 @@ TEST_F(Harm, RmmodWorksAtTheFirstTryOnABusyMachine) {
 
 void expect_refused(const sframe::Fd& inherited) {
     EXPECT_LT(open(SFRAME_DEVICE_PATH, O_RDONLY), 0);
-    sframe_file_info room{};
-    for (const unsigned long call : std::initializer_list<unsigned long>{
-             SFRAME_IOC_STATUS, SFRAME_IOC_FILE_INFO, SFRAME_IOC_ATTACH, SFRAME_IOC_NEXT_REQUEST,
-             SFRAME_IOC_REQUEST_AT, SFRAME_IOC_SUPPLY, SFRAME_IOC_NEXT_LOAN}) {
+    sframe_open room{};
+    std::vector calls(calls_with_an_argument.begin(), calls_with_an_argument.end());
+    calls.insert(calls.end(), {SFRAME_IOC_ATTACH, SFRAME_IOC_SCAN});
+    for (const unsigned long call : calls) {
         EXPECT_EQ(ioctl(inherited.get(), call, &room), -1);
         EXPECT_EQ(errno, EPERM);
     }

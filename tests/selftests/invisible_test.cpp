@@ -18,6 +18,8 @@
 namespace selftest {
 namespace {
 
+constexpr int rounds = 20;
+
 class Invisible : public SframectlTest {
 protected:
     std::string new_library(const std::string& name = "library.so") const {
@@ -49,7 +51,6 @@ protected:
 TEST_F(Invisible, WriteLeaseSurvives) {
     const std::string path = new_library();
     const Daemon daemon;
-    const std::uint64_t given_up = module_status().given_up;
     in_child([&] {
         const sframe::Fd file = open_file(path);
         check(fcntl(file.get(), F_SETLEASE, F_WRLCK), "F_SETLEASE");
@@ -57,12 +58,6 @@ TEST_F(Invisible, WriteLeaseSurvives) {
         settle_module();
         EXPECT_EQ(fcntl(file.get(), F_GETLEASE), F_WRLCK);
     });
-    EXPECT_EQ(module_status().given_up, given_up + 1);
-    EXPECT_THAT(run({"sframectl", "status"}).output,
-                testing::ContainsRegex(path + ".*file-in-use"));
-
-    const Mapping without_lease(path);
-    settle_module();
     EXPECT_TRUE(is_served(path));
 }
 
@@ -139,18 +134,38 @@ TEST_F(Invisible, NoInotifyEventAndNoNewAtime) {
     EXPECT_EQ(status.st_atime, 1);
 }
 
-TEST_F(Invisible, FrozenDaemonKeepsNoFileSystemBusy) {
+TEST_F(Invisible, LockThatIsTakenAfterTheMappingEndsAtTheClose) {
     const Daemon daemon;
-    daemon.freeze();
-    const Mount tmpfs("tmpfs");
-    const std::string program = write_aged(tmpfs / "program", read_file(subject("spin")));
-    EXPECT_EQ(run({program, "0"}).status, 0);
-    EXPECT_TRUE(eventually([&] { return umount(tmpfs.path().c_str()) == 0; }));
+    for (int round = 0; round < rounds; round++) {
+        if (round == rounds / 2) {
+            daemon.freeze();
+        }
+        const std::string path = new_library(std::to_string(round));
+        {
+            const sframe::Fd file = open_file(path);
+            void* code = map_as_code(file);
+            check(flock(file.get(), LOCK_EX), "flock");
+            munmap(code, 1);
+        }
+        EXPECT_EQ(flock(open_file(path).get(), LOCK_EX | LOCK_NB), 0) << round;
+    }
+}
 
-    const std::uint64_t given_up = module_status().given_up;
+TEST_F(Invisible, UmountWorksRightAfterAProgramHasRun) {
+    const std::string content = read_file(subject("spin"));
+    const Daemon daemon;
+    const std::uint64_t gone = module_status().given_up[SFRAME_GIVEN_UP_GONE];
+    for (int round = 0; round < rounds; round++) {
+        if (round == rounds / 2) {
+            daemon.freeze();
+        }
+        const Mount tmpfs("tmpfs");
+        EXPECT_EQ(run({write_aged(tmpfs / "program", content), "0"}).status, 0);
+        EXPECT_EQ(umount(tmpfs.path().c_str()), 0) << round << ": " << strerror(errno);
+    }
     daemon.thaw();
     settle_module();
-    EXPECT_GT(module_status().given_up, given_up);
+    EXPECT_GE(module_status().given_up[SFRAME_GIVEN_UP_GONE], gone + rounds / 2);
 }
 
 }  // namespace

@@ -134,104 +134,16 @@ TEST_F(Jit, ProgramIsBlamed) {
     EXPECT_EQ(program->incomplete, 0);
 }
 
-class MovedText : public ModuleTest {
-protected:
-    // The same code at the same offsets, with different frames.
-    const Library library{subject("v1/hop.so")};
-    const Library other_library{subject("hop-large.so")};
-    char* const text = text_of(library);
-    const std::string own_code{text, page};
-    const std::string other_code{text_of(other_library), page};
-
-    static char* text_of(const Library& library) {
-        return reinterpret_cast<char*>(library.base() + library.offset_of("hop") / page * page);
-    }
-
-    void move_by_mremap(std::string_view code) const {
-        mremap(compile(code), page, page, MREMAP_MAYMOVE | MREMAP_FIXED, text);
-    }
-
-    void rewrite(std::string_view code, int protection) const {
-        check(mprotect(text, page, writable), "mprotect");
-        code.copy(text, page);
-        check(mprotect(text, page, protection), "mprotect");
-    }
-
-    // backtrace(3) would apply the library's CFI to the other code.
-    void expect_no_table() const {
-        Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
-        const std::uint64_t before = module_status().table_frames;
-        library.hop()([](void*) { Oracle::trigger(); }, nullptr);
-        const Chain chain = sampler.take_last();
-        ASSERT_GT(chain.size(), 1);
-#ifdef __aarch64__
-        // The tests have a table there, and x29 leads past the library to this function's caller.
-        EXPECT_GT(module_status().table_frames, before);
-        EXPECT_EQ(chain.at(3), address_of(__builtin_return_address(0)));
-#else
-        EXPECT_EQ(module_status().table_frames, before);
-#endif
-    }
-};
-
-TEST_F(MovedText, KeepsItsTableAfterMremap) {
-    move_by_mremap(own_code);
-    EXPECT_EQ(library.difference(), "");
-    in_child([&] { EXPECT_EQ(library.difference(), ""); });
-    read_all_processes_again();
-    EXPECT_EQ(library.difference(), "");
-}
-
-TEST_F(MovedText, KeepsItsTableWhenCopiedBackInPlace) {
-    for (const int at_first : {writable, writable | executable, executable}) {
-        map(at_first, anonymous, text);
-        rewrite(own_code, executable);
-        EXPECT_EQ(library.difference(), "") << at_first;
-    }
-}
-
-TEST_F(MovedText, OtherCodeInheritsNothing) {
-    move_by_mremap(other_code);
-    expect_no_table();
-    move_by_mremap(own_code);
+TEST_F(Jit, CodeInPlaceOfAFilesInheritsNoRules) {
+    const Library library(subject("v1/hop.so"));
     ASSERT_EQ(library.difference(), "");
-    move_by_mremap(other_code);
-    expect_no_table();
-    rewrite(own_code, executable);
-    ASSERT_EQ(library.difference(), "");
-    rewrite(other_code, executable);
-    expect_no_table();
-}
-
-TEST_F(MovedText, WritableCopyCanChangeUnseenAndSoHasNoTable) {
-    move_by_mremap(own_code);
-    rewrite(own_code, writable | executable);
-    other_code.copy(text, page);
-    expect_no_table();
-    own_code.copy(text, page);
-}
-
-TEST_F(MovedText, ComparingFaultsNothingIn) {
-    map(executable, anonymous, text);
-    unsigned char resident = 0;
-    check(mincore(text, page, &resident), "mincore");
-    EXPECT_EQ(resident, 0);
-    rewrite(own_code, executable);
-}
-
-TEST_F(MovedText, ProgramsTextThatMovedBeforeInsmod) {
-    unload_module();
-    Child child({subject("gaps/cases-sframe"), "move", "stop"});
-    child.wait_until_stopped();
-    load_module();
-    // A sample in a system call starts in libc, which has no table.
-    perf_event_attr timer = cpu_clock(2'000'000);
-    timer.exclude_kernel = 1;
-    Sampler sampler(timer, child.pid());
-    EXPECT_EQ(child.stop(SIGCONT), 0);
-    const std::vector<Chain> chains = sampler.take();
-    const auto deep = std::ranges::count_if(chains, [](auto& chain) { return chain.size() > 4; });
-    EXPECT_GT(deep, chains.size() / 2);
+    auto* text = reinterpret_cast<char*>(library.base() + library.offset_of("hop") / page * page);
+    mremap(compile({text, page}), page, page, MREMAP_MAYMOVE | MREMAP_FIXED, text);
+    const sframe_status before = module_status();
+    const Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
+    library.hop()([](void*) { Oracle::trigger(); }, nullptr);
+    EXPECT_GT(module_status().fp_frames, before.fp_frames);
+    EXPECT_FALSE(stand_in_at(text));
 }
 
 }  // namespace

@@ -76,6 +76,7 @@ TEST_F(Limits, HugeTableIsRefusedBeforeAllocating) {
     check(truncate(files[0].c_str(), 2 * segment_size), "truncate");
 
     map_once(files[0]);
+    settle_module();
     EXPECT_EQ(module_file(files[0]).value().error, SFRAME_ERR_TOO_LARGE);
 }
 
@@ -104,6 +105,7 @@ TEST_F(Limits, RowsThatManyFunctionsShareAreReadOnce) {
     check(truncate(files[0].c_str(), file_bytes), "truncate");
 
     map_once(files[0]);
+    settle_module();
     const sframe_file_info file = module_file(files[0]).value();
     EXPECT_EQ(file.rows, count);
     EXPECT_EQ(file.bad_functions, count - 1);
@@ -152,23 +154,14 @@ TEST_F(Limits, UserEvictsOnlyTheirOwnUnusedTables) {
     EXPECT_TRUE(has_table(files.back()));
 }
 
-// Each mmap replaces the list, and these come faster than RCU frees the old ones.
-TEST_F(Limits, ReplacedListsCostNoTable) {
-    const std::vector<std::string> paths(num_files / 2, files[0]);
-    for (const char* limit : {"max_user_bytes", "max_total_bytes"}) {
-        reload_module();
-        in_child([&] {
-            const std::list<Mapping> long_list(paths.begin(), paths.end());
-            set_parameter(limit, module_status().bytes + small_limit);
-            become_user(nobody);
-            map_once(files[1]);
-            for (int i = 0; i < 300; i++) {
-                map_once(files[0]);
-            }
-        });
-        EXPECT_EQ(module_status().over_limit, 0) << limit;
-        EXPECT_EQ(module_status().evictions, 0) << limit;
-    }
+TEST_F(Limits, MappingsOfAKnownFileCountAgainstNoLimit) {
+    const Library library(files[0]);
+    ASSERT_EQ(library.difference(), "");
+    set_parameter("max_total_bytes", 0);
+    const std::vector<std::string> paths(num_files, files[0]);
+    const std::list<Mapping> mappings(paths.begin(), paths.end());
+    EXPECT_EQ(module_status().over_limit, 0);
+    EXPECT_EQ(library.difference_in_copy(mappings.back().address()), "");
 }
 
 TEST_F(Limits, TotalLimitEvictsTheLeastRecentlyUsed) {
@@ -201,61 +194,29 @@ TEST_F(Limits, UnmappedFileCanBeEvictedInTheEnd) {
     const std::list<Mapping> later(paths.begin(), paths.end());
     ASSERT_TRUE(has_table(files[0]));
 
-    // No list of mappings fits now, so the next one evicts all that it can.
+    // No new file fits now, so the next one evicts all that it can.
     set_parameter("max_total_bytes", library.size());
     map_once(files[2]);
     EXPECT_FALSE(module_file(files[0]));
     EXPECT_TRUE(has_table(files[1]));
 }
 
-// Each new mapping lies lower, so a list that was cut short would lose the oldest.
-TEST_F(Limits, UnmappedCodeLeavesRoomInTheListForWhatIsLive) {
-    constexpr int max_mappings = 8192;
-    constexpr int live = max_mappings * 3 / 4;
-    const std::size_t page_bytes = getpagesize();
-    const Library first(files[0]);
-    const sframe::Fd file = memfd_with(library);
-    let_files_age();
-    in_child([&] {
-        const int count = max_mappings + max_mappings / 32;
-        char* next = reserve_addresses(count * page_bytes) + count * page_bytes;
-        for (int i = 0; i < count; i++) {
-            next -= page_bytes;
-            ASSERT_EQ(mmap(next, 1, PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file.get(), 0), next);
-            if (i >= live) {
-                munmap(next, 1);
-            }
-        }
-        EXPECT_EQ(module_status().lost_updates, 0);
-        EXPECT_EQ(first.difference(), "");
-    });
-}
-
 TEST_F(Limits, CodeThatCannotBeListedGetsNoOtherFilesTable) {
-    const std::string other = subject("hop-large.so");
-    const Library other_library(other);
-    ASSERT_EQ(other_library.difference(), "");
-    const Mapping first(files[0]);
+    const std::string other =
+        write_aged(directory / "other.so", read_file(subject("hop-large.so")));
+    const Library first(files[0]);
+    ASSERT_EQ(first.difference(), "");
+    const Mapping copy(files[0]);
+    ASSERT_EQ(first.difference_in_copy(copy.address()), "");
     set_parameter("max_total_bytes", 0);
-    const Mapping second(other, first.address());
-    const std::uint64_t walked = module_status().samples;
-    EXPECT_NE(other_library.difference_in_copy(second.address()), "");
-    EXPECT_EQ(module_status().samples, walked) << "the kernel's own walker must take over";
-}
-
-// After a miss the whole process is read again, in batches that each need a new list.
-TEST_F(Limits, RoomForOnlyOneBatchCostsNoMapping) {
-    const Library in_use(files[0]);
-    ASSERT_EQ(in_use.difference(), "");
-    const std::vector<std::string> paths(20, files[0]);
-    std::list<Mapping> mappings(paths.begin(), paths.end());
-    for (std::uint64_t room = 1 << 10; room <= 4 << 10; room += 1 << 10) {
-        set_parameter("max_total_bytes", 0);
-        mappings.emplace_back(files[0]);
-        set_parameter("max_total_bytes", module_status().bytes + room);
-        mappings.emplace_back(files[0]);
-        EXPECT_EQ(in_use.difference(), "") << room;
-    }
+    const Mapping second(other, copy.address());
+    const sframe_status before = module_status();
+    EXPECT_GT(before.lost_updates, 0);
+    const Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
+    auto* hop = reinterpret_cast<Hop*>(second.address() + first.offset_of("hop"));
+    hop([](void*) { Oracle::trigger(); }, nullptr);
+    EXPECT_GT(module_status().samples, before.samples);
+    EXPECT_EQ(module_status().table_frames, before.table_frames);
 }
 
 TEST_F(Limits, LogIsRateLimitedAndNamesNoFile) {

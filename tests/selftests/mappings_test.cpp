@@ -5,8 +5,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 #include <list>
+#include <span>
 #include <thread>
 
 #include "harness/library.hpp"
@@ -108,25 +110,27 @@ TEST_F(Mappings, SettledFileRewrittenWithoutAChangeOfTime) {
     }
 }
 
-// With the clock set back to the file's ctime, each write falls in the same tick.
+// With the clock set back to before the file's ctime, a write could leave that as it is.
 TEST_F(Mappings, FileRewrittenWithinOneTick) {
     const std::array contents{read_file(small_frames), read_file(large_frames)};
-    const sframe::Fd file = memfd_with(contents[0], "one-tick");
+    const sframe::Fd file = memfd_with(contents[0]);
+    const std::size_t size = contents[0].size();
     struct stat status {};
     check(fstat(file.get(), &status), "fstat");
-    let_files_age();
     timespec now{};
     clock_gettime(CLOCK_REALTIME, &now);
     const timespec earlier{status.st_ctim.tv_sec - 1, 0};
     check(clock_settime(CLOCK_REALTIME, &earlier), "clock_settime");
     map_once(path_of_fd(file));
-    const auto first = module_file("/memfd:one-tick (deleted)");
-    check(clock_settime(CLOCK_REALTIME, &now), "clock_settime");
 
-    map_once(path_of_fd(file));
-    const auto second = module_file("/memfd:one-tick (deleted)");
-    ASSERT_TRUE(first && second);
-    EXPECT_NE(first->id, second->id) << "what was read within the tick has been shared";
+    // This stands in for that write, since it changes no time.
+    void* writable =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file.get(), 0);
+    ASSERT_NE(writable, MAP_FAILED);
+    contents[1].copy(static_cast<char*>(writable), size);
+    munmap(writable, size);
+    check(clock_settime(CLOCK_REALTIME, &now), "clock_settime");
+    EXPECT_EQ(Library(path_of_fd(file)).difference(), "");
 }
 
 TEST_F(Mappings, SettledFileIsReadOnce) {
@@ -197,14 +201,14 @@ TEST_F(Mappings, CodeInTheFirstPage) {
     EXPECT_EQ(Library(subject("hop-packed.so")).difference(), "");
 }
 
-TEST_F(Mappings, MoreLibrariesThanOneBatch) {
+TEST_F(Mappings, ManyLibrariesThatComeAndGo) {
     std::vector<std::unique_ptr<Library>> libraries;
     for (int i = 0; i < 70; i++) {
         const std::string path = directory / (std::to_string(i) + ".so");
         write_file(path, read_file(i % 2 ? small_frames : large_frames));
         libraries.push_back(std::make_unique<Library>(path));
     }
-    // Other frames at old addresses, so that new entries lie among those of the list's base.
+    // Other frames at old addresses.
     for (int i = 0; i < 70; i += 9) {
         const std::string path = directory / (std::to_string(i) + ".so");
         libraries[i].reset();
@@ -219,7 +223,7 @@ TEST_F(Mappings, MoreLibrariesThanOneBatch) {
     }
 }
 
-// So many later mappings move the first ones to the list's base, which a fork shares.
+// A fork shares its parent's list.
 TEST_F(Mappings, OldMappingsChangeInTheParentAlone) {
     // This loads libgcc, which would otherwise take the address that is to be reused.
     ASSERT_EQ(Library(small_frames).difference(), "");
@@ -269,6 +273,45 @@ TEST_F(Mappings, ProcessThatRanBeforeInsmod) {
         load_module();
         EXPECT_EQ(child.stop(SIGCONT), 0) << shape;
     }
+}
+
+TEST_F(Mappings, ProcessWithThousandsOfJitMappingsBeforeInsmod) {
+    constexpr int count = 8300;
+    const Library library(small_frames);
+    unload_module();
+    Child child([&] {
+        const sframe::Fd file = memfd_with(std::string(page_bytes, 0));
+        for (int i = 0; i < count; i++) {
+            ASSERT_NE(mmap(nullptr, 1, PROT_EXEC, MAP_SHARED, file.get(), 0), MAP_FAILED);
+        }
+        raise(SIGSTOP);
+        EXPECT_EQ(library.difference(), "");
+    });
+    child.wait_until_stopped();
+    load_module();
+    settle_module();
+    EXPECT_EQ(module_status().lost_updates, 0);
+    EXPECT_EQ(child.stop(SIGCONT), 0);
+}
+
+// An executable segment that is empty moves the kernel's idea of where the program's code begins.
+TEST_F(Mappings, EmptyExecutableSegmentBeforeInsmod) {
+    std::string content = read_file(subject("v1/shapes"));
+    Elf64_Ehdr header{};
+    content.copy(reinterpret_cast<char*>(&header), sizeof(header));
+    const std::span segments(reinterpret_cast<Elf64_Phdr*>(&content[header.e_phoff]),
+                             header.e_phnum);
+    // It takes the place of a note, and comes before the other loaded segments.
+    const auto note = std::ranges::find(segments, PT_NOTE, &Elf64_Phdr::p_type);
+    const auto first_load = std::ranges::find(segments, PT_LOAD, &Elf64_Phdr::p_type);
+    std::rotate(first_load, note, note + 1);
+    *first_load = {PT_LOAD, PF_R | PF_X, 0, 0, 0, 0, 0, page_bytes};
+    const std::string program = write_aged(directory / "program", content);
+    unload_module();
+    Child child({program, "after_stop"});
+    child.wait_until_stopped();
+    load_module();
+    EXPECT_EQ(child.stop(SIGCONT), 0);
 }
 
 TEST_F(Mappings, ExecFromAThread) {

@@ -2,6 +2,7 @@
 // The module's memory behaves like a cache.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/mount.hpp"
+#include "harness/own_table.hpp"
 #include "harness/stalling_fs.hpp"
 
 namespace selftest {
@@ -21,7 +23,10 @@ protected:
     static void map_and_exit(const std::string& path, uid_t user = 0) {
         in_child([&] {
             become_user(user);
-            map_once(path);
+            const Mapping mapping(path);
+            if (user == 0) {
+                settle_module();
+            }
             EXPECT_TRUE(user != 0 || has_table(path)) << path;
         });
     }
@@ -136,6 +141,7 @@ TEST_F(Memory, ReadingFillsNoHole) {
     check(fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, page, content.size()),
           "fallocate");
     map_once(path_of_fd(file));
+    settle_module();
     struct stat status {};
     check(fstat(file.get(), &status), "fstat");
     EXPECT_EQ(status.st_blocks * S_BLKSIZE, page);
@@ -146,28 +152,67 @@ TEST_F(Memory, ManyWhoMapOneNewFileCompileItOnce) {
     const std::string content = read_file(large_library(true));
     reload_module("max_user_bytes=" + std::to_string(5 * content.size()));
     map_and_exit(write_aged(directory / "other.so", library), nobody);
-    StallingFs files(content);
-    // With its head cached, each process gets as far as reading the table.
-    const sframe::Fd file(check(open(files.file(0).c_str(), O_RDONLY), "open"));
-    char first = 0;
-    check(read(file.get(), &first, 1), "read");
-    files.stall(FUSE_READ);
+    const std::string path = write_aged(directory / "large.so", content);
     std::list<Child> children;
     for (std::uint64_t i = 0; i < processes; i++) {
         children.emplace_back([&] {
             become_user(nobody);
-            EXPECT_NE(mmap(nullptr, 1, PROT_EXEC, MAP_PRIVATE, file.get(), 0), MAP_FAILED);
+            map_once(path);
         });
     }
-    sleep(2);
-    files.resume();
     for (Child& child : children) {
         EXPECT_EQ(child.wait(), 0);
     }
-    EXPECT_TRUE(has_table(files.file(0)));
+    settle_module();
+    EXPECT_TRUE(has_table(path));
     EXPECT_TRUE(has_table(directory / "other.so"));
     EXPECT_EQ(module_status().over_limit, 0);
     unload_module();
+}
+
+TEST_F(Memory, SampledTaskHasALargeTableForItsFirstSample) {
+    const std::string path = write_aged(directory / "large.so", read_file(large_library(true)));
+    const Sampler profiler(tracepoint("syscalls/sys_enter_getpgid"));
+    const Library library(path);
+    EXPECT_TRUE(has_table(path));
+    EXPECT_EQ(library.difference(), "");
+}
+
+// The first task is held up for good in the middle of reading the table.
+TEST_F(Memory, NoTaskWaitsForAnotherUsersReading) {
+    StallingFs files(read_file(large_library(true)));
+    const sframe::Fd file(check(open(files.file(0).c_str(), O_RDONLY), "open"));
+    // The headers, at both ends, are cached. The table is not.
+    std::string part(64 << 10, '\0');
+    const off_t size = lseek(file.get(), 0, SEEK_END);
+    check(posix_fadvise(file.get(), 0, 0, POSIX_FADV_RANDOM), "fadvise");
+    const auto map_as = [&](uid_t user, bool is_sampled) {
+        std::optional<Sampler> profiler;
+        if (is_sampled) {
+            profiler.emplace(tracepoint("syscalls/sys_enter_getpgid"));
+        }
+        become_user(user);
+        EXPECT_NE(mmap(nullptr, 1, PROT_EXEC, MAP_PRIVATE, file.get(), 0), MAP_FAILED);
+    };
+    for (const off_t offset : {off_t{0}, size - std::ssize(part),
+                               off_t(layout_of(read_file(large_library(true))).sframe.offset)}) {
+        check(pread(file.get(), part.data(), part.size(), offset), "pread");
+    }
+    files.stall(FUSE_READ);
+    Child first([&] { map_as(nobody, true); });
+    EXPECT_TRUE(eventually([&] { return !files.waiting().empty(); }));
+    // A task that waits sleeps, and so gives up the CPU of its own accord.
+    in_child([&] {
+        rusage before{};
+        rusage after{};
+        getrusage(RUSAGE_THREAD, &before);
+        map_as(nobody - 1, false);
+        getrusage(RUSAGE_THREAD, &after);
+        EXPECT_EQ(after.ru_nvcsw, before.ru_nvcsw);
+    });
+    files.resume();
+    EXPECT_EQ(first.wait(), 0);
+    settle_module();
 }
 
 TEST_F(Memory, NothingIsEvictedForWhatCannotFit) {
@@ -178,13 +223,17 @@ TEST_F(Memory, NothingIsEvictedForWhatCannotFit) {
         check(setresuid(nobody, nobody, 0), "setresuid");
         const Mapping in_use(path);
         check(setresuid(0, 0, 0), "setresuid");
+        settle_module();
         // The allocator rounds a table of this size up to a power of two.
         set_parameter("max_user_bytes",
                       std::bit_ceil(module_file(path).value().table_bytes) * 5 / 4);
         const std::string copy = write_aged(directory / "copy.so", read_file(path));
+        // A worker would read it only when this process has gone, and has left room.
+        const Sampler profiler(tracepoint("syscalls/sys_enter_getpgid"));
         become_user(nobody);
         map_once(copy);
     });
+    settle_module();
     EXPECT_EQ(module_file(directory / "copy.so").value().error, SFRAME_ERR_USER_LIMIT);
     EXPECT_TRUE(has_table(directory / "other.so"));
     unload_module();

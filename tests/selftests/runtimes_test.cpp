@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Runtimes that make or move their code lose no frame by the module and its daemon.
 #include <gmock/gmock.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -63,6 +64,7 @@ TEST_F(Runtimes, Go) {
 void expect_table_on_a_huge_page(int sharing, bool expected) {
     constexpr std::size_t huge_page = 2 << 20;
     ASSERT_EQ(shell("echo 1 >/proc/sys/vm/nr_hugepages").status, 0);
+    const Daemon daemon;
     in_child([&] {
         const Library library(runtime("hop-huge.so"));
         auto* text = reinterpret_cast<char*>(library.base() + huge_page);
@@ -74,7 +76,14 @@ void expect_table_on_a_huge_page(int sharing, bool expected) {
         check(mprotect(text, huge_page, PROT_READ | PROT_WRITE), "mprotect");
         code.copy(text, code.size());
         check(mprotect(text, huge_page, PROT_READ | PROT_EXEC), "mprotect");
-        EXPECT_EQ(library.difference().empty(), expected);
+        if (expected) {
+            EXPECT_TRUE(eventually([&] { return library.difference().empty(); }));
+        } else {
+            const auto start = reinterpret_cast<std::uintptr_t>(text);
+            sframe_copy copy{static_cast<std::uint64_t>(getpid()), start, start + 1, 0, 0};
+            EXPECT_EQ(ioctl(open_device().get(), SFRAME_IOC_SET_COPY, &copy), -1);
+            EXPECT_NE(library.difference(), "");
+        }
     });
     shell("echo 0 >/proc/sys/vm/nr_hugepages");
 }

@@ -53,6 +53,14 @@ protected:
         holders.back().wait_until_stopped();
     }
 
+    int stuck_files_known(int count) const {
+        int known = 0;
+        for (int number = 0; number < count; number++) {
+            known += module_file(stuck->file(number)).has_value() ? 1 : 0;
+        }
+        return known;
+    }
+
     const std::string path = subject("v1/hop.so");
     const Library library{path};
     std::optional<StallingFs> stuck;
@@ -102,11 +110,7 @@ TEST_F(Stalls, LoadingStopsOnceTheProcessIsDead) {
     holders.clear();
     stuck->resume();
     settle_module();
-    int loaded = 0;
-    for (int number = 0; number < count; number++) {
-        loaded += module_file(stuck->file(number)).has_value();
-    }
-    EXPECT_EQ(loaded, 1);
+    EXPECT_EQ(stuck_files_known(count), 0);
 }
 
 TEST_F(Stalls, ModuleStaysUntilTheReadEnds) {
@@ -161,7 +165,7 @@ TEST_F(Stalls, MemfdRewrittenMeanwhileKeepsTheNewTable) {
     const Library other_library(other);
     const std::string new_content = read_file(other);
     const sframe::Fd memfd = memfd_with(read_file(path));
-    // Below all other code, so that the worker's first batch has the memfd and then the stall.
+    // Below all other code, so that the worker lists the memfd and then meets the stall.
     char* const address = reinterpret_cast<char*>(1 << 28);
     const auto map_memfd = [&] {
         EXPECT_EQ(mmap(address, slot_bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
@@ -182,7 +186,7 @@ TEST_F(Stalls, MemfdRewrittenMeanwhileKeepsTheNewTable) {
     munmap(address, slot_bytes);
 }
 
-// With the larger number, the update that was held also has to make a new base.
+// With the larger number, the list is also swept.
 TEST_F(Stalls, MappingSplitMeanwhileLosesNoPart) {
     for (const int count : {10, 80}) {
         const std::uint64_t lost_before = module_status().lost_updates;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <fstream>
 #include <thread>
 
 #include <fmt/core.h>
@@ -27,22 +26,14 @@ constexpr const char* module_directory = "/sys/module/" SFRAME_DEVICE_NAME;
 constexpr std::chrono::seconds daemon_patience(30);
 constexpr std::chrono::milliseconds daemon_interval(10);
 
-Diagnosis examine_version() {
-    std::string version;
-    std::ifstream(std::filesystem::path(module_directory) / "version") >> version;
-    if (version != SFRAME_UNWIND_VERSION) {
-        return {
-            Health::warning, "module",
-            fmt::format("version {} is loaded, but sframectl is " SFRAME_UNWIND_VERSION, version),
-            "Install the same version of both, and load the module again."};
-    }
-    return {Health::ok, "module", fmt::format("version {} is loaded", version)};
-}
-
 // The tables for this process come from the daemon, which that puts to the test too.
 Diagnosis wait_for_daemon(const Device& device) {
     const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
-    while (const std::uint64_t pending = device.status().pending_requests) {
+    const auto count_pending = [&] {
+        const sframe_status status = device.status();
+        return status.pending_updates + status.pending_requests;
+    };
+    while (const std::uint64_t pending = count_pending()) {
         if (std::chrono::steady_clock::now() > deadline) {
             return {Health::warning, "daemon", fmt::format("{} files still wait for it", pending),
                     "If that lasts, see its log: 'journalctl -u sframectl'."};
@@ -66,9 +57,9 @@ void stand_in_for_daemon(const Device& device, Diagnoses& diagnoses) {
 }
 
 void examine_module(Diagnoses& diagnoses) {
-    diagnoses.push_back(examine_version());
     try {
         const Device device = Device::open();
+        diagnoses.push_back({Health::ok, "module", "version " SFRAME_UNWIND_VERSION " is loaded"});
         if ((device.status().flags & SFRAME_STATUS_DAEMON) != 0) {
             diagnoses.push_back(wait_for_daemon(device));
         } else {

@@ -27,8 +27,9 @@ StackCounts spoilt_by_jit(const sframe_file_info& program);
 // Whether the file has a table of its own that the module would not or could not load.
 bool own_table_refused(const sframe_file_info& file);
 
-// The walks that ended in some way that this build has no name for.
-std::uint64_t unknown_ends(const sframe_status& module);
+std::uint64_t total_given_up(const sframe_status& module);
+// For an sframe_given_up.
+CodeName given_up_name(std::size_t cause);
 
 std::string status_text(const Status& status);
 std::string status_json(const Status& status);

@@ -65,8 +65,13 @@ Json end_counts(const sframe_status& module) {
     for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
         json[std::string(end_name(end).id)] = module.ends[end];
     }
-    if (const std::uint64_t unknown = unknown_ends(module)) {
-        json["unknown"] = unknown;
+    return json;
+}
+
+Json given_up_counts(const sframe_status& module) {
+    Json json;
+    for (std::size_t cause = 0; cause < SFRAME_NR_GIVEN_UP; cause++) {
+        json[std::string(given_up_name(cause).id)] = module.given_up[cause];
     }
     return json;
 }
@@ -96,7 +101,8 @@ std::string status_json(const Status& status) {
         {"refusals", module.refusals},
         {"over_limit", module.over_limit},
         {"evictions", module.evictions},
-        {"given_up", module.given_up},
+        {"given_up", total_given_up(module)},
+        {"given_up_causes", given_up_counts(module)},
         {"pending_updates", module.pending_updates},
         {"lost_updates", module.lost_updates},
         {"pending_requests", module.pending_requests},

@@ -43,11 +43,10 @@ std::string metric(std::string_view name, std::string_view help, std::uint64_t v
 
 std::vector<Series> end_series(const sframe_status& module) {
     std::vector<Series> all;
-    all.reserve(SFRAME_NR_ENDS + 1);
+    all.reserve(SFRAME_NR_ENDS);
     for (std::uint32_t end = 0; end < SFRAME_NR_ENDS; end++) {
         all.push_back({label("reason", end_name(end).id), module.ends[end]});
     }
-    all.push_back({label("reason", "unknown"), unknown_ends(module)});
     return all;
 }
 
@@ -103,9 +102,9 @@ std::string status_prometheus(const Status& status) {
            metric("over_limit_total", "Allocations and tables refused by a limit.",
                   module.over_limit) +
            metric("evictions_total", "Files evicted to make room.", module.evictions) +
-           metric("given_up_total", "Tables that could not be had without a program noticing.",
-                  module.given_up) +
-           metric("pending_updates", "Address spaces that wait to be read.",
+           metric("given_up_total", "Files that could not be read for a table.",
+                  total_given_up(module)) +
+           metric("pending_updates", "Address spaces and tables that wait to be read.",
                   module.pending_updates) +
            metric("lost_updates_total", "Changes to an address space that were missed.",
                   module.lost_updates) +

@@ -13,6 +13,7 @@ namespace sframe::ctl {
 namespace {
 
 constexpr std::size_t max_culprits = 10;
+constexpr std::size_t max_refusals = 20;
 
 std::string line(std::string_view label, std::string_view text) {
     return fmt::format("{:<10}{}\n", label, text);
@@ -37,12 +38,14 @@ std::string tables(const Status& status) {
         line("Memory",
              fmt::format("{} of {}; {} evicted, {} refused by a limit", human_bytes(module.bytes),
                          human_bytes(module.max_total_bytes), module.evictions, module.over_limit));
-    text += line("Daemon",
-                 daemon ? "serving, " + counted(module.pending_requests, "request") + " pending"
-                        : "not running");
-    if (module.given_up != 0) {
-        text +=
-            line("Given up", counted(module.given_up, "table") + ", so as to disturb no program");
+    text +=
+        line("Daemon", daemon ? "serving, " + counted(module.pending_requests, "file") + " pending"
+                              : "not running");
+    for (std::size_t cause = 0; cause < SFRAME_NR_GIVEN_UP; cause++) {
+        if (module.given_up[cause] != 0) {
+            text += line("Given up", fmt::format("{}: {}", counted(module.given_up[cause], "file"),
+                                                 given_up_name(cause).text));
+        }
     }
     if (module.pending_updates != 0 || module.lost_updates != 0) {
         text += line("Mappings",
@@ -76,9 +79,6 @@ std::string ends(const sframe_status& module) {
         if (end != SFRAME_END_OUTERMOST && module.ends[end] != 0) {
             text += share_line(module.ends[end], module.samples, end_name(end).text);
         }
-    }
-    if (const std::uint64_t unknown = unknown_ends(module)) {
-        text += share_line(unknown, module.samples, "a reason that this version does not know");
     }
     return text;
 }
@@ -139,23 +139,32 @@ std::string culprits(const Status& status) {
 }
 
 std::string refusals(const Status& status) {
-    std::string text;
+    std::vector<std::string> lines;
     for (const sframe_file_info& file : status.files) {
         const std::string path = printable(path_of(file));
         if (own_table_refused(file)) {
             const CodeName why = error_name(file.error);
-            text +=
-                fmt::format("  {}: {} at offset {:#x} [{}]{}\n", path, why.text, file.error_offset,
-                            why.id, file.source == SFRAME_SOURCE_SUPPLIED ? "; replaced" : "");
+            lines.push_back(fmt::format("{}: {} at offset {:#x} [{}]{}", path, why.text,
+                                        file.error_offset, why.id,
+                                        file.source == SFRAME_SOURCE_SUPPLIED ? "; replaced" : ""));
         }
         if (file.supply_error != SFRAME_ERR_OK) {
             const CodeName why = error_name(file.supply_error);
-            text += fmt::format("  {}: no table was supplied: {} [{}]\n", path, why.text, why.id);
+            lines.push_back(
+                fmt::format("{}: no table was supplied: {} [{}]", path, why.text, why.id));
         }
         if (file.bad_functions != 0) {
-            text += fmt::format("  {}: {} left out\n", path,
-                                counted(file.bad_functions, "bad function"));
+            lines.push_back(
+                fmt::format("{}: {} left out", path, counted(file.bad_functions, "bad function")));
         }
+    }
+    // The newest are the likeliest to be what the user is looking into.
+    std::string text;
+    for (const std::string& refusal : std::span(lines).last(std::min(lines.size(), max_refusals))) {
+        text += fmt::format("  {}\n", refusal);
+    }
+    if (lines.size() > max_refusals) {
+        text += fmt::format("  and {} more; --json lists all\n", lines.size() - max_refusals);
     }
     return text.empty() ? text : "\nRefused:\n" + text;
 }

@@ -76,7 +76,10 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	STEP(SFRAME_X86_64_PROBE_THUNK, 7, SFRAME_ARCH_SP_RULE(8)), \
 }
 
-/* So many of them, from the first, follow a call. */
+/*
+ * A caller's address can only be one that follows a call. This many steps at the start
+ * of the list are such addresses, and the others can only be where a sample lands.
+ */
 #define SFRAME_ARCH_THUNK_RETURNS	1
 
 /* The common rules, small enough for the cache. */

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The constants and layouts of include/sframe. The test is that this compiles.
-// Reserved space and padding are left out, since a release may put fields there.
+// uapi.h is left out, since the device is private to one version.
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
 
 #include <sframe/codes.h>
 #include <sframe/format.h>
-#include <sframe/uapi.h>
 #include <sframe/version.h>
 
 #define LAYOUT(type, size, alignment) \
@@ -74,82 +73,6 @@ static_assert(sizeof(sframe_error) == 4 && sizeof(sframe_end) == 4);
 static_assert(SFRAME_FIRST_TRANSIENT_ERROR == 16);
 static_assert(SFRAME_FIRST_TABLE_ERROR == 32);
 static_assert(SFRAME_FIRST_FUNCTION_ERROR == 64);
-
-// 0.1.0: uapi.h
-static_assert(std::string_view(SFRAME_DEVICE_NAME) == "sframe_unwind");
-static_assert(std::string_view(SFRAME_DEVICE_PATH) == "/dev/sframe_unwind");
-static_assert(SFRAME_DEFAULT_FILE_BYTES == 67108864);
-static_assert(SFRAME_STATUS_DAEMON == 0x1);
-static_assert(SFRAME_STATUS_TASK_WORK == 0x2);
-static_assert(SFRAME_SOURCE_NONE == 0);
-static_assert(SFRAME_SOURCE_FILE == 1);
-static_assert(SFRAME_SOURCE_SUPPLIED == 2);
-static_assert(SFRAME_PATH_BYTES == 512);
-static_assert(SFRAME_REQUEST_VDSO == 0x1);
-static_assert(SFRAME_REQUEST_FRESH == 0x2);
-static_assert(SFRAME_REQUEST_SUPPLIED == 0x4);
-static_assert(SFRAME_IOC_TYPE == 0xbf);
-static_assert(SFRAME_IOC_STATUS == 0x8180bf40);
-static_assert(SFRAME_IOC_FILE_INFO == 0xc268bf41);
-static_assert(SFRAME_IOC_ATTACH == 0xbf42);
-static_assert(SFRAME_IOC_NEXT_REQUEST == 0xc040bf43);
-static_assert(SFRAME_IOC_REQUEST_AT == 0xc040bf44);
-static_assert(SFRAME_IOC_SUPPLY == 0xc040bf45);
-
-LAYOUT(sframe_status, 384, 8);
-FIELD(sframe_status, flags, 0, __u64);
-FIELD(sframe_status, samples, 8, __u64);
-FIELD(sframe_status, stock_samples, 16, __u64);
-FIELD(sframe_status, table_frames, 24, __u64);
-FIELD(sframe_status, fp_frames, 32, __u64);
-FIELD(sframe_status, ends, 40, __u64[16]);
-FIELD(sframe_status, files, 168, __u64);
-FIELD(sframe_status, tables, 176, __u64);
-FIELD(sframe_status, bytes, 184, __u64);
-FIELD(sframe_status, refusals, 192, __u64);
-FIELD(sframe_status, over_limit, 200, __u64);
-FIELD(sframe_status, evictions, 208, __u64);
-FIELD(sframe_status, pending_updates, 216, __u64);
-FIELD(sframe_status, lost_updates, 224, __u64);
-FIELD(sframe_status, pending_requests, 232, __u64);
-FIELD(sframe_status, max_file_bytes, 240, __u64);
-FIELD(sframe_status, max_user_bytes, 248, __u64);
-FIELD(sframe_status, max_total_bytes, 256, __u64);
-
-LAYOUT(sframe_file_info, 616, 8);
-FIELD(sframe_file_info, id, 0, __u64);
-FIELD(sframe_file_info, inode, 8, __u64);
-FIELD(sframe_file_info, table_bytes, 16, __u64);
-FIELD(sframe_file_info, error_offset, 24, __u64);
-FIELD(sframe_file_info, incomplete, 32, __u64);
-FIELD(sframe_file_info, source, 40, __u32);
-FIELD(sframe_file_info, error, 44, __u32);
-FIELD(sframe_file_info, supply_error, 48, __u32);
-FIELD(sframe_file_info, functions, 52, __u32);
-FIELD(sframe_file_info, bad_functions, 56, __u32);
-FIELD(sframe_file_info, rows, 60, __u32);
-FIELD(sframe_file_info, version, 64, __u32);
-FIELD(sframe_file_info, uid, 68, __u32);
-FIELD(sframe_file_info, incomplete_before, 72, __u64);
-FIELD(sframe_file_info, path, 104, char[512]);
-
-LAYOUT(sframe_request, 64, 8);
-FIELD(sframe_request, address, 0, __u64);
-FIELD(sframe_request, cookie, 8, __u64);
-FIELD(sframe_request, file_id, 16, __u64);
-FIELD(sframe_request, fd, 24, __s32);
-FIELD(sframe_request, flags, 28, __u32);
-FIELD(sframe_request, error, 32, __u32);
-FIELD(sframe_request, bad_functions, 36, __u32);
-
-LAYOUT(sframe_supply, 64, 8);
-FIELD(sframe_supply, cookie, 0, __u64);
-FIELD(sframe_supply, data, 8, __u64);
-FIELD(sframe_supply, size, 16, __u64);
-FIELD(sframe_supply, address, 24, __u64);
-FIELD(sframe_supply, error_offset, 32, __u64);
-FIELD(sframe_supply, error, 40, __u32);
-FIELD(sframe_supply, bad_functions, 44, __u32);
 
 // 0.1.0: format.h
 static_assert(SFRAME_SEGMENT_TYPE == 0x6474e554);

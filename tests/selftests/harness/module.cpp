@@ -79,6 +79,14 @@ bool has_table(const std::string& path) {
     return file && file->source != SFRAME_SOURCE_NONE;
 }
 
+sframe::Fd stand_in_at(const void* address, pid_t pid) {
+    sframe_open opened{};
+    opened.pid = pid;
+    opened.address = reinterpret_cast<std::uintptr_t>(address);
+    return sframe::Fd(ioctl(open_device().get(), SFRAME_IOC_OPEN_AT, &opened) == 0 ? opened.fd
+                                                                                   : -1);
+}
+
 void settle_module() {
     EXPECT_TRUE(eventually([] {
         const sframe_status status = module_status();
@@ -87,7 +95,7 @@ void settle_module() {
 }
 
 void read_all_processes_again() {
-    check(ioctl(open_device().get(), SFRAME_IOC_ATTACH), "attach");
+    check(ioctl(open_device().get(), SFRAME_IOC_SCAN), "SFRAME_IOC_SCAN");
     settle_module();
 }
 

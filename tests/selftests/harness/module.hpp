@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,11 @@
 #include "base/fd.hpp"
 
 namespace selftest {
+
+inline constexpr std::array<unsigned long, 10> calls_with_an_argument{
+    SFRAME_IOC_VERSION,      SFRAME_IOC_STATUS,  SFRAME_IOC_FILE_INFO, SFRAME_IOC_NEXT_NEWS,
+    SFRAME_IOC_OPEN_PENDING, SFRAME_IOC_OPEN_AT, SFRAME_IOC_ANSWER,    SFRAME_IOC_DROP,
+    SFRAME_IOC_NEXT_SAMPLED, SFRAME_IOC_SET_COPY};
 
 // The file is $SFRAME_MODULE. There is no default, so that no test loads it by accident.
 void load_module(const std::string& parameters = "");
@@ -26,9 +32,10 @@ std::vector<sframe_file_info> module_files(std::uint64_t first_id = 0);
 // The newest entry with this path.
 std::optional<sframe_file_info> module_file(const std::string& path);
 bool has_table(const std::string& path);
-// Waits until no address space waits to be read, and no request to be answered.
+// For the file that a process maps at `address`, or that it has a listed copy of. Else empty.
+sframe::Fd stand_in_at(const void* address, pid_t pid = getpid());
+// Waits until nothing waits to be read, and no file for the daemon.
 void settle_module();
-// As when a daemon starts.
 void read_all_processes_again();
 
 // Each test starts with the module loaded, but not necessarily anew.

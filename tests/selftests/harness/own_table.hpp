@@ -20,15 +20,15 @@ inline sframe_layout layout_of(const std::string& content) {
     return layout;
 }
 
-// As the answer to a request. It points into `content`.
-inline sframe_supply own_table_of(const std::string& content, std::uint64_t cookie) {
+// As an answer. It points into `content`.
+inline sframe_answer own_table_of(const std::string& content, const sframe::Fd& stand_in) {
     const sframe_layout layout = layout_of(content);
-    sframe_supply supply{};
-    supply.cookie = cookie;
-    supply.data = reinterpret_cast<std::uintptr_t>(&content[layout.sframe.offset]);
-    supply.size = layout.sframe.size;
-    supply.address = layout.sframe.address;
-    return supply;
+    sframe_answer answer{};
+    answer.fd = stand_in.get();
+    answer.data = reinterpret_cast<std::uintptr_t>(&content[layout.sframe.offset]);
+    answer.size = layout.sframe.size;
+    answer.address = layout.sframe.address;
+    return answer;
 }
 
 // Makes each frame one word larger than it is.
@@ -54,13 +54,9 @@ inline std::string with_wrong_rows(const std::string& content) {
 
 // Gives the file that is mapped at `code` the table in `content`.
 inline void replace_table(const void* code, const std::string& content) {
-    const sframe::Fd device = open_device();
-    sframe_request request{};
-    request.address = reinterpret_cast<std::uintptr_t>(code);
-    check(ioctl(device.get(), SFRAME_IOC_REQUEST_AT, &request), "request");
-    close(request.fd);
-    sframe_supply supply = own_table_of(content, request.cookie);
-    check(ioctl(device.get(), SFRAME_IOC_SUPPLY, &supply), "supply");
+    const sframe::Fd stand_in = stand_in_at(code);
+    sframe_answer answer = own_table_of(content, stand_in);
+    check(ioctl(open_device().get(), SFRAME_IOC_ANSWER, &answer), "SFRAME_IOC_ANSWER");
 }
 
 }  // namespace selftest

@@ -15,7 +15,8 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 constexpr const char* for_the_module =
-    "CONFIG_MODULES=y\nCONFIG_PERF_EVENTS=y\nCONFIG_DYNAMIC_FTRACE=y\nCONFIG_UPROBES=y\n";
+    "CONFIG_MODULES=y\nCONFIG_FSNOTIFY=y\nCONFIG_PERF_EVENTS=y\nCONFIG_DYNAMIC_FTRACE=y\nCONFIG_"
+    "UPROBES=y\n";
 constexpr const char* for_the_tools =
     "CONFIG_SECCOMP_FILTER=y\nCONFIG_BPF_SYSCALL=y\nCONFIG_DEBUG_INFO_BTF=y\n";
 
@@ -63,7 +64,8 @@ TEST_F(Examination, ComparesReleasesAsNumbers) {
 }
 
 TEST_F(Examination, NamesOptionsAndWhatNeedsThem) {
-    put("boot/config-6.1.0", "CONFIG_MODULES=y\nCONFIG_PERF_EVENTS=y\n# CONFIG_UPROBES is not set");
+    put("boot/config-6.1.0",
+        "CONFIG_MODULES=y\nCONFIG_FSNOTIFY=y\nCONFIG_PERF_EVENTS=y\n# CONFIG_UPROBES is not set");
     EXPECT_THAT(complaints(),
                 ElementsAre("failure: the module needs CONFIG_DYNAMIC_FTRACE, CONFIG_UPROBES"));
     put("boot/config-6.1.0", std::string(for_the_module) + "CONFIG_SECCOMP_FILTER=y\n");
@@ -73,7 +75,8 @@ TEST_F(Examination, NamesOptionsAndWhatNeedsThem) {
 
 TEST_F(Examination, PrefersTheRunningKernelsOwnConfiguration) {
     gzFile file = gzopen((machine.root / "proc/config.gz").c_str(), "w");
-    gzputs(file, "CONFIG_MODULES=y\nCONFIG_PERF_EVENTS=y\nCONFIG_DYNAMIC_FTRACE=y\n");
+    gzputs(file,
+           "CONFIG_MODULES=y\nCONFIG_FSNOTIFY=y\nCONFIG_PERF_EVENTS=y\nCONFIG_DYNAMIC_FTRACE=y\n");
     gzclose(file);
     EXPECT_THAT(complaints(), ElementsAre("failure: the module needs CONFIG_UPROBES"));
 }

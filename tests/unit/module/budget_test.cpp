@@ -1,187 +1,177 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The budget and the allocator, against a list of blocks that is summed for each question.
+// The budget and the queue of unused things, against a list that is summed for each question.
 #include <algorithm>
-#include <cstring>
 #include <list>
 
-#include "shimmed.hpp"
+#include "seeded.hpp"
+
+extern "C" {
+#include "files/budget.h"
+#include "files/usage.h"
+}
 
 namespace sframe::test {
 namespace {
 
 constexpr std::size_t user_limit = 16 << 10;
 constexpr std::size_t total_limit = 48 << 10;
-constexpr std::size_t block_header = 32;
-constexpr std::size_t dead_share = 16;
+constexpr u32 num_users = 5;
 
-enum class Life { used, unused, retired, evicted };
-
-struct Block {
-    void* data;
-    u32 uid;
-    std::size_t bytes;
-    Life life;
+struct Thing {
+    sfu_usage usage{};
+    int refs = 1;
+    bool may_have_readers = true;
 };
 
-struct BudgetModel {
-    // Of one user, or with `own_only` false of all.
-    std::size_t sum(Life life, u32 uid, bool own_only) const {
+class Budget : public Seeded {
+protected:
+    void SetUp() override {
+        *shim_max_user_bytes = user_limit;
+        *shim_max_total_bytes = total_limit;
+    }
+
+    static std::size_t total_bytes() {
+        sframe_status status{};
+        sfu_budget_status(&status);
+        return status.bytes;
+    }
+
+    std::size_t sum(const auto& counts) const {
         std::size_t bytes = 0;
-        for (const Block& block : blocks) {
-            bytes += block.life == life && (!own_only || block.uid == uid) ? block.bytes : 0;
+        for (const Thing& thing : things) {
+            bytes += counts(thing) ? thing.usage.bytes : 0;
         }
         return bytes;
     }
 
-    std::size_t charged(u32 uid = 0, bool own_only = false) const {
-        return sum(Life::used, uid, own_only) + sum(Life::unused, uid, own_only) +
-               sum(Life::retired, uid, own_only);
-    }
-
-    sframe_error verdict(u32 uid, std::size_t bytes) const {
-        if (uid != 0 && charged(uid, true) + bytes > user_limit) {
+    sframe_error verdict(u32 uid, std::size_t bytes, bool only_used) const {
+        const auto counts = [&](const Thing& thing) { return !only_used || thing.refs != 0; };
+        const auto is_own = [&](const Thing& thing) {
+            return counts(thing) && thing.usage.owner == uid;
+        };
+        if (uid != 0 && sum(is_own) + bytes > user_limit) {
             return SFRAME_ERR_USER_LIMIT;
         }
-        return charged() + bytes > total_limit ? SFRAME_ERR_TOTAL_LIMIT : SFRAME_ERR_OK;
+        return sum(counts) + bytes > total_limit ? SFRAME_ERR_TOTAL_LIMIT : SFRAME_ERR_OK;
     }
 
-    void end_grace_period() {
-        blocks.remove_if([](const Block& block) { return block.life >= Life::retired; });
-    }
-
-    Block* evict(u32 uid, bool own_only) {
-        for (Block& block : blocks) {
-            if (block.life == Life::unused && (!own_only || block.uid == uid)) {
-                block.life = Life::evicted;
-                return &block;
-            }
+    void add() {
+        const u32 uid = below(num_users);
+        const std::size_t bytes = 1 + below(below(20) == 0 ? total_limit : 4096);
+        sfu_usage_collect();
+        if (verdict(uid, bytes, true) == SFRAME_ERR_OK) {
+            ASSERT_TRUE(sfu_budget_could_hold(uid, bytes));
         }
-        return nullptr;
-    }
-
-    sframe_error make_room(u32 uid, std::size_t bytes) {
-        const auto own = [&] { return verdict(uid, bytes) == SFRAME_ERR_USER_LIMIT; };
-        if (verdict(uid, bytes) != SFRAME_ERR_OK &&
-            (sum(Life::evicted, uid, false) > total_limit / dead_share ||
-             sum(Life::retired, uid, own()) > (own() ? user_limit : total_limit) / dead_share)) {
-            end_grace_period();
-        }
-        BudgetModel emptied = *this;
-        emptied.blocks.remove_if([](const Block& block) { return block.life == Life::unused; });
-        const bool could_fit = emptied.verdict(uid, bytes) == SFRAME_ERR_OK;
-        while (could_fit && verdict(uid, bytes) != SFRAME_ERR_OK && evict(uid, own())) {
-        }
-        return verdict(uid, bytes);
-    }
-
-    void reclaim(std::size_t bytes) {
-        const Block* block = nullptr;
-        for (std::size_t freed = 0; freed < bytes && (block = evict(0, false));) {
-            freed += block->bytes;
+        const sframe_error expected = verdict(uid, bytes, false);
+        ASSERT_EQ(sfu_budget_charge(uid, bytes), expected);
+        if (expected == SFRAME_ERR_OK) {
+            sfu_usage_init(&things.emplace_back().usage, uid, bytes);
         }
     }
 
-    std::list<Block> blocks;
-};
-
-class Budget : public Shimmed {
-protected:
-    void SetUp() override {
-        Shimmed::SetUp();
-        *shim_max_user_bytes = user_limit;
-        *shim_max_total_bytes = total_limit;
-        sfu_alloc_init([](u32 uid, sfu_shortage shortage) -> std::size_t {
-            const Block* block = evictable.evict(uid, shortage == SFU_USER_SHORT);
-            if (!block) {
-                return 0;
-            }
-            sfu_budget_add_unused(block->uid, -block->bytes);
-            sfu_free_evicted(block->data);
-            return block->bytes;
-        });
+    void use(Thing& thing) {
+        if (thing.refs != 0 && below(4) != 0) {
+            sfu_usage_put(&thing.usage);
+            thing.refs--;
+            thing.may_have_readers = true;
+        } else if (below(8) == 0) {
+            const u32 owner = thing.usage.owner;
+            sfu_usage_change(&thing.usage, 0, static_cast<sfu_worth>(below(SFU_NR_WORTHS)),
+                             thing.usage.bytes);
+            sfu_budget_move(owner, 0, thing.usage.bytes);
+        } else {
+            ASSERT_TRUE(sfu_usage_try_get(&thing.usage));
+            thing.refs++;
+        }
+        ASSERT_EQ(sfu_usage_is_used(&thing.usage), thing.refs != 0);
     }
 
-    void allocate() {
-        const u32 uid = below(5);
-        const std::size_t size = below(below(20) == 0 ? total_limit + 4096 : 4096);
-        const std::size_t bytes = kmalloc_size_roundup(block_header + size);
-        const std::uint64_t refusals = status().over_limit;
-        evictable = model;
-        sframe_error expected = model.make_room(uid, bytes);
-        const bool at_limit = expected != SFRAME_ERR_OK;
-        shim_out_of_memory = below(30) == 0;
-        if (!at_limit && shim_out_of_memory) {
-            expected = SFRAME_ERR_NO_MEMORY;
-            // A user's first charge needs an account, and fails before anything is allocated.
-            if (uid == 0 || model.charged(uid, true) != 0) {
-                model.reclaim(bytes);
-            }
-        }
-
-        sframe_error error = SFRAME_ERR_OK;
-        void* data = sfu_alloc(uid, size, &error);
-        ASSERT_EQ(error, expected);
-        ASSERT_EQ(data != nullptr, error == SFRAME_ERR_OK);
-        ASSERT_EQ(status().over_limit, refusals + at_limit);
-        if (data) {
-            std::memset(data, 0, size);
-            model.blocks.push_back({data, uid, bytes, Life::used});
-        }
-    }
-
-    void give_up_one() {
-        const auto block = std::next(model.blocks.begin(), below(model.blocks.size()));
-        if (block->life != Life::used) {
+    // It must take something if, and only if, some unused thing is eligible.
+    void expect_taken(sfu_usage* taken, const auto& is_eligible) {
+        const auto can_go = [&](const Thing& thing) {
+            return thing.refs == 0 && is_eligible(thing.usage);
+        };
+        ASSERT_EQ(taken != nullptr, std::ranges::any_of(things, can_go));
+        if (taken == nullptr) {
             return;
         }
-        const std::size_t how = below(4);
-        if (how == 0) {
-            sfu_free(block->data);
-            model.blocks.erase(block);
-        } else if (how == 1) {
-            sfu_free_retired(block->data);
-            block->life = Life::retired;
+        const auto thing =
+            std::ranges::find(things, taken, [](Thing& each) { return &each.usage; });
+        ASSERT_TRUE(can_go(*thing));
+        ASSERT_FALSE(sfu_usage_try_get(taken));
+        ASSERT_TRUE(sfu_usage_may_have_readers(taken) || !thing->may_have_readers);
+        sfu_budget_uncharge(taken->owner, taken->bytes);
+        things.erase(thing);
+    }
+
+    void evict() {
+        const u32 uid = below(num_users);
+        const auto worth = static_cast<sfu_worth>(below(SFU_NR_WORTHS));
+        sfu_usage_collect();
+        if (below(2) == 0) {
+            expect_taken(sfu_usage_take_oldest_of(uid),
+                         [&](const sfu_usage& usage) { return usage.owner == uid; });
         } else {
-            sfu_budget_add_unused(block->uid, block->bytes);
-            block->life = Life::unused;
+            expect_taken(sfu_usage_take_oldest(worth),
+                         [&](const sfu_usage& usage) { return usage.worth <= worth; });
         }
     }
 
-    // What the allocator's evictor works on, so that the model is not told what it did.
-    static inline BudgetModel evictable;
-    BudgetModel model;
+    void TearDown() override {
+        for (Thing& thing : things) {
+            for (; thing.refs != 0; thing.refs--) {
+                sfu_usage_put(&thing.usage);
+            }
+        }
+        sfu_usage_collect();
+        while (const sfu_usage* usage = sfu_usage_take_oldest(SFU_KEPT)) {
+            sfu_budget_uncharge(usage->owner, usage->bytes);
+        }
+        EXPECT_EQ(total_bytes(), 0);
+        EXPECT_EQ(sfu_usage_reclaimable_bytes(), 0);
+        Seeded::TearDown();
+    }
+
+    std::list<Thing> things;
 };
 
 TEST_P(Budget, AgreesWithTheModel) {
-    for (int step = 0; step < 3000; step++) {
-        if (below(50) == 0) {
-            rcu_barrier();
-            model.end_grace_period();
-        } else if (model.blocks.empty() || below(3) == 0) {
-            ASSERT_NO_FATAL_FAILURE(allocate()) << "step " << step;
+    for (int step = 0; step < 5000; step++) {
+        const std::size_t choice = below(20);
+        if (choice == 0) {
+            synchronize_rcu();
+            std::ranges::for_each(things, [](Thing& thing) { thing.may_have_readers = false; });
+        } else if (choice < 5 || things.empty()) {
+            add();
+        } else if (choice < 8) {
+            evict();
         } else {
-            give_up_one();
+            use(*std::next(things.begin(), below(things.size())));
         }
-        ASSERT_EQ(status().bytes, model.charged()) << "step " << step;
-        ASSERT_LE(status().bytes, total_limit);
+        ASSERT_FALSE(HasFatalFailure()) << "step " << step;
+        ASSERT_EQ(total_bytes(), sum([](const Thing&) { return true; })) << "step " << step;
     }
-    for (const Block& block : model.blocks) {
-        if (block.life == Life::unused) {
-            sfu_budget_add_unused(block.uid, -block.bytes);
-        }
-        if (block.life < Life::retired) {
-            sfu_free(block.data);
-        }
+}
+
+TEST_P(Budget, WhatIsUsedAgainOutlastsWhatIsNot) {
+    for (int i = 0; i < 2; i++) {
+        ASSERT_EQ(sfu_budget_charge(0, 1), SFRAME_ERR_OK);
+        sfu_usage_init(&things.emplace_back(Thing{.refs = 0}).usage, 0, 1);
+        EXPECT_TRUE(sfu_usage_put(&things.back().usage));
     }
+    sfu_usage_collect();
+    sfu_usage_try_get(&things.front().usage);
+    EXPECT_FALSE(sfu_usage_put(&things.front().usage)) << "a second run must need no worker";
+    EXPECT_EQ(sfu_usage_take_oldest(SFU_CACHED), &things.back().usage);
+    sfu_budget_uncharge(0, 1);
 }
 
 TEST_P(Budget, NoSizeWrapsAround) {
     const u32 uid = below(2);
-    sframe_error error = SFRAME_ERR_OK;
-    void* held = sfu_alloc(uid, 1, &error);
-    EXPECT_EQ(sfu_alloc(uid, SIZE_MAX - below(128), &error), nullptr);
-    EXPECT_EQ(error, uid ? SFRAME_ERR_USER_LIMIT : SFRAME_ERR_TOTAL_LIMIT);
-    sfu_free(held);
+    ASSERT_EQ(sfu_budget_charge(uid, 200), SFRAME_ERR_OK);
+    EXPECT_EQ(sfu_budget_charge(uid, SIZE_MAX - below(128)),
+              uid ? SFRAME_ERR_USER_LIMIT : SFRAME_ERR_TOTAL_LIMIT);
+    sfu_budget_uncharge(uid, 200);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, Budget, testing::Range(0, 6));

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Fails, and names them, if files of the module depend on each other by includes
-# or by symbols, directly or through others. x.c and x.h count as one.
+# or by symbols, directly or through others. x.c and x.h count as one. It also fails
+# if a folder uses one that is above it: control uses mm, which uses files, which uses core.
 #
 #   no-cycles.sh MODULE_DIRECTORY
 set -euo pipefail
@@ -57,3 +58,10 @@ by_include=$(includes)
 by_symbol=$(symbols)
 [ -n "$by_include" ] && [ -n "$by_symbol" ] || exit 1
 printf '%s\n' "$by_include" "$by_symbol" | sort -u | tsort >/dev/null
+printf '%s\n' "$by_include" "$by_symbol" | awk '
+	function level(unit) {
+		sub(/\/.*/, "", unit)
+		return index(" core files mm control ", " " unit " ")
+	}
+	level($1) && level($2) > level($1) { print $1, "uses", $2; failed = 1 }
+	END { exit failed }'

@@ -46,11 +46,11 @@ TEST(Status, TableIsNotBlamedForStacksFromBeforeIt) {
     Status status = example();
     sframe_file_info& major = status.files[2];
     major.source = SFRAME_SOURCE_SUPPLIED;
-    major.incomplete_before = 880;
+    major.incomplete = 20;
     EXPECT_THAT(status_text(status), ContainsRegex("100 +1.0% +/lib/minor.so.* 20 +0.2% +/lib/major"
                                                    ".* 880 +8.8% +files that have been given"));
     const auto json = nlohmann::json::parse(status_json(status))["files"][2];
-    EXPECT_EQ(json["incomplete_stacks"], 900);
+    EXPECT_EQ(json["incomplete_stacks"], 20);
     EXPECT_EQ(json["table"]["incomplete_stacks"], 20);
 }
 
@@ -58,6 +58,21 @@ TEST(Status, OnlyAFileWithATableCanBeRefused) {
     EXPECT_THAT(status_text(example()),
                 testing::EndsWith("Refused:\n  /bin/broken: unknown format version at offset 0x2 "
                                   "[header-version]\n"));
+}
+
+TEST(Status, ThousandsOfFailuresTakeAFewLines) {
+    Status status = example();
+    status.module.given_up[SFRAME_GIVEN_UP_GONE] = 1377;
+    status.module.given_up[SFRAME_GIVEN_UP_EVICTED] = 3;
+    for (int i = 0; i < 1377; i++) {
+        add_file(status, "/bin/brief", SFRAME_ERR_NO_SEGMENT).supply_error = SFRAME_ERR_GONE;
+    }
+    const std::string text = status_text(status);
+    EXPECT_LT(std::ranges::count(text, '\n'), 50);
+    EXPECT_THAT(text, ContainsRegex("1377 files: deleted.*3 files: evicted.*and 1358 more"));
+    const auto json = nlohmann::json::parse(status_json(status));
+    EXPECT_EQ(json["given_up"], 1380);
+    EXPECT_EQ(json["given_up_causes"]["evicted"], 3);
 }
 
 TEST(Status, NearlyAllIsNotShownAsAll) {
@@ -90,8 +105,7 @@ TEST(Status, IntervalHasOnlyWhatWasGained) {
     after.module.ends[SFRAME_END_NO_RULE] += 30;
     after.module.tables = 7;
     // It cut 4 more, got a table, and then cut 6.
-    after.files[2].incomplete += 10;
-    after.files[2].incomplete_before = 904;
+    after.files[2].incomplete = 6;
     after.files[2].source = SFRAME_SOURCE_SUPPLIED;
     add_file(after, "/lib/new.so", SFRAME_ERR_NO_SEGMENT).incomplete = 20;
 
@@ -100,7 +114,7 @@ TEST(Status, IntervalHasOnlyWhatWasGained) {
     EXPECT_EQ(json["stacks"], nlohmann::json({{"exact", 0}, {"guessed", 0}, {"cut", 30}}));
     EXPECT_EQ(json["tables"], 7);
     EXPECT_EQ(json["files"][1]["incomplete_stacks"], 0);
-    EXPECT_EQ(json["files"][2]["incomplete_stacks"], 10);
+    EXPECT_EQ(json["files"][2]["incomplete_stacks"], 6);
     EXPECT_EQ(json["files"][2]["table"]["incomplete_stacks"], 6);
     EXPECT_EQ(json["files"][4]["incomplete_stacks"], 20);
 }
@@ -134,15 +148,13 @@ TEST(Status, Json) {
     EXPECT_EQ(json["files"][3]["error"]["offset"], 2);
 }
 
-TEST(Status, HostilePathsAndNewerCodesStayText) {
+TEST(Status, HostilePathsAndUnknownCodesStayText) {
     Status status = example();
     add_file(status, "\x1b[2J\n\xff" + std::string(SFRAME_PATH_BYTES, 'x'), 999).incomplete = 1;
-    status.module.ends[SFRAME_NR_ENDS] = 5;
     EXPECT_THAT(status_text(status), HasSubstr("\\x1b[2J\\x0a\\xffxxx"));
     EXPECT_THAT(status_text(status), Not(HasSubstr("\x1b")));
     const auto json = nlohmann::json::parse(status_json(status));
     EXPECT_EQ(json["files"][4]["error"]["id"], "unknown");
-    EXPECT_EQ(json["ends"]["unknown"], 5);
 }
 
 }  // namespace

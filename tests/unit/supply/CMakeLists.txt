@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 sframe_native_test(supply_test
-  SOURCES needs_test.cpp supply_test.cpp
+  SOURCES backlog_test.cpp moved_text_test.cpp needs_test.cpp supply_test.cpp
   LIBRARIES sframe_supply sframe_gen)
 add_dependencies(supply_test debug_frame_test)
 target_compile_definitions(supply_test PRIVATE

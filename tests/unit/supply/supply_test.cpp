@@ -132,10 +132,6 @@ TEST(Child, GivesTheSameTableAsThisProcess) {
     EXPECT_FALSE(table.own_table_is_enough);
 }
 
-TEST(Child, ReadsTheVdso) {
-    EXPECT_GT(generate_in_child(the_vdso).functions, 0);
-}
-
 TEST(Child, ListsWhatAFileNeeds) {
     const DynamicInfo info = read_dynamic_in_child(File::open("/proc/self/exe").fd());
     EXPECT_THAT(info.interpreter, HasSubstr("ld-linux"));

@@ -2,6 +2,9 @@
 #include "core/core.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
 #include <random>
 
 #include "base/huge_pages.hpp"
@@ -9,9 +12,19 @@
 namespace sframe {
 namespace {
 
-std::uint64_t process_seed() {
-    static const std::uint64_t seed = std::random_device{}();
-    return seed;
+// A sum of the words, each times a secret factor. Whatever two rules a file has, their hashes are
+// unlikely to be equal.
+u64 hash_rule(sframe_env* /*unused*/, const void* data, std::size_t size) {
+    using Words = std::array<std::uint32_t, sizeof(sframe_rule) / sizeof(std::uint32_t)>;
+    static_assert(sizeof(Words) == sizeof(sframe_rule));
+    static const auto factors = [] {
+        std::array<std::uint64_t, std::tuple_size_v<Words>> secret{};
+        std::ranges::generate(secret, std::mt19937_64(std::random_device{}()));
+        return secret;
+    }();
+    Words words{};
+    std::memcpy(words.data(), data, std::min(size, sizeof(words)));
+    return std::inner_product(words.begin(), words.end(), factors.begin(), u64{0}) >> 32;
 }
 
 struct HeapEnv : sframe_env {
@@ -27,7 +40,7 @@ struct HeapEnv : sframe_env {
             static_cast<HeapEnv*>(env)->verdict->bad_functions.push_back({*fn, *refusal});
         };
         max_bytes = limit;
-        hash_seed = process_seed();
+        hash = hash_rule;
     }
 
     Verdict* verdict;

@@ -83,8 +83,9 @@ Diagnosis examine_options(const Machine& machine) {
         return fmt::format("{}", fmt::join(absent, ", "));
     };
     const std::string cure = "Boot a kernel that has it, as the distributions' own do.";
-    if (const std::string names = lacking(
-            {"CONFIG_MODULES", "CONFIG_PERF_EVENTS", "CONFIG_DYNAMIC_FTRACE", "CONFIG_UPROBES"});
+    if (const std::string names =
+            lacking({"CONFIG_MODULES", "CONFIG_PERF_EVENTS", "CONFIG_DYNAMIC_FTRACE",
+                     "CONFIG_UPROBES", "CONFIG_FSNOTIFY"});
         !names.empty()) {
         return {Health::failure, "options", "the module needs " + names, cure};
     }

@@ -2,16 +2,15 @@
 #include "profile/tracker.hpp"
 
 #include <fcntl.h>
-#include <sys/sysmacros.h>
 
 #include <chrono>
 #include <csignal>
 #include <fstream>
-#include <sstream>
 
 #include <fmt/core.h>
 
 #include "base/locate.hpp"
+#include "base/proc_maps.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -32,21 +31,13 @@ pid_t own_pid_of(pid_t pid) {
 }  // namespace
 
 void Tracker::add_process(pid_t pid) {
-    std::ifstream maps(fmt::format("/proc/{}/maps", pid));
-    for (std::string line; std::getline(maps, line);) {
-        std::istringstream fields(line);
-        Mapping mapping;
-        FileId id;
-        std::string permissions;
-        unsigned major = 0;
-        unsigned minor = 0;
-        char separator = 0;
-        fields >> std::hex >> mapping.start >> separator >> mapping.end >> permissions >>
-            mapping.offset >> major >> separator >> minor >> std::dec >> id.inode;
-        std::getline(fields >> std::ws, id.path);
-        id.device = makedev(major, minor);
-        if (permissions.find('x') != std::string::npos && id.path != "[vsyscall]") {
-            add_mapping(0, pid, mapping, id);
+    for (const Vma& vma : vmas_of(pid)) {
+        if (vma.permissions.find('x') != std::string::npos && vma.path != "[vsyscall]") {
+            FileId id;
+            id.path = vma.path;
+            id.device = vma.device;
+            id.inode = vma.inode;
+            add_mapping(0, pid, {vma.start, vma.end, vma.offset, {}}, id);
         }
     }
 }

@@ -3,6 +3,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <thread>
 
@@ -14,6 +16,7 @@ namespace {
 
 constexpr auto settle_time = std::chrono::milliseconds(20);
 constexpr int max_settle_tries = 150;
+constexpr int max_scan_tries = 250;
 
 // The module knows files by their mappings. This one is never touched.
 class ExecutableMapping {
@@ -34,23 +37,48 @@ private:
     void* address_;
 };
 
-Outcome answer_now(const Device& device, const Request& request, const std::string& name) {
-    const auto generate = [&] { return generate_in_child(input_for(request)); };
-    return answer(device, request, name, generate).outcome;
+StandIn open_own(const Device& device, const void* address) {
+    std::optional<StandIn> stand_in =
+        device.open_at(getpid(), reinterpret_cast<std::uintptr_t>(address));
+    if (!stand_in) {
+        throw DeviceError("the module cannot read it");
+    }
+    return std::move(*stand_in);
 }
 
-// A table for a file that was written a moment ago would serve this one mapping only.
+Outcome answer_now(const Device& device, const StandIn& stand_in, const std::string& name) {
+    constexpr std::array<uid_t, 1> root{0};
+    const auto generate = [&] { return generate_in_child(stand_in.fd.get()); };
+    Outcome outcome = answer(device, stand_in, generate, root, SFRAME_ANSWER_KEEP).outcome;
+    outcome.path = name;
+    return outcome;
+}
+
+// A table for a file that was written a moment ago would not outlast its next mapping.
 Outcome supply_file(const Device& device, const File& file) {
     for (int tries = 0; tries < max_settle_tries; tries++) {
         const ExecutableMapping mapping(file);
-        const Request request = device.request_at(mapping.address());
-        if (!request.has(SFRAME_REQUEST_FRESH)) {
-            return answer_now(device, request, file.name());
+        const StandIn stand_in = open_own(device, mapping.address());
+        if ((stand_in.file.flags & SFRAME_FILE_FRESH) == 0) {
+            return answer_now(device, stand_in, file.name());
         }
-        device.supply(request);
         std::this_thread::sleep_for(settle_time);
     }
     throw FileError(file.name(), "is still being written");
+}
+
+// A process that mapped a file before a chmod or a touch has the earlier version listed.
+void update_running_processes(const Device& device) {
+    const auto is_left_out = [](const sframe_file_info& file) {
+        return (file.flags & SFRAME_FILE_SUPERSEDED) != 0 && file.source != SFRAME_SOURCE_SUPPLIED;
+    };
+    if (std::ranges::none_of(device.files(), is_left_out)) {
+        return;
+    }
+    device.scan();
+    for (int tries = 0; tries < max_scan_tries && device.status().pending_updates != 0; tries++) {
+        std::this_thread::sleep_for(settle_time);
+    }
 }
 
 void supply_vdso(const Device& device, const Reporter& report) {
@@ -60,7 +88,7 @@ void supply_vdso(const Device& device, const Reporter& report) {
         return;
     }
     try {
-        report(answer_now(device, device.request_at(vdso), name));
+        report(answer_now(device, open_own(device, vdso), name));
     } catch (const FileError& error) {
         report({name, Result::failed, error.cause()});
     } catch (const std::runtime_error& error) {
@@ -77,6 +105,7 @@ void add(const Device& device, const std::vector<std::string>& paths, const Repo
         paths, ld_library_path != nullptr ? ld_library_path : "",
         [&](const File& file) { report(supply_file(device, file)); }, report);
     supply_vdso(device, report);
+    update_running_processes(device);
 }
 
 }  // namespace sframe::supply

@@ -7,8 +7,8 @@ namespace sframe::supply {
 namespace {
 
 // Fills in the outcome that is expected, and returns the table to supply, which can be empty.
-GeneratedTable prepare(const Request& request, const Generator& generate, Outcome& outcome) {
-    if (!needs_parser(request)) {
+GeneratedTable prepare(const StandIn& stand_in, const Generator& generate, Outcome& outcome) {
+    if (!needs_parser(stand_in)) {
         outcome.result = Result::supplied_before;
         outcome.detail = "has a supplied table already";
         return {};
@@ -19,7 +19,7 @@ GeneratedTable prepare(const Request& request, const Generator& generate, Outcom
         outcome.detail = "has no unwind data; frame pointers are used";
         return {};
     }
-    if (table.own_table_is_enough && request.header.error == SFRAME_ERR_OK) {
+    if (table.own_table_is_enough && stand_in.file.source == SFRAME_SOURCE_FILE) {
         outcome.result = Result::own_table_kept;
         outcome.detail = "its own table is complete and right";
         return {};
@@ -31,36 +31,41 @@ GeneratedTable prepare(const Request& request, const Generator& generate, Outcom
 
 }  // namespace
 
-Answer answer(const Device& device, const Request& request, std::string path,
-              const Generator& generate, bool can_retry) {
-    Answer result{{std::move(path), Result::failed, {}}};
-    const auto fail = [&](std::string why) {
+Answer answer(const Device& device, const StandIn& stand_in, const Generator& generate,
+              std::span<const uid_t> payers, std::uint32_t flags) {
+    Answer result{{path_of(stand_in.file), Result::failed, {}}};
+    const auto fail = [&](sframe_error error, std::string why) {
+        result.error = error;
         result.outcome.result = Result::failed;
         result.outcome.detail = std::move(why);
     };
 
     GeneratedTable table;
-    sframe_supply supply{};
     try {
-        table = prepare(request, generate, result.outcome);
+        table = prepare(stand_in, generate, result.outcome);
     } catch (const ChildError& error) {
-        fail(error.what());
-        supply.failure = error.code();
+        fail(error.code(), error.what());
     }
-    supply.data = reinterpret_cast<std::uintptr_t>(table.section.data());
-    supply.size = table.section.size();
-    supply.address = table.address;
-    supply.flags = can_retry ? SFRAME_SUPPLY_RETRY : 0;
+    sframe_answer sent{};
+    sent.flags = flags;
+    sent.error = result.error;
+    sent.data = reinterpret_cast<std::uintptr_t>(table.section.data());
+    sent.size = table.section.size();
+    sent.address = table.address;
     try {
-        const sframe_supply reply = device.supply(request, supply);
-        result.is_open = (reply.flags & SFRAME_SUPPLY_RETRY) != 0;
+        auto verdict = SFRAME_ERR_USER_LIMIT;
+        for (; verdict == SFRAME_ERR_USER_LIMIT && !payers.empty(); payers = payers.subspan(1)) {
+            sent.payer = payers.front();
+            verdict = static_cast<sframe_error>(device.answer(stand_in, sent).error);
+        }
         // The module knows better why a read failed.
-        if (reply.error != supply.failure) {
-            fail(fmt::format("{}{}", supply.size != 0 ? "the module refused the table: " : "",
-                             error_name(reply.error).text));
+        if (verdict != result.error) {
+            fail(verdict,
+                 fmt::format("{}{}", sent.size != 0 ? "the module refused the table: " : "",
+                             error_name(verdict).text));
         }
     } catch (const DeviceError& error) {
-        fail(error.what());
+        fail(SFRAME_ERR_NO_MEMORY, error.what());
     }
     return result;
 }

@@ -14,8 +14,7 @@ namespace sframe::supply {
 namespace {
 
 constexpr std::string_view child_flag = "--confined-child";
-constexpr std::string_view file_table_job = "table";
-constexpr std::string_view vdso_table_job = "vdso";
+constexpr std::string_view table_job = "table";
 constexpr std::string_view dynamic_job = "dynamic";
 constexpr std::string_view empty_job = "nothing";
 
@@ -65,8 +64,7 @@ void do_job(std::string_view job, std::uint64_t working_memory) {
         return restrict_system_calls();
     }
     // This only asks for the size. Nothing is read until the child is confined.
-    const File file =
-        job == vdso_table_job ? own_vdso() : File::from_seekable(Fd(STDIN_FILENO), "input");
+    const File file = File::from_seekable(Fd(STDIN_FILENO), "input");
     drop_privileges(file.size(), working_memory);
     restrict_system_calls();
 
@@ -101,8 +99,7 @@ void check_confinement() {
 }
 
 std::unique_ptr<Child> start_generating(int file, std::uint64_t working_memory) {
-    const std::string_view job = file == the_vdso ? vdso_table_job : file_table_job;
-    return std::make_unique<Child>(arguments_for(job, working_memory), file,
+    return std::make_unique<Child>(arguments_for(table_job, working_memory), file,
                                    std::min(max_table_reply, working_memory));
 }
 

@@ -11,8 +11,6 @@
 
 namespace sframe::supply {
 
-inline constexpr int the_vdso = -1;
-
 struct GeneratedTable {
     std::uint64_t address = 0;
     std::uint64_t functions = 0;
@@ -20,7 +18,7 @@ struct GeneratedTable {
     std::string section;
 };
 
-// `file` is an open file, a stand-in from the module, or the_vdso. These throw ChildError.
+// `file` is an open file, or a stand-in from the module. These throw ChildError.
 std::unique_ptr<Child> start_generating(int file, std::uint64_t working_memory);
 GeneratedTable table_from(std::string reply);
 GeneratedTable generate_in_child(int file);

@@ -6,7 +6,13 @@
 
 #include <cerrno>
 #include <cstring>
+#include <set>
+#include <span>
 #include <system_error>
+
+#include <fmt/core.h>
+
+#include <sframe/version.h>
 
 namespace sframe {
 namespace {
@@ -31,11 +37,6 @@ std::string explain_open_failure(int error) {
     }
 }
 
-Request adopt(const sframe_request& header) {
-    const bool has_file = (header.flags & SFRAME_REQUEST_VDSO) == 0;
-    return {header, Fd(has_file ? header.fd : -1)};
-}
-
 }  // namespace
 
 std::string path_of(const sframe_file_info& file) {
@@ -47,7 +48,22 @@ Device Device::open() {
     if (!fd) {
         throw DeviceError(explain_open_failure(errno));
     }
-    return Device(std::move(fd));
+    Device device(std::move(fd));
+    device.require_same_version();
+    return device;
+}
+
+void Device::require_same_version() const {
+    sframe_version version{"older than 0.2.0"};
+    call(SFRAME_IOC_VERSION, &version, "read the module's version", ENOTTY);
+    const std::string_view loaded(version.text, strnlen(version.text, sizeof(version.text)));
+    if (loaded != SFRAME_UNWIND_VERSION) {
+        throw DeviceError(fmt::format(
+            "the loaded module is {} and sframectl is {}, but they must be the same; install one "
+            "version of both, stop the daemon, and run 'rmmod sframe_unwind && modprobe "
+            "sframe_unwind'",
+            loaded, SFRAME_UNWIND_VERSION));
+    }
 }
 
 bool Device::call(unsigned long command, void* argument, const char* action,
@@ -59,10 +75,7 @@ bool Device::call(unsigned long command, void* argument, const char* action,
     if (error == expected_error) {
         return false;
     }
-    const std::string cause = error == ENOTTY
-                                  ? "the loaded module is older than sframectl; load the new one"
-                                  : error_text(error);
-    throw DeviceError(std::string("cannot ") + action + ": " + cause);
+    throw DeviceError(fmt::format("cannot {}: {}", action, error_text(error)));
 }
 
 sframe_status Device::status() const {
@@ -93,36 +106,71 @@ std::optional<sframe_file_info> Device::file(std::uint64_t id) const {
     return info && info->id == id ? info : std::nullopt;
 }
 
+void Device::scan() const {
+    call(SFRAME_IOC_SCAN, nullptr, "have the processes read again");
+}
+
 void Device::attach() const {
-    // A module that knows this call refuses it to all but the daemon.
-    sframe_request none{};
-    call(SFRAME_IOC_NEXT_LOAN, &none, "serve tables", EINVAL);
     if (!call(SFRAME_IOC_ATTACH, nullptr, "attach to the module", EBUSY)) {
         throw DeviceError("another process is serving tables already");
     }
 }
 
-std::optional<Request> Device::next_request() const {
-    sframe_request header{};
-    if (!call(SFRAME_IOC_NEXT_LOAN, &header, "take a request", EAGAIN)) {
+std::optional<sframe_file_info> Device::next_news() const {
+    sframe_file_info info{};
+    if (!call(SFRAME_IOC_NEXT_NEWS, &info, "list the pending files", ENOENT)) {
         return std::nullopt;
     }
-    return adopt(header);
+    return info;
 }
 
-Request Device::request_at(const void* address) const {
-    sframe_request header{};
-    header.address = reinterpret_cast<std::uintptr_t>(address);
-    if (!call(SFRAME_IOC_REQUEST_AT, &header, "offer it to the module", ENOENT)) {
-        throw DeviceError("the module does not track it: it may be over a memory limit");
+std::optional<StandIn> Device::open_stand_in(unsigned long command, sframe_open& open) const {
+    if (!call(command, &open, "open the file through the module", ENOENT)) {
+        return std::nullopt;
     }
-    return adopt(header);
+    StandIn stand_in{Fd(open.fd), open.file, {}};
+    for (const auto& segment : std::span(open.segments).first(open.num_segments)) {
+        stand_in.code.push_back({segment.offset, segment.size});
+    }
+    return stand_in;
 }
 
-sframe_supply Device::supply(const Request& request, sframe_supply answer) const {
-    answer.cookie = request.header.cookie;
-    call(SFRAME_IOC_SUPPLY, &answer, "hand the table to the module");
+std::optional<StandIn> Device::open_pending(std::uint64_t id) const {
+    sframe_open open{};
+    open.file.id = id;
+    return open_stand_in(SFRAME_IOC_OPEN_PENDING, open);
+}
+
+std::optional<StandIn> Device::open_at(pid_t pid, std::uint64_t address) const {
+    sframe_open open{};
+    open.pid = pid;
+    open.address = address;
+    return open_stand_in(SFRAME_IOC_OPEN_AT, open);
+}
+
+sframe_answer Device::answer(const StandIn& stand_in, sframe_answer answer) const {
+    answer.fd = stand_in.fd.get();
+    call(SFRAME_IOC_ANSWER, &answer, "hand the table to the module");
     return answer;
+}
+
+void Device::drop(std::uint64_t id, bool is_final) const {
+    sframe_drop drop{id, is_final ? 1U : 0U};
+    call(SFRAME_IOC_DROP, &drop, "give up on a file");
+}
+
+std::vector<pid_t> Device::take_sampled() const {
+    // A process that is sampled often enough would come up again and again.
+    std::set<pid_t> pids;
+    sframe_sampled sampled{};
+    while (call(SFRAME_IOC_NEXT_SAMPLED, &sampled, "list the sampled processes", ENOENT)) {
+        sampled.cursor += pids.insert(sampled.pid).second ? 0 : 1;
+    }
+    return {pids.begin(), pids.end()};
+}
+
+bool Device::set_copy(sframe_copy copy) const {
+    return call(SFRAME_IOC_SET_COPY, &copy, "list a copy of a file's code", ENOENT);
 }
 
 }  // namespace sframe

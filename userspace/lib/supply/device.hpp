@@ -18,12 +18,17 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-// A file that wants a table.
-struct Request {
-    sframe_request header{};
-    Fd file;  // none for the vDSO
+// Bytes of a file.
+struct Extent {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+};
 
-    bool has(std::uint32_t flag) const { return (header.flags & flag) != 0; }
+// A descriptor through which a known file is read, and what the module knew of it at the open.
+struct StandIn {
+    Fd fd;
+    sframe_file_info file{};
+    std::vector<Extent> code;
 };
 
 // The path as first mapped. It is untrusted text.
@@ -32,26 +37,39 @@ std::string path_of(const sframe_file_info& file);
 // Every call can throw DeviceError.
 class Device {
 public:
+    // Refuses a module of another version.
     static Device open();
-    explicit Device(Fd fd) : fd_(std::move(fd)) {}
 
     int fd() const { return fd_.get(); }
 
     sframe_status status() const;
     std::vector<sframe_file_info> files() const;
     std::optional<sframe_file_info> file(std::uint64_t id) const;
+    // Has the module read every process again. It does not wait for that.
+    void scan() const;
 
     // Becomes the daemon, until every copy of the descriptor is closed.
     void attach() const;
-    // Empty if none is queued. Its file is a stand-in. An error concerns only that file.
-    std::optional<Request> next_request() const;
-    // For what this process has mapped executable at `address`.
-    Request request_at(const void* address) const;
-    // Answers a request, and returns the verdict. No table leaves the file with what it has.
-    sframe_supply supply(const Request& request, sframe_supply answer = {}) const;
+    std::optional<sframe_file_info> next_news() const;
+    // Empty if the file is not pending.
+    std::optional<StandIn> open_pending(std::uint64_t id) const;
+    // Empty if no ELF file is there.
+    std::optional<StandIn> open_at(pid_t pid, std::uint64_t address) const;
+    // Returns the verdict.
+    sframe_answer answer(const StandIn& stand_in, sframe_answer answer) const;
+    void drop(std::uint64_t id, bool is_final) const;
+
+    // Those that have had an inexact stack since the last call.
+    std::vector<pid_t> take_sampled() const;
+    // False if the range no longer holds anonymous code that cannot be written.
+    bool set_copy(sframe_copy copy) const;
 
 private:
+    explicit Device(Fd fd) : fd_(std::move(fd)) {}
+
+    void require_same_version() const;
     std::optional<sframe_file_info> first_file_from(std::uint64_t id) const;
+    std::optional<StandIn> open_stand_in(unsigned long command, sframe_open& open) const;
     // False if it fails with `expected_error`.
     bool call(unsigned long command, void* argument, const char* action,
               int expected_error = 0) const;

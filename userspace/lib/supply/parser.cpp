@@ -26,9 +26,9 @@ constexpr auto max_lifetime = 10min;
 // A file system that answers in drops keeps a parser busy for less than one part in this many.
 constexpr int idle_ratio = 50;
 
-bool is_being_read(const Request& request) {
-    pollfd stand_in{request.file.get(), POLLIN, 0};
-    return request.file && poll(&stand_in, 1, 0) == 0;
+bool is_being_read(const StandIn& stand_in) {
+    pollfd polled{stand_in.fd.get(), POLLIN, 0};
+    return poll(&polled, 1, 0) == 0;
 }
 
 }  // namespace
@@ -43,12 +43,11 @@ Resources Resources::of_this_machine() {
             std::clamp(ram / share_of_ram, min_budget, max_working_memory)};
 }
 
-std::uint64_t Resources::memory_for(const Request& request) const {
-    const std::uint64_t size = std::max<off_t>(lseek(request.file.get(), 0, SEEK_END), 0);
-    return std::min(memory, base_memory + memory_per_file_byte * std::min(size, memory));
+std::uint64_t Resources::memory_for(std::uint64_t file_size) const {
+    return std::min(memory, base_memory + memory_per_file_byte * std::min(file_size, memory));
 }
 
-void Progress::check(const Child& child, const Request& request) {
+void Progress::check(const Child& child, const StandIn& stand_in) {
     const Clock::duration elapsed = Clock::now() - checked_;
     if (elapsed < interval) {
         return;
@@ -57,7 +56,7 @@ void Progress::check(const Child& child, const Request& request) {
     // The daemon itself may have been stopped, and know nothing of that time.
     const Clock::duration seen = std::min<Clock::duration>(elapsed, 2 * interval);
     checked_ += elapsed;
-    if ((cpu_time_ - before) * idle_ratio < elapsed && is_being_read(request)) {
+    if ((cpu_time_ - before) * idle_ratio < elapsed && is_being_read(stand_in)) {
         waiting_ += seen;
         waited_ += seen;
     } else {

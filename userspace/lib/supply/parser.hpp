@@ -1,28 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One request's way through the daemon, and the child that is working on it.
+// A child that is making a table for the daemon, and what such children may use.
 #pragma once
 
 #include "supply/answer.hpp"
+#include "supply/backlog.hpp"
 
 namespace sframe::supply {
-
-using Clock = std::chrono::steady_clock;
-
-struct Job {
-    Request request;
-    std::string path;
-    uid_t user = 0;            // who first mapped it
-    std::uint64_t memory = 0;  // what its parser may allocate
-    unsigned failures = 0;
-    Clock::time_point retry_at;
-};
 
 // What all parsers together may use.
 struct Resources {
     static Resources of_this_machine();
 
     // Enough for nearly any file of this size. One that needs more is tried again with all.
-    std::uint64_t memory_for(const Request& request) const;
+    std::uint64_t memory_for(std::uint64_t file_size) const;
 
     std::size_t parsers;
     std::uint64_t memory;
@@ -34,7 +24,7 @@ public:
     static constexpr std::chrono::milliseconds interval{250};
 
     // It looks only if `interval` has passed since it last did.
-    void check(const Child& child, const Request& request);
+    void check(const Child& child, const StandIn& stand_in);
 
     // It should give its place to a file that waits.
     bool is_stuck() const;
@@ -50,7 +40,8 @@ private:
 };
 
 struct Parser {
-    Job job;
+    StandIn stand_in;
+    std::uint64_t memory = 0;  // what it may allocate
     std::unique_ptr<Child> child;
     Progress progress;
 };

@@ -2,12 +2,12 @@
 // The daemon's loop. Only its children read files, so nothing here waits for a file system.
 #include <malloc.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <list>
-#include <system_error>
 
+#include "supply/event.hpp"
+#include "supply/looker.hpp"
 #include "supply/parser.hpp"
 
 namespace sframe::supply {
@@ -15,24 +15,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto first_delay = 250ms;  // it doubles with each failure
-constexpr unsigned max_failures = 9;
-constexpr std::size_t max_retries = 256;
-// Processes are short for all files alike, and a loan lasts only a few seconds.
-constexpr auto max_pause = 500ms;
+// After a parser could not be started, none is tried for so long.
+constexpr auto pause_time = 500ms;
+// Programs can make news faster than it is read, and must not keep the daemon from its parsers.
+constexpr int max_news_at_once = 256;
+// Asking the module about each waiting file takes at most one part in this many of the time.
+constexpr int refresh_share = 20;
 constexpr std::size_t max_dying = 64;
 constexpr int max_dying_for_a_user = 8;
 constexpr auto time_to_die = 2s;
 constexpr int forever = -1;
-constexpr const char* unknown_path = "(unknown file)";
-
-Fd make_event() {
-    Fd event(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (!event) {
-        throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
-    }
-    return event;
-}
 
 int milliseconds_until(Clock::time_point time) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(time - Clock::now());
@@ -49,8 +41,7 @@ public:
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;
 
-    // Requests stay open, so that the module asks the next daemon again. A parser holds the
-    // module, so those that can exit are waited for.
+    // A parser holds the module, so those that can exit are waited for.
     ~Server() {
         for (Parser& parser : parsers_) {
             dismiss(parser);
@@ -68,15 +59,23 @@ public:
     void run(const std::stop_token& stop) {
         const std::stop_callback on_stop(stop, [&] { eventfd_write(stop_.get(), 1); });
         while (!stop.stop_requested()) {
+            read_news();
+            refresh_backlog();
             check_progress();
-            start_one();
-            if (parsers_.empty()) {
+            const bool has_more_to_start = start_one();
+            scan_if_due();
+            if (parsers_.empty() && !backlog_.has_waiting()) {
                 malloc_trim(0);
             }
-            const int device = wants_request() ? device_.fd() : -1;
-            const std::vector<int> ready = wait_for({stop_.get(), device}, time_out());
-            collect(ready);
-            bury(ready);
+            const short events = scans_.is_requested() ? POLLIN : POLLIN | POLLRDBAND;
+            const std::vector<pollfd> polled =
+                wait_for({{device_.fd(), events, 0}, {stop_.get(), POLLIN, 0}},
+                         has_more_to_start ? 0 : time_out());
+            if ((polled.front().revents & POLLRDBAND) != 0) {
+                scans_.request();
+            }
+            collect(polled);
+            bury(polled);
         }
     }
 
@@ -89,35 +88,55 @@ private:
         uid_t user;
     };
 
-    // Returns those of the descriptors, and of the children's, that are ready.
-    std::vector<int> wait_for(std::vector<int> descriptors, int time_out) const {
+    // Waits for these descriptors and for the children's, and returns them all.
+    std::vector<pollfd> wait_for(std::vector<pollfd> polled, int time_out) const {
         for (const Parser& parser : parsers_) {
-            descriptors.push_back(parser.child->fd());
+            polled.push_back({parser.child->fd(), POLLIN, 0});
         }
         for (const Dying& dying : dying_) {
-            descriptors.push_back(dying.child->fd());
-        }
-        std::vector<pollfd> polled;
-        polled.reserve(descriptors.size());
-        for (const int fd : descriptors) {
-            polled.push_back({fd, POLLIN, 0});
+            polled.push_back({dying.child->fd(), POLLIN, 0});
         }
         poll(polled.data(), polled.size(), time_out);
-        std::vector<int> ready;
-        for (const pollfd& one : polled) {
-            if (one.revents != 0) {
-                ready.push_back(one.fd);
-            }
-        }
-        return ready;
+        return polled;
     }
 
     int time_out() const {
-        const bool is_idle = parsers_.empty() && retries_.empty() && !next_ && !is_paused();
-        return is_idle ? forever : Progress::interval.count();
+        if (!parsers_.empty() || backlog_.has_waiting()) {
+            return Progress::interval.count();
+        }
+        return scans_.is_requested() ? milliseconds_until(scans_.due_at()) : forever;
     }
 
-    bool is_paused() const { return Clock::now() < paused_until_; }
+    void read_news() {
+        for (int count = 0; count < max_news_at_once; count++) {
+            const std::optional<sframe_file_info> file = device_.next_news();
+            if (!file) {
+                return;
+            }
+            backlog_.add_news(*file, Clock::now());
+        }
+    }
+
+    void refresh_backlog() {
+        const Clock::time_point start = Clock::now();
+        if (start < refresh_at_) {
+            return;
+        }
+        for (const std::uint64_t id : backlog_.waiting()) {
+            if (const std::optional<sframe_file_info> file = device_.file(id)) {
+                backlog_.refresh(*file);
+            } else {
+                backlog_.remove(id);
+            }
+        }
+        refresh_at_ = start + refresh_share * (Clock::now() - start);
+    }
+
+    void scan_if_due() {
+        if (scans_.take(Clock::now())) {
+            device_.scan();
+        }
+    }
 
     Parsers::iterator stuck_parser() {
         if (dying_.size() >= max_dying) {
@@ -127,133 +146,124 @@ private:
             parsers_, [](const Parser& parser) { return parser.progress.is_stuck(); });
     }
 
-    // The module knows which file is most urgent, so none is taken before there is a place for it.
-    bool wants_request() {
-        return !next_ && !is_paused() &&
-               (parsers_.size() < resources_.parsers || stuck_parser() != parsers_.end());
-    }
-
-    bool has_room_for(const Job& job) const {
-        std::uint64_t memory = job.memory;
+    bool has_room_for(std::uint64_t memory) const {
         for (const Parser& parser : parsers_) {
-            memory += parser.job.memory;
+            memory += parser.memory;
         }
         return parsers_.size() < resources_.parsers && memory <= resources_.memory;
     }
 
-    void take_request() {
+    // False if no file's turn has come, or there is no room for its parser.
+    bool start_one() {
+        const bool has_place =
+            parsers_.size() < resources_.parsers || stuck_parser() != parsers_.end();
+        const Backlog::Entry* entry =
+            has_place && Clock::now() >= paused_until_ ? backlog_.next(Clock::now()) : nullptr;
+        if (entry == nullptr) {
+            return false;
+        }
+        const std::uint64_t memory =
+            entry->needs_all_memory ? resources_.memory : resources_.memory_for(entry->size);
+        // A file that has failed before may be stuck itself, so it displaces no other.
+        while (entry->failures == 0 && !has_room_for(memory) && stuck_parser() != parsers_.end()) {
+            give_up(stuck_parser());
+        }
+        if (!has_room_for(memory)) {
+            return false;
+        }
+        start(entry->id, memory);
+        return true;
+    }
+
+    std::optional<StandIn> open(std::uint64_t id) {
         try {
-            std::optional<Request> request = device_.next_request();
-            if (!request) {
-                return;
+            std::optional<StandIn> stand_in = device_.open_pending(id);
+            if (!stand_in) {
+                backlog_.remove(id);
             }
-            // The request keeps its file known.
-            const sframe_file_info file = device_.file(request->header.file_id).value();
-            const std::uint64_t memory = resources_.memory_for(*request);
-            Job job{std::move(*request), path_of(file), file.uid, memory, 0, {}};
-            if (needs_parser(job.request)) {
-                next_ = std::move(job);
-            } else {
-                finish(std::move(job), {});
-            }
+            return stand_in;
         } catch (const DeviceError& error) {
-            report_({unknown_path, Result::failed, error.what()});
-            pause();
+            report_({"(a pending file)", Result::failed, error.what()});
+            paused_until_ = Clock::now() + pause_time;
+            return std::nullopt;
         }
     }
 
-    // New files go before those that have failed, and only they displace a stuck parser.
-    void start_one() {
-        if (wants_request()) {
-            take_request();
-        }
-        if (is_paused()) {
+    void start(std::uint64_t id, std::uint64_t memory) {
+        std::optional<StandIn> stand_in = open(id);
+        if (!stand_in) {
             return;
         }
-        if (next_) {
-            while (!has_room_for(*next_) && stuck_parser() != parsers_.end()) {
-                give_up(stuck_parser());
-            }
-            if (has_room_for(*next_)) {
-                start(*std::exchange(next_, std::nullopt));
-            }
-            return;
+        backlog_.start(id);
+        const uid_t user = stand_in->file.uid;
+        if (!needs_parser(*stand_in) ||
+            (user != 0 && std::ranges::count(dying_, user, &Dying::user) >= max_dying_for_a_user)) {
+            return finish(*stand_in, stall);
         }
-        const auto due = std::ranges::find_if(retries_, [&](const Job& job) {
-            return job.retry_at <= Clock::now() && has_room_for(job);
-        });
-        if (due != retries_.end()) {
-            Job job = std::move(*due);
-            retries_.erase(due);
-            start(std::move(job));
-        }
-    }
-
-    void pause() {
-        paused_until_ = Clock::now() + pause_;
-        pause_ = std::min<Clock::duration>(2 * pause_, max_pause);
-    }
-
-    void start(Job job) {
-        if (job.user != 0 &&
-            std::ranges::count(dying_, job.user, &Dying::user) >= max_dying_for_a_user) {
-            return finish(std::move(job), stall);
-        }
-        std::unique_ptr<Child> child;
         try {
-            child = start_generating(input_for(job.request), job.memory);
+            std::unique_ptr<Child> child = start_generating(stand_in->fd.get(), memory);
+            parsers_.push_back({std::move(*stand_in), memory, std::move(child), {}});
         } catch (const ChildError& error) {
-            const bool is_news = pause_ == first_delay;
-            pause();
-            const Answer result = answer(
-                device_, job.request, job.path, [&]() -> GeneratedTable { throw error; }, true);
-            if (is_news || !result.is_open) {
-                report_(result.outcome);
-            }
-            if (result.is_open) {
-                next_ = std::move(job);
-            }
-            return;
+            finish(*stand_in, [&]() -> GeneratedTable { throw error; });
         }
-        pause_ = first_delay;
-        parsers_.push_back({std::move(job), std::move(child), {}});
     }
 
-    void finish(Job job, const Generator& generate) {
-        const bool can_retry = job.failures < max_failures && retries_.size() < max_retries;
-        Answer result = answer(device_, job.request, job.path, generate, can_retry);
-        if (result.is_open) {
+    void finish(const StandIn& stand_in, const Generator& generate) {
+        const std::uint64_t id = stand_in.file.id;
+        Answer result = answer(device_, stand_in, generate, backlog_.at(id).users);
+        if (result.error == SFRAME_ERR_OK) {
+            backlog_.remove(id);
+        } else if (follow_up(stand_in.file, result.error) == Backlog::Sequel::retry) {
             result.outcome.detail += "; it will be tried again";
-            job.retry_at = Clock::now() + first_delay * (1 << job.failures++);
-            retries_.push_back(std::move(job));
         }
-        report_(result.outcome);
+        // A lack of processes is logged when it begins, and not twice a second.
+        const bool lacks_parser = result.error == SFRAME_ERR_NO_PARSER;
+        if (!std::exchange(lacks_parser_, lacks_parser) || !lacks_parser) {
+            report_(result.outcome);
+        }
     }
 
-    void conclude(Parser parser) {
+    Backlog::Sequel follow_up(const sframe_file_info& file, sframe_error error) {
+        if (error == SFRAME_ERR_NO_PARSER) {
+            paused_until_ = Clock::now() + pause_time;
+        }
+        // A process that still maps the file leads to its new version, or gives a new way to it.
+        if ((error == SFRAME_ERR_CHANGED || error == SFRAME_ERR_GONE) &&
+            (file.flags & SFRAME_FILE_IN_USE) != 0) {
+            scans_.request();
+            scan_if_due();
+        }
+        const Backlog::Sequel sequel = backlog_.fail(file.id, error, Clock::now());
+        if (sequel != Backlog::Sequel::retry) {
+            device_.drop(file.id, sequel == Backlog::Sequel::never);
+        }
+        return sequel;
+    }
+
+    void conclude(const Parser& parser) {
         GeneratedTable table;
         try {
             table = table_from(parser.child->output());
         } catch (const ChildError& error) {
-            if (error.code() == SFRAME_ERR_PARSER_MEMORY && parser.job.memory < resources_.memory) {
-                parser.job.memory = resources_.memory;
-                retries_.push_back(std::move(parser.job));
+            if (error.code() == SFRAME_ERR_PARSER_MEMORY && parser.memory < resources_.memory) {
+                backlog_.retry_with_all_memory(parser.stand_in.file.id);
             } else {
-                finish(std::move(parser.job), [&]() -> GeneratedTable { throw error; });
+                finish(parser.stand_in, [&]() -> GeneratedTable { throw error; });
             }
             return;
         }
-        finish(std::move(parser.job), [&] { return std::move(table); });
+        finish(parser.stand_in, [&] { return std::move(table); });
     }
 
-    static bool has_exited(Child& child, const std::vector<int>& ready) {
-        return std::ranges::count(ready, child.fd()) != 0 && child.read_some();
+    static bool has_exited(Child& child, const std::vector<pollfd>& polled) {
+        const auto own = std::ranges::find(polled, child.fd(), &pollfd::fd);
+        return own != polled.end() && own->revents != 0 && child.read_some();
     }
 
-    void collect(const std::vector<int>& ready) {
+    void collect(const std::vector<pollfd>& polled) {
         for (auto parser = parsers_.begin(); parser != parsers_.end();) {
-            if (has_exited(*parser->child, ready)) {
-                conclude(std::move(*parser));
+            if (has_exited(*parser->child, polled)) {
+                conclude(*parser);
                 parser = parsers_.erase(parser);
             } else {
                 ++parser;
@@ -263,22 +273,22 @@ private:
 
     void dismiss(Parser& parser) {
         parser.child->kill();
-        dying_.push_back({std::move(parser.child), parser.job.user});
+        dying_.push_back({std::move(parser.child), parser.stand_in.file.uid});
     }
 
-    void bury(const std::vector<int>& ready) {
-        dying_.remove_if([&](const Dying& dying) { return has_exited(*dying.child, ready); });
+    void bury(const std::vector<pollfd>& polled) {
+        dying_.remove_if([&](const Dying& dying) { return has_exited(*dying.child, polled); });
     }
 
     Parsers::iterator give_up(Parsers::iterator parser) {
         dismiss(*parser);
-        finish(std::move(parser->job), stall);
+        finish(parser->stand_in, stall);
         return parsers_.erase(parser);
     }
 
     void check_progress() {
         for (auto parser = parsers_.begin(); parser != parsers_.end();) {
-            parser->progress.check(*parser->child, parser->job.request);
+            parser->progress.check(*parser->child, parser->stand_in);
             const bool must_end = parser->progress.is_overdue() && dying_.size() < max_dying;
             parser = must_end ? give_up(parser) : std::next(parser);
         }
@@ -288,17 +298,19 @@ private:
     const Reporter& report_;
     const Resources resources_ = Resources::of_this_machine();
     const Fd stop_ = make_event();
-    std::optional<Job> next_;  // waits for room
+    Backlog backlog_;
+    ScanTimer scans_;
     Parsers parsers_;
-    std::list<Job> retries_;
     std::list<Dying> dying_;
+    Clock::time_point refresh_at_;
     Clock::time_point paused_until_;
-    Clock::duration pause_ = first_delay;
+    bool lacks_parser_ = false;
 };
 
 }  // namespace
 
 void serve(const Device& device, const std::stop_token& stop, const Reporter& report) {
+    const Looker looker;
     Server(device, report).run(stop);
 }
 

@@ -15,8 +15,8 @@ namespace sframe::supply {
 // Returns at once, unless this process was started as a confined child. Then it never does.
 void become_child_if_asked(int argc, char** argv);
 
-// Throws if no confined child can be run here, which would make every request fail. The module
-// does not repeat a request that has been answered, so call this before attaching.
+// Throws if no confined child can be run here, which would make every file fail. Call it
+// before attaching.
 void check_confinement();
 
 enum class Result {
@@ -40,7 +40,7 @@ using Reporter = std::function<void(const Outcome&)>;
 // All are in force when it returns. It works whether or not a daemon is attached.
 void add(const Device& device, const std::vector<std::string>& paths, const Reporter& report);
 
-// Answers the module's requests until `stop` is requested. Call device.attach() first, and close
+// Makes tables for pending files until `stop` is requested. Call device.attach() first, and close
 // the device afterwards. `report` is called on this thread only. To serve in the background:
 //
 //     std::jthread server([&](std::stop_token stop) { supply::serve(device, stop, report); });

@@ -3,11 +3,12 @@
 
 #include "shim.h"
 
-bool shim_out_of_memory;
+long shim_allocations_until_failure = -1;
 size_t shim_live_allocations;
-int shim_locks_held;
+struct task_struct shim_task;
 
 static struct rcu_head *callbacks;
+static unsigned long grace_periods;
 
 void shim_check(bool holds, const char *what)
 {
@@ -19,7 +20,7 @@ void shim_check(bool holds, const char *what)
 
 void *shim_alloc(size_t size, bool zeroed)
 {
-	void *memory = shim_out_of_memory ? NULL : malloc(size);
+	void *memory = shim_allocations_until_failure-- ? malloc(size) : NULL;
 
 	if (!memory)
 		return NULL;
@@ -33,18 +34,16 @@ void shim_free(void *memory)
 	free(memory);
 }
 
-void spin_lock_bh(bool *lock)
+void mutex_lock(struct mutex *mutex)
 {
-	shim_check(!*lock, "a lock is free when it is taken");
-	*lock = true;
-	shim_locks_held++;
+	shim_check(!mutex->is_held, "a lock is free when it is taken");
+	mutex->is_held = true;
 }
 
-void spin_unlock_bh(bool *lock)
+void mutex_unlock(struct mutex *mutex)
 {
-	lockdep_assert_held(lock);
-	*lock = false;
-	shim_locks_held--;
+	lockdep_assert_held(&mutex->is_held);
+	mutex->is_held = false;
 }
 
 void call_rcu(struct rcu_head *head, void (*callback)(struct rcu_head *head))
@@ -53,26 +52,27 @@ void call_rcu(struct rcu_head *head, void (*callback)(struct rcu_head *head))
 	callbacks = head;
 }
 
-void rcu_barrier(void)
+void shim_free_later(struct rcu_head *head, void *memory)
 {
-	might_sleep();
+	call_rcu(head, NULL);
+	head->memory = memory;
+}
+
+unsigned long get_state_synchronize_rcu(void)
+{
+	return grace_periods;
+}
+
+void synchronize_rcu(void)
+{
+	grace_periods++;
 	while (callbacks) {
 		struct rcu_head *head = callbacks;
 
 		callbacks = head->next;
-		head->callback(head);
+		if (head->callback)
+			head->callback(head);
+		else
+			shim_free(head->memory);
 	}
-}
-
-void shim_link(struct hlist_node *head, struct hlist_node *node)
-{
-	*node = (struct hlist_node){ .next = head->next, .previous = head };
-	head->next->previous = node;
-	head->next = node;
-}
-
-void hash_del(struct hlist_node *node)
-{
-	node->previous->next = node->next;
-	node->next->previous = node->previous;
 }

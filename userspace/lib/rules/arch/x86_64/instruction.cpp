@@ -12,6 +12,8 @@
 
 #include "core/core.hpp"
 
+#include "base/mix.hpp"
+
 namespace sframe::x86 {
 namespace {
 
@@ -270,7 +272,7 @@ Instruction RememberingDecoder::decode(Bytes code, std::uint64_t address) {
         return x86::decode(code, address);
     }
     std::memcpy(&bytes, code.data(), sizeof(bytes));
-    Seen& seen = seen_[sframe_mix(0, bytes) & (seen_.size() - 1)];
+    Seen& seen = seen_[mix(0, bytes) & (seen_.size() - 1)];
     if (seen.bytes != bytes || seen.instruction.flow == Flow::invalid) {
         const Instruction fresh = x86::decode(code, address);
         if (fresh.length > sizeof(bytes)) {

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/file.h>
+#include <linux/sched/signal.h>
+
+#include "compat.h"
+#include "files/recognise.h"
+#include "mm/sync.h"
+#include "mm/vmas.h"
+
+/* A file's first page can leave the page cache again before it is looked at. */
+#define MAX_READS 3
+
+/* What is left to do for one VMA once the mmap lock is dropped. Both are references, or NULL. */
+struct step {
+	struct sfu_file *file;		/* to load */
+	struct file *open_file;		/* with no file: to read the first page of */
+};
+
+/* Lists @vma as the code of @file, or with NULL as JIT code. */
+static bool list_vma(struct sfu_space *space, const struct vm_area_struct *vma,
+		     struct sfu_file *file, gfp_t gfp)
+{
+	struct sfu_code code = {
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.bias = ((u64)vma->vm_pgoff << PAGE_SHIFT) - vma->vm_start,
+		.file = file,
+	};
+
+	if (!file)
+		sfu_space_add_jit(space, vma, vma->vm_start, vma->vm_end);
+	return sfu_space_set(space, &code, gfp);
+}
+
+bool sfu_sync_at_once(struct sfu_space *space, const struct vm_area_struct *vma)
+{
+	struct sfu_file *file = sfu_recognise_at_once(vma);
+	bool done;
+
+	if (IS_ERR(file))
+		return false;
+	done = list_vma(space, vma, file, GFP_NOWAIT);
+	if (file)
+		sfu_file_put(file);
+	return done;
+}
+
+static struct sfu_file *listed_file(struct sfu_space *space, const struct vm_area_struct *vma)
+{
+	const struct sfu_mapping_list *list = sfu_space_own_list(space);
+	const struct sfu_code *code = list ? sfu_mappings_at(list, vma->vm_start) : NULL;
+
+	return code ? code->file : NULL;
+}
+
+/* Returns -EAGAIN if it wants the first page read, or -ENOMEM if it has left something out. */
+static int sync_vma(struct sfu_space *space, struct vm_area_struct *vma, const struct sfu_sync_range *sync,
+		    bool may_read, struct step *step)
+{
+	struct sfu_file *file;
+	int err = 0;
+
+	if (sfu_is_uprobe_page(vma))
+		WRITE_ONCE(space->trampoline, vma->vm_start);
+	file = sfu_recognise(vma, sync->is_new ? NULL : listed_file(space, vma), sync->uid);
+	if (file == ERR_PTR(-EAGAIN) && may_read) {
+		step->open_file = get_file(vma->vm_file);
+		return -EAGAIN;
+	}
+	/* What the list has there may be another file's, so it goes even if this one is unknown. */
+	if (IS_ERR(file)) {
+		file = NULL;
+		err = -ENOMEM;
+	}
+	if (!list_vma(space, vma, file, GFP_KERNEL))
+		err = -ENOMEM;
+	if (file && sfu_load_is_needed(file, vma->vm_file)) {
+		step->file = file;
+		step->open_file = vma->vm_file ? get_file(vma->vm_file) : NULL;
+	} else if (file) {
+		sfu_file_put(file);
+	}
+	return err;
+}
+
+static bool finish_step(const struct step *step, const struct sfu_sync_range *sync)
+{
+	bool done;
+
+	if (!step->file) {
+		if (step->open_file)
+			sfu_read_first_page(step->open_file);
+		return true;
+	}
+	done = sfu_load(step->file, step->open_file, sync->uid, sync->patience);
+	if (step->open_file)
+		sfu_put_open_file(step->open_file);
+	sfu_file_put(step->file);
+	return done;
+}
+
+bool sfu_sync(struct sfu_space *space, const struct sfu_sync_range *sync)
+{
+	unsigned long at = sync->start;
+	struct vm_area_struct *vma;
+	unsigned int reads = 0;
+	bool complete = true;
+	int err;
+
+	while (at < sync->end) {
+		struct step step = {};
+
+		err = sfu_vmas_lock(space->mm);
+		if (err)
+			return err == -ESRCH;
+		vma = sfu_vmas_first_code(space->mm, at, sync->end);
+		if (vma) {
+			mutex_lock(&space->write_lock);
+			err = sync_vma(space, vma, sync, reads < MAX_READS, &step);
+			mutex_unlock(&space->write_lock);
+		}
+		/* After reading a first page it looks at the address anew, as that can have changed. */
+		if (err == -EAGAIN) {
+			reads++;
+		} else {
+			reads = 0;
+			at = vma ? vma->vm_end : sync->end;
+			complete &= !err;
+		}
+		sfu_vmas_unlock(space->mm);
+
+		complete &= finish_step(&step, sync);
+		cond_resched();
+	}
+	return complete;
+}
