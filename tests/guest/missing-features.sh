@@ -7,8 +7,8 @@ set -euo pipefail
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 
 # Each replaced another interface, which only a real older kernel has.
-REPLACEMENTS='FILE_LOCK_CORE FOLIOS FTRACE_REGS INODE_GET_MTIME READ_FOLIO SHRINKER_ALLOC
-	SHRINKER_NAMES VMA_ITERATOR'
+REPLACEMENTS='FILE_PERMISSION FOLIOS FTRACE_REGS INODE_GET_MTIME ONE_PERF_CONTEXT READ_FOLIO
+	SHRINKER_ALLOC SHRINKER_NAMES VMA_ITERATOR'
 
 # FEATURE KERNEL NAME...: the names vanish from that kernel's headers and exports.
 removals()
@@ -18,7 +18,6 @@ removals()
 		CANCEL_WORK 6.12 cancel_work
 		FILE_USER_PATH 6.12 file_user_path
 		FIND_GE_PID 6.12 find_ge_pid
-		FOLL_NOFAULT 6.12 FOLL_NOFAULT
 		FTRACE_FREE_FILTER 6.12 ftrace_free_filter
 		INODE_GET_CTIME 6.1 inode_get_ctime
 		INVALIDATE_LOCK 6.12 filemap_invalidate_lock_shared filemap_invalidate_unlock_shared
