@@ -64,7 +64,7 @@ INSTANTIATE_TEST_SUITE_P(
                     "jump_over_a_prefix", "return_address_in_a_register",
                     "fence_on_the_return_address", "stack_probe", "pushes_under_one_rule",
                     "second_exit_forgets_the_frame", "epilogue_with_no_cfi", "switch_of_stacks",
-                    "entry_that_runs_through_padding"),
+                    "entry_that_runs_through_padding", "frameless_callers_that_share_an_end"),
     [](const auto& info) { return info.param; });
 
 TEST_F(Idioms, CodeThatIsReachedAtTwoDepthsGetsNoRule) {

@@ -62,6 +62,21 @@ BEGIN(cases_that_only_a_table_reaches)
 	ret
 END(cases_that_only_a_table_reaches)
 
+	/* The subroutine returns only by way of its second entry, which is called too. */
+BEGIN(subroutine_with_two_entries)
+1:	inc	%eax
+2:	inc	%edx
+	ret
+END(subroutine_with_two_entries)
+
+BEGIN(frameless_callers_that_share_an_end)
+	call	2b
+	jmp	3f
+	call	1b
+3:	inc	%ecx
+	ret
+END(frameless_callers_that_share_an_end)
+
 BEGIN(call_that_does_not_return)
 	sub	$40, %rsp;	DEPTH(48)
 	call	*%rdi

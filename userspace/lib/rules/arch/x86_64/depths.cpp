@@ -30,6 +30,7 @@ public:
         return set.pinned && !set.contradictory ? Depth(set.pin + distance) : std::nullopt;
     }
 
+    std::uint32_t set_of(std::uint32_t id) const { return find(id).first; }
     bool reaches_return(std::uint32_t id) { return nodes_[find(id).first].has_return; }
     void note_return(std::uint32_t id) { nodes_[find(id).first].has_return = true; }
 
@@ -148,6 +149,7 @@ public:
                 add_sure_edges(id);
             }
         }
+        follow_tail_calls();
         order_calls();
 
         // A first pass finds the callees that do not return, and a second does without them.
@@ -180,6 +182,8 @@ private:
         bool callee_returns = false;
     };
 
+    using TailCall = std::pair<std::uint32_t, std::uint32_t>;  // the callee's unknown, the caller's
+
     struct Callee {
         unsigned calls = 0;
         unsigned plain_calls = 0;
@@ -203,6 +207,7 @@ private:
         } else if (blocks_[to].is_called) {
             // Pinning keeps the two functions apart, so that a contradiction spoils only one.
             unknowns_.pin(end_of(from), word);
+            tail_calls_.emplace_back(start_of(to), end_of(from));
         } else if (is_live(to)) {
             unknowns_.relate(end_of(from), start_of(to), 0);
         }
@@ -230,6 +235,30 @@ private:
         } else if (last.may_go_on()) {
             const bool known = last.flow == Flow::call || last.flow == Flow::slot_call;
             calls_.push_back({id, known ? last.target() : 0, is_plain_follower(block.next)});
+        }
+    }
+
+    // A function returns if one that it jumps to, or runs into, does.
+    void follow_tail_calls() {
+        std::vector<std::uint32_t> returning;
+        for (auto& [callee, caller] : tail_calls_) {
+            callee = unknowns_.set_of(callee);
+            if (unknowns_.reaches_return(callee)) {
+                returning.push_back(caller);
+            }
+        }
+        std::ranges::sort(tail_calls_);
+        while (!returning.empty()) {
+            const std::uint32_t set = unknowns_.set_of(returning.back());
+            returning.pop_back();
+            if (unknowns_.reaches_return(set)) {
+                continue;
+            }
+            unknowns_.note_return(set);
+            for (const TailCall& call :
+                 std::ranges::equal_range(tail_calls_, set, {}, &TailCall::first)) {
+                returning.push_back(call.second);
+            }
         }
     }
 
@@ -297,6 +326,7 @@ private:
     const std::vector<Block>& blocks_;
     Unknowns unknowns_;
     std::vector<Call> calls_;
+    std::vector<TailCall> tail_calls_;
     std::unordered_map<std::uint64_t, Callee> callees_;
 };
 
