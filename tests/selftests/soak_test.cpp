@@ -65,9 +65,14 @@ void judge_stack(Progress& progress, const std::string& path, Oracle& oracle) {
 void open_libraries(Progress& progress) {
     Oracle oracle;
     const std::array contents{read_file(subject("v1/hop.so")), read_file(subject("hop-large.so"))};
+    // A deleted file's table is freed at once. Half stay for a while, so that some must be evicted.
+    std::array<sframe::Fd, 256> kept;
     repeat(progress, progress.opens, [&] {
-        const sframe::Fd file = memfd_with(contents.at(progress.opens % 2));
+        sframe::Fd file = memfd_with(contents.at(progress.opens % 2));
         judge_stack(progress, path_of_fd(file), oracle);
+        if (progress.opens % 4 < 2) {
+            kept.at(progress.opens % kept.size()) = std::move(file);
+        }
         Mapping(subject("hop-paged.so")).move_elsewhere();
     });
 }
