@@ -166,7 +166,7 @@ static int drop_file(const struct sframe_drop *drop)
 
 	mutex_lock(&sfu_files_lock);
 	file = find_file(drop->id);
-	/* The daemon has decided without knowing of the latest mapping, which may do better. */
+	/* A file that was mapped again after the daemon decided stays, as it may be readable now. */
 	if (file && !file->is_news && sfu_pending_remove(file)) {
 		WRITE_ONCE(file->answered, !!drop->is_final);
 		if (file->supply_error == SFRAME_ERR_GONE)

@@ -9,9 +9,9 @@
 #include "control/device.h"
 #include "files/known.h"
 #include "files/pending.h"
+#include "losses.h"
 #include "mm/scan.h"
 #include "mm/spaces.h"
-#include "mm/update.h"
 #include "wake.h"
 
 /* The open file of the daemon, or NULL. Under sfu_files_lock. */
@@ -61,7 +61,7 @@ static __poll_t control_poll(struct file *open_file, poll_table *wait)
 	/* An event either shows below, or finds this task on the queue. */
 	smp_mb();
 	return (sfu_pending_has_news() ? EPOLLIN : 0) | (sfu_spaces_any_sampled() ? EPOLLPRI : 0) |
-	       (sfu_update_has_losses() ? EPOLLRDBAND : 0);
+	       (sfu_losses_are_new() ? EPOLLRDBAND : 0);
 }
 
 static int control_open(struct inode *inode, struct file *open_file)

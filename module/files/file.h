@@ -53,16 +53,16 @@ struct sfu_file {
 	struct hlist_node by_identity;	/* unhashed once the file is doomed */
 	struct rcu_head rcu;
 
-	/* For loader.c */
+	/* For loader.c, which describes these states */
 	struct sfu_own own;
-	bool loaded;			/* to read it again would give the same result */
-	bool fresh;			/* its contents can have changed since it was read */
-	bool has_job;			/* a worker is going to read it */
+	bool loaded;
+	bool fresh;
+	bool supplied;			/* @table is from user space */
+	bool kept;			/* root has asked that the table survive memory pressure */
 	u32 last_load;			/* numbers the loads as they begin */
 	u32 applied_load;		/* the latest that has ended */
 	u32 edition;			/* changes whenever a fresh file is read again */
-	bool supplied;			/* @table is from user space */
-	bool kept;			/* root has asked for that to survive memory pressure */
+	struct hlist_head jobs;		/* loads that are left to workers */
 	enum sframe_error supply_error;
 
 	/* For pending.c */

@@ -2,6 +2,7 @@
 #include <linux/delay.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/refcount.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -11,6 +12,8 @@
 
 #define RETRY_MS	10
 #define MAX_RETRIES	100
+#define UID_BUCKETS	251
+#define MAX_ENDING	1024
 
 struct sfu_hold {
 	struct fsnotify_mark mark;
@@ -23,6 +26,17 @@ struct sfu_hold {
 
 static struct fsnotify_group *group;
 static atomic_t num_holds;
+
+/*
+ * A hold in use is paid for with its file. One that waits for a worker to end it is
+ * not, and a user can make their workers hang, so those are counted and limited.
+ */
+static atomic_t *ending_holds_of(kuid_t uid)
+{
+	static atomic_t counts[1 + UID_BUCKETS];
+
+	return &counts[__kuid_val(uid) ? 1 + __kuid_val(uid) % UID_BUCKETS : 0];
+}
 
 static void forget_inode(struct fsnotify_mark *mark, struct fsnotify_group *unused)
 {
@@ -44,14 +58,20 @@ static void end_hold(struct work_struct *work)
 {
 	struct sfu_hold *hold = container_of(work, struct sfu_hold, end);
 
+	atomic_dec(ending_holds_of(hold->uid));
 	fsnotify_destroy_mark(&hold->mark, group);
 	fsnotify_put_mark(&hold->mark);
 }
 
 struct sfu_hold *sfu_hold_create(struct inode *inode, kuid_t uid)
 {
-	struct sfu_hold *hold = kzalloc(sizeof(*hold), GFP_KERNEL | __GFP_NOWARN);
+	struct sfu_hold *hold;
+	unsigned int flags;
+	int err;
 
+	if (atomic_read(ending_holds_of(uid)) >= MAX_ENDING)
+		return NULL;
+	hold = kzalloc(sizeof(*hold), GFP_KERNEL | __GFP_NOWARN);
 	if (!hold)
 		return NULL;
 	atomic_inc(&num_holds);
@@ -61,7 +81,11 @@ struct sfu_hold *sfu_hold_create(struct inode *inode, kuid_t uid)
 	spin_lock_init(&hold->lock);
 	hold->inode = inode;
 	fsnotify_init_mark(&hold->mark, group);
-	if (!sfu_fsnotify_add_mark(&hold->mark, inode))
+	/* This allocates under the group's mutex, which reclaim takes to evict a marked inode. */
+	flags = memalloc_nofs_save();
+	err = sfu_fsnotify_add_mark(&hold->mark, inode);
+	memalloc_nofs_restore(flags);
+	if (!err)
 		return hold;
 	fsnotify_put_mark(&hold->mark);
 	return NULL;
@@ -76,13 +100,28 @@ struct sfu_hold *sfu_hold_get(struct sfu_hold *hold)
 
 void sfu_hold_put(struct sfu_hold *hold)
 {
-	if (hold && refcount_dec_and_test(&hold->refs))
-		queue_work(sfu_workers_for(hold->uid), &hold->end);
+	if (!hold || !refcount_dec_and_test(&hold->refs))
+		return;
+	atomic_inc(ending_holds_of(hold->uid));
+	queue_work(sfu_workers_for(hold->uid), &hold->end);
 }
 
 bool sfu_hold_has_inode(const struct sfu_hold *hold)
 {
 	return hold && READ_ONCE(hold->inode);
+}
+
+static bool try_lock_super(struct inode *inode)
+{
+	struct super_block *sb = inode->i_sb;
+
+	if (!down_read_trylock(&sb->s_umount))
+		return false;
+	/* The last iput() of a deleted file would wait for a thaw, which needs this lock. */
+	if (sb->s_writers.frozen == SB_UNFROZEN || READ_ONCE(inode->i_nlink))
+		return true;
+	up_read(&sb->s_umount);
+	return false;
 }
 
 static struct inode *try_lock(struct sfu_hold *hold)
@@ -93,7 +132,7 @@ static struct inode *try_lock(struct sfu_hold *hold)
 	inode = hold->inode;
 	if (!inode)
 		inode = ERR_PTR(-ENOENT);
-	else if (down_read_trylock(&inode->i_sb->s_umount))
+	else if (try_lock_super(inode))
 		ihold(inode);
 	else
 		inode = ERR_PTR(-EBUSY);

@@ -16,7 +16,10 @@ int sfu_hold_init(void);
 /* Waits until all holds are gone. */
 void sfu_hold_exit(void);
 
-/* Sleeps. Gives a reference, or NULL if there is no memory. The workers of @uid will end it. */
+/*
+ * Sleeps, and gives a reference. The workers of @uid will end the hold. It gives NULL
+ * if there is no memory, or if those are far behind with ending others.
+ */
 struct sfu_hold *sfu_hold_create(struct inode *inode, kuid_t uid);
 /* These accept NULL, and do not sleep. */
 struct sfu_hold *sfu_hold_get(struct sfu_hold *hold);

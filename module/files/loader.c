@@ -1,4 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What a new mapping does depends on two flags of its file:
+ *
+ *   fresh  loaded
+ *   no     no       Nobody has read the table yet, or that failed for a cause that can
+ *                   pass. The task reads it, or leaves a large one to a worker.
+ *   no     yes      To read it again would give the same result, so nobody does.
+ *   yes    either   The contents can change with no trace in the file's identity. Each
+ *                   mapping reads it again, and so does a worker once it has settled.
+ *
+ * Loads of one file can overlap. apply() decides whose result counts.
+ */
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -10,6 +22,7 @@
 #include "files/known.h"
 #include "files/loader.h"
 #include "files/pending.h"
+#include "losses.h"
 #include "workers.h"
 
 /* A table of this size compiles in a few milliseconds. */
@@ -28,10 +41,16 @@ struct load {
 	struct sfu_own own;
 };
 
-/* A load that a worker does. It has references to its file and its hold. */
+/*
+ * A load that a worker does. The worker owns it, with its references to the file and
+ * the hold. Each user has a job of their own, so that none depends on another's
+ * memory limit or waits behind another's workers.
+ */
 struct job {
 	struct delayed_work work;
+	struct hlist_node node;	/* among the file's jobs */
 	unsigned int period;	/* see busy.h */
+	bool is_wanted;		/* a task has left the file to it since it last began to read */
 	struct load load;
 };
 
@@ -68,6 +87,19 @@ static bool is_hopeless(const struct sfu_file *file, kuid_t uid)
 	return file->own.needs && !sfu_budget_could_hold(uid, file->own.needs);
 }
 
+static struct job *find_job(const struct load *load)
+{
+	struct job *job;
+
+	lockdep_assert_held(&sfu_files_lock);
+	hlist_for_each_entry(job, &load->file->jobs, node) {
+		if (uid_eq(job->load.uid, load->uid) &&
+		    (load->file->image || sfu_hold_has_inode(job->load.source.hold)))
+			return job;
+	}
+	return NULL;
+}
+
 /* False if there is nothing to gain from reading the file now. */
 static bool begin(struct load *load, enum sfu_patience patience)
 {
@@ -77,14 +109,15 @@ static bool begin(struct load *load, enum sfu_patience patience)
 	if (load->is_fresh)
 		WRITE_ONCE(file->fresh, true);
 	if (!file->fresh) {
-		if (file->loaded || (file->has_job && patience != SFU_READ_ALL))
+		if (file->loaded)
 			return false;
 		if (is_hopeless(file, load->uid)) {
 			sfu_budget_count_refusal();
 			return false;
 		}
 	}
-	load->is_left = patience == SFU_READ_NOTHING;
+	load->is_left = patience == SFU_READ_NOTHING ||
+			(patience == SFU_READ_SMALL && !file->fresh && find_job(load));
 	if (load->is_left)
 		return false;
 	load->number = ++file->last_load;
@@ -143,6 +176,8 @@ static void run(struct load *load, enum sfu_patience patience)
 	bool may_be_written = false, has_begun;
 	struct sframe_table *table;
 
+	load->is_fresh = false;
+	load->is_left = false;
 	if (!IS_ERR(inode)) {
 		load->is_fresh = sfu_is_fresh(inode);
 		may_be_written = load->is_fresh || inode_is_open_for_write(inode);
@@ -178,78 +213,104 @@ static bool offer(const struct load *load)
 	return true;
 }
 
+/* Without its program headers a file cannot be offered, so only a scan can bring it back. */
+static bool has_failed_early(const struct sfu_file *file)
+{
+	enum sframe_error error = file->own.refusal.error;
+
+	return !file->own.code.abi && (error == SFRAME_ERR_READ || error == SFRAME_ERR_NO_MEMORY);
+}
+
+static void queue_job(struct job *job, unsigned long delay)
+{
+	job->period = sfu_busy_begin();
+	queue_delayed_work(sfu_workers_for(job->load.uid), &job->work, delay);
+}
+
 static void run_job(struct work_struct *work)
 {
 	struct job *job = container_of(to_delayed_work(work), struct job, work);
-	struct load *load = &job->load;
+	struct sfu_file *file = job->load.file;
 	unsigned int period = job->period;
-
-	/* From here on, a task that finds the file changed must start a job of its own. */
-	mutex_lock(&sfu_files_lock);
-	load->file->has_job = !load->file->fresh;
-	mutex_unlock(&sfu_files_lock);
-	run(load, SFU_READ_ALL);
+	bool runs_again;
 
 	mutex_lock(&sfu_files_lock);
-	load->file->has_job = false;
-	offer(load);
+	job->is_wanted = false;
 	mutex_unlock(&sfu_files_lock);
-	sfu_hold_put(load->source.hold);
-	sfu_file_put(load->file);
-	kfree(job);
-	/* Whoever sees no job must also see the file that this one has offered. */
-	atomic_dec_return_release(&num_jobs);
+	run(&job->load, SFU_READ_ALL);
+
+	mutex_lock(&sfu_files_lock);
+	/* A task that came during the read may have seen newer contents than the worker has. */
+	runs_again = job->is_wanted && (file->fresh || !file->loaded);
+	if (runs_again) {
+		queue_job(job, JOB_DELAY);
+	} else {
+		hlist_del(&job->node);
+		if (!offer(&job->load) || has_failed_early(file))
+			sfu_losses_add();
+	}
+	mutex_unlock(&sfu_files_lock);
+
+	if (!runs_again) {
+		sfu_hold_put(job->load.source.hold);
+		sfu_file_put(file);
+		kfree(job);
+		/* Whoever sees no job must also see the file that this one has offered. */
+		atomic_dec_return_release(&num_jobs);
+	}
 	sfu_busy_end(period);
 }
 
-static bool start_job(struct job *job)
+static bool leave_to_worker(const struct load *load)
 {
-	struct sfu_source *source = &job->load.source;
+	struct file *open_file = load->source.open_file;
+	struct job *job = find_job(load);
 	unsigned long delay = JOB_DELAY;
 
-	lockdep_assert_held(&sfu_files_lock);
-	if (source->open_file) {
-		delay = max(delay, sfu_jiffies_until_ctime_is_past(file_inode(source->open_file)));
-		source->hold = sfu_hold_create(file_inode(source->open_file), job->load.uid);
-		source->open_file = NULL;
-		if (!source->hold)
-			return false;
+	if (job) {
+		job->is_wanted = true;
+		return true;
 	}
-	sfu_file_get(job->load.file)->has_job = true;
+	job = kzalloc(sizeof(*job), GFP_KERNEL | __GFP_NOWARN);
+	if (!job)
+		return false;
+	job->load.source.identity = load->source.identity;
+	job->load.source.image = load->source.image;
+	if (open_file) {
+		delay = max(delay, sfu_jiffies_until_ctime_is_past(file_inode(open_file)));
+		job->load.source.hold = sfu_hold_create(file_inode(open_file), load->uid);
+		if (!job->load.source.hold) {
+			kfree(job);
+			return false;
+		}
+	}
+	job->load.file = sfu_file_get(load->file);
+	job->load.uid = load->uid;
+	hlist_add_head(&job->node, &load->file->jobs);
 	atomic_inc(&num_jobs);
-	job->period = sfu_busy_begin();
 	INIT_DELAYED_WORK(&job->work, run_job);
-	queue_delayed_work(sfu_workers_for(job->load.uid), &job->work, delay);
+	queue_job(job, delay);
 	return true;
 }
 
 bool sfu_load(struct sfu_file *file, struct file *open_file, kuid_t uid, enum sfu_patience patience)
 {
-	struct job *job = kmalloc(sizeof(*job), GFP_KERNEL | __GFP_NOWARN);
-	struct load *load;
-	bool done = true;
+	/* It is too large for the stack. */
+	struct load *load = kmalloc(sizeof(*load), GFP_KERNEL | __GFP_NOWARN);
+	bool done;
 
-	if (!job)
+	if (!load)
 		return false;
-	load = &job->load;
 	load->file = file;
 	load->source = (struct sfu_source){ &file->identity, file->image, open_file };
 	load->uid = uid;
-	load->is_fresh = false;
-	load->is_left = false;
 	run(load, patience);
 
 	mutex_lock(&sfu_files_lock);
 	/* A fresh file is read again once it has settled, and only then offered to the daemon. */
-	if (!file->has_job && (load->is_left || file->fresh)) {
-		done = start_job(job);
-		if (done)
-			job = NULL;
-	} else if (!file->has_job) {
-		done = offer(load);
-	}
+	done = load->is_left || file->fresh ? leave_to_worker(load) : offer(load);
 	mutex_unlock(&sfu_files_lock);
-	kfree(job);
+	kfree(load);
 	return done;
 }
 

@@ -167,18 +167,24 @@ void sfu_read_first_page(struct file *open_file)
 		folio_put(folio);
 }
 
-/* A user's private FUSE mount must refuse the daemon, or any user could make its parsers hang. */
+/* A user's private FUSE mount must refuse the daemon, or any user could make that hang. */
+bool sfu_read_is_allowed(struct file *open_file)
+{
+	return sfu_is_shmem(open_file->f_mapping) || !has_server(file_inode(open_file)) ||
+	       !file_permission(open_file, MAY_READ);
+}
+
 static bool may_ask_server(const struct sfu_source *source, struct file *open_file)
 {
 	const struct cred *saved;
-	int err;
+	bool is_allowed;
 
 	if (!source->reader)
 		return true;
 	saved = override_creds(source->reader);
-	err = file_permission(open_file, MAY_READ);
+	is_allowed = sfu_read_is_allowed(open_file);
 	revert_creds(saved);
-	return !err;
+	return is_allowed;
 }
 
 /* DAX has no page cache. Unlike the VFS, a file system's own method raises no event. */

@@ -31,6 +31,9 @@ void sfu_put_open_file(struct file *open_file);
 
 /* The rest can wait for a file system for ever, so the caller holds no lock. */
 
+/* False if the file has a server that does not let the current task read it. */
+bool sfu_read_is_allowed(struct file *open_file);
+
 /* Fills all of @to, or says why not. It fails if the file is another version by the end. */
 enum sframe_error sfu_read(const struct sfu_source *source, u64 offset, struct iov_iter *to);
 

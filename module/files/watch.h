@@ -13,7 +13,7 @@
 struct sfu_watch {
 	struct hlist_node node;		/* by @inode; or, with none, among the dead or nowhere */
 	const struct inode *inode;
-	u64 number;			/* the inode's, should its end have been missed */
+	u64 number;			/* the inode's, in case its address is reused unreported */
 	bool aliased;			/* seen through two inodes at once, as in btrfs snapshots */
 };
 

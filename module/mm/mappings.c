@@ -6,7 +6,7 @@
 
 /*
  * A process can have 65,000 mappings, so its cgroup pays for them, as it does for its
- * VMAs. Charging takes time, and so few are less than it pays for its page tables.
+ * VMAs. Charging would slow each exec, so the first few, which take 2 KiB, are free.
  */
 #define UNCHARGED_MAPPINGS 16
 

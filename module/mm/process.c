@@ -54,15 +54,30 @@ static struct sfu_file *recognise_at(struct mm_struct *mm, unsigned long address
 	return file;
 }
 
+/* The process chooses the file, and the caller would have to wait for its server. */
+static struct sfu_file *recognise_if_allowed(struct mm_struct *mm, unsigned long address,
+					     kuid_t uid, struct file **open_file)
+{
+	struct sfu_file *file = recognise_at(mm, address, uid, open_file);
+
+	if (!*open_file || sfu_read_is_allowed(*open_file))
+		return file;
+	fput(*open_file);
+	*open_file = NULL;
+	if (!IS_ERR(file))
+		sfu_file_put(file);
+	return NULL;
+}
+
 struct sfu_file *sfu_process_file_at(struct mm_struct *mm, unsigned long address, kuid_t uid,
 				     struct sfu_hold **hold)
 {
 	struct file *open_file;
-	struct sfu_file *file = recognise_at(mm, address, uid, &open_file);
+	struct sfu_file *file = recognise_if_allowed(mm, address, uid, &open_file);
 
 	if (file == ERR_PTR(-EAGAIN)) {
 		sfu_read_first_page(open_file);
-		file = recognise_at(mm, address, uid, &open_file);
+		file = recognise_if_allowed(mm, address, uid, &open_file);
 	}
 	*hold = NULL;
 	if (!IS_ERR_OR_NULL(file) && (open_file || file->image)) {

@@ -7,6 +7,7 @@
 #include <linux/sched/task.h>
 
 #include "compat.h"
+#include "losses.h"
 #include "mm/scan.h"
 #include "mm/spaces.h"
 #include "mm/update.h"
@@ -54,7 +55,7 @@ static void scan(bool only_unknown)
 
 void sfu_scan(void)
 {
-	sfu_update_forget_losses();
+	sfu_losses_acknowledge();
 	scan(false);
 }
 

@@ -95,7 +95,7 @@ static bool sweep(struct sfu_space *space, struct sfu_mapping_list *list)
 	struct sfu_code dead = {};
 	unsigned int step;
 
-	/* Another process may be a fork that has failed, whose VMAs cannot be searched. */
+	/* A worker's space may be a failed fork's, whose VMAs can be searched only from the start. */
 	if (space->mm != current->mm)
 		return false;
 	for (step = 0; step < SWEEP_STEPS && list->count >= SWEPT_FROM; step++) {
@@ -126,6 +126,10 @@ bool sfu_space_set(struct sfu_space *space, const struct sfu_code *code, gfp_t g
 
 	if (says_the_same(listed, code))
 		return true;
+	/* A split that found no memory would lose the upper part, which no retry covers. */
+	if (!gfpflags_allow_blocking(gfp) && listed && listed->start < code->start &&
+	    listed->end > code->end)
+		return false;
 	list = unshared_list(space, gfp);
 	if (!list)
 		return false;

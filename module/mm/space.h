@@ -63,8 +63,8 @@ static inline struct sfu_mapping_list *sfu_space_own_list(struct sfu_space *spac
 }
 
 /*
- * As sfu_mappings_set(). A list that is shared has to be copied first, and that
- * fails, with nothing changed, unless @gfp allows sleeping.
+ * As sfu_mappings_set(). Unless @gfp allows sleeping, it fails with nothing changed
+ * if it would have to copy a shared list, or split a mapping.
  */
 bool sfu_space_set(struct sfu_space *space, const struct sfu_code *code, gfp_t gfp);
 

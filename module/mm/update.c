@@ -10,12 +10,12 @@
 #include "busy.h"
 #include "compat.h"
 #include "files/recognise.h"
+#include "losses.h"
 #include "mm/defer.h"
 #include "mm/spaces.h"
 #include "mm/sync.h"
 #include "mm/update.h"
 #include "stock.h"
-#include "wake.h"
 #include "workers.h"
 
 /* An update that waits for its task to leave the kernel. */
@@ -27,8 +27,6 @@ struct update {
 };
 
 static atomic_t pending_updates;
-static atomic64_t lost_updates;
-static bool has_losses;
 /* Set while all hooks are in place. Without them a list would miss changes. */
 static bool started __read_mostly;
 
@@ -49,14 +47,6 @@ static struct sfu_stock blocks = { .make = make_block, .discard = discard_block 
 static void *allocate(size_t size, gfp_t gfp)
 {
 	return sfu_may_lock() ? kzalloc(size, gfp | __GFP_NOWARN) : sfu_stock_take(&blocks);
-}
-
-/* The module does not try again by itself. The daemon does, and so does the next mapping. */
-static void count_loss(void)
-{
-	atomic64_inc(&lost_updates);
-	WRITE_ONCE(has_losses, true);
-	sfu_wake_daemon();
 }
 
 /* The process has exited, so no sample is in its list. A look-up can be passing through the space. */
@@ -97,7 +87,7 @@ static void end_update(struct sfu_space *space)
 static void sync_range(struct sfu_space *space, const struct sfu_sync_range *sync)
 {
 	if (READ_ONCE(started) && !sfu_sync(space, sync))
-		count_loss();
+		sfu_losses_add();
 }
 
 static void run_in_worker(struct work_struct *work)
@@ -191,7 +181,7 @@ static struct sfu_space *create_space(struct mm_struct *mm, gfp_t gfp)
 	struct sfu_space *space = allocate(sizeof(*space), gfp), *added;
 
 	if (!space) {
-		count_loss();
+		sfu_losses_add();
 		return NULL;
 	}
 	space->mm = mm;
@@ -313,16 +303,6 @@ void sfu_update_running(struct mm_struct *mm, kuid_t uid)
 		update_in_worker(space, uid);
 }
 
-bool sfu_update_has_losses(void)
-{
-	return READ_ONCE(has_losses);
-}
-
-void sfu_update_forget_losses(void)
-{
-	WRITE_ONCE(has_losses, false);
-}
-
 u64 sfu_update_count_pending(void)
 {
 	/* An update starts its loads before it ends, so in this order none goes unseen. */
@@ -334,7 +314,7 @@ u64 sfu_update_count_pending(void)
 void sfu_update_status(struct sframe_status *status)
 {
 	status->pending_updates = sfu_update_count_pending();
-	status->lost_updates = atomic64_read(&lost_updates);
+	status->lost_updates = sfu_losses_count();
 	if (SFU_CAN_ADD_TASK_WORK)
 		status->flags |= SFRAME_STATUS_TASK_WORK;
 }

@@ -26,10 +26,6 @@ void sfu_update_exited(struct mm_struct *mm);
 /* Has a worker read the whole address space. The caller keeps its mm_users above zero. */
 void sfu_update_running(struct mm_struct *mm, kuid_t uid);
 
-/* Whether an update has left something out since sfu_update_forget_losses(). */
-bool sfu_update_has_losses(void);
-void sfu_update_forget_losses(void);
-
 /* How many updates and loads have yet to end. */
 u64 sfu_update_count_pending(void);
 void sfu_update_status(struct sframe_status *status);

@@ -32,7 +32,8 @@ struct vm_area_struct *sfu_vmas_first_code(struct mm_struct *mm, unsigned long s
 	for_each_vma_range(vmas, vma, end) {
 		/*
 		 * Some kernels end a failed fork's tree with a zero entry, and still call it
-		 * stable. The parent's VMAs lie beyond that, so a search must come from below.
+		 * stable. The parent's VMAs lie beyond that. Only a worker can meet such a tree,
+		 * and it goes through all from address 0, so it stops here before it sees them.
 		 */
 		if (xa_is_zero(vma))
 			break;

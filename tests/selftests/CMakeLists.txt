@@ -37,7 +37,8 @@ sframe_selftest(mappings_test RACES DEBUG hooks SOURCES mappings_test.cpp jit_te
 # Otherwise arm64's constants would be executable.
 target_link_options(mappings_test PRIVATE -Wl,-z,separate-code)
 sframe_selftest(contexts_test RACES DEBUG hooks SOURCES contexts_test.cpp ARM64)
-sframe_selftest(harm_test COST 60 RACES DEBUG hooks SOURCES harm_test.cpp device_test.cpp stalls_test.cpp)
+sframe_selftest(harm_test COST 60 RACES DEBUG hooks SOURCES harm_test.cpp device_test.cpp stalls_test.cpp
+  GUEST ${large})
 sframe_selftest(memory_test SOURCES memory_test.cpp DEBUG memory GUEST ${large} --memory 448)
 sframe_selftest(costs_test SOURCES costs_test.cpp KERNELS 6.12 GUEST ${large} --icount)
 sframe_selftest(limits_test ONE_CPU SOURCES limits_test.cpp DEBUG memory)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A read that blocks holds an update half way, so these races happen on every run.
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <csignal>
 #include <list>
 #include <thread>
@@ -15,6 +17,7 @@ namespace selftest {
 namespace {
 
 constexpr std::size_t slot_bytes = 64 << 10;
+constexpr int workers_for_a_user = 64;
 
 class Stalls : public ModuleTest {
 protected:
@@ -53,6 +56,15 @@ protected:
         holders.back().wait_until_stopped();
     }
 
+    void hang_workers_of(uid_t user) {
+        unload_module();
+        for (int number = 0; number < workers_for_a_user; number++) {
+            start_holder(user, number, 1);
+        }
+        load_module();
+        await_readers(workers_for_a_user);
+    }
+
     int stuck_files_known(int count) const {
         int known = 0;
         for (int number = 0; number < count; number++) {
@@ -81,7 +93,6 @@ TEST_F(Stalls, HoldUpNoOtherProcess) {
 }
 
 TEST_F(Stalls, OneUserHoldsUpNeitherInsmodNorRootsTables) {
-    constexpr int workers_for_a_user = 64;
     unload_module();
     for (int number = 0; number <= workers_for_a_user; number++) {
         start_holder(nobody, number, 1);
@@ -99,6 +110,73 @@ TEST_F(Stalls, OneUserHoldsUpNeitherInsmodNorRootsTables) {
     EXPECT_EQ(stuck->waiting().size(), workers_for_a_user);
     stuck->resume();
     settle_module();
+}
+
+TEST_F(Stalls, OneUserKeepsNoSharedFileFromOthers) {
+    hang_workers_of(nobody);
+    const std::string large = large_library(true);
+    in_child([&] {
+        become_user(nobody);
+        map_once(large);
+    });
+    const Mapping mapping(large);
+    EXPECT_TRUE(eventually([&] { return has_table(large); }));
+    stuck->resume();
+    settle_module();
+}
+
+TEST_F(Stalls, HoldsDoNotPileUpBehindOneUsersWorkers) {
+    constexpr int max_ending = 1024;
+    hang_workers_of(nobody);
+    const std::string other = subject("hop-large.so");
+    sframe::Fd device = open_device();
+    check(ioctl(device.get(), SFRAME_IOC_ATTACH), "SFRAME_IOC_ATTACH");
+    // Each time that the file becomes pending it gets a hold, which dropping it gives up.
+    const auto becomes_pending = [&] {
+        map_once(other);
+        bool is_pending = false;
+        for (sframe_file_info file{}; ioctl(device.get(), SFRAME_IOC_NEXT_NEWS, &file) == 0;) {
+            sframe_drop drop{file.id, 0};
+            check(ioctl(device.get(), SFRAME_IOC_DROP, &drop), "SFRAME_IOC_DROP");
+            is_pending |= file.path == other;
+        }
+        return is_pending;
+    };
+    in_child([&] {
+        check(setresuid(nobody, 0, 0), "setresuid");
+        int holds = 0;
+        while (holds <= max_ending && becomes_pending()) {
+            holds++;
+        }
+        EXPECT_GT(holds, max_ending / 2);
+        EXPECT_LE(holds, max_ending);
+    });
+    EXPECT_GT(module_status().lost_updates, 0);
+    EXPECT_TRUE(becomes_pending());
+    device = {};
+    stuck->resume();
+    settle_module();
+}
+
+TEST_F(Stalls, DaemonsCallDoesNotWaitForAPrivateMount) {
+    StallingFs own(read_file(path), "user_id=65534,group_id=65534");
+    own.stall(FUSE_READ);
+    char* const address = reserve_addresses(slot_bytes);
+    Child user([&] {
+        become_user(nobody);
+        const sframe::Fd file(check(open(own.file(0).c_str(), O_RDONLY), "open"));
+        EXPECT_EQ(mmap(address, 1, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.get(), 0), address);
+        raise(SIGSTOP);
+    });
+    user.wait_until_stopped();
+    std::atomic<bool> has_returned = false;
+    const std::jthread daemon([&] {
+        EXPECT_FALSE(stand_in_at(address, user.pid()));
+        has_returned = true;
+    });
+    EXPECT_TRUE(eventually([&] { return has_returned || !own.waiting().empty(); }));
+    EXPECT_TRUE(own.waiting().empty());
+    own.resume();
 }
 
 TEST_F(Stalls, LoadingStopsOnceTheProcessIsDead) {

@@ -137,8 +137,6 @@ protected:
         (is_done ? at_once : deferred)++;
         if (!is_done) {
             process.queued.push_back({vma.vm_start, vma.vm_end});
-            // A hook that finds no memory can lose what lies beside its range too.
-            note_loss(process, shim_allocations_until_failure == -1);
         }
     }
 
@@ -238,6 +236,22 @@ TEST_P(Sync, AgreesWithTheModelOnceNoUpdateIsPending) {
         }
     }
     EXPECT_GT(std::min({samples, at_once, deferred}), 100);
+}
+
+TEST_P(Sync, HookThatFindsNoMemoryLosesNoNeighbour) {
+    Process& process = processes.front();
+    shim_task.mm = &process;
+    shim_allocations_until_failure = -2;
+    files[0].is_cached = files[0].is_loaded = true;
+    std::fill_n(process.pages.begin(), 3, Page{files.data(), 0, true});
+    report_code(process, 0);
+
+    process.pages[1] = {nullptr, 0, true};
+    shim_allocations_until_failure = 0;
+    report_code(process, 1);
+    shim_allocations_until_failure = -2;
+    run_update(process);
+    ASSERT_NO_FATAL_FAILURE(sample(process));
 }
 
 TEST_P(Sync, UnmappedCodeDoesNotPileUp) {
