@@ -57,10 +57,10 @@ static inline bool sfu_may_lock(void)
 /* Before Linux 6.2 a task has one context of perf events for hardware, and one for the rest. */
 #ifdef SFU_HAVE_ONE_PERF_CONTEXT
 #define SFU_NR_PERF_CONTEXTS	1
-#define sfu_perf_context(i)	rcu_dereference(current->perf_event_ctxp)
+#define SFU_PERF_CONTEXTS	(&current->perf_event_ctxp)
 #else
 #define SFU_NR_PERF_CONTEXTS	perf_nr_task_contexts
-#define sfu_perf_context(i)	rcu_dereference(current->perf_event_ctxp[i])
+#define SFU_PERF_CONTEXTS	(current->perf_event_ctxp)
 #endif
 
 /* The instruction under the uprobe whose handlers are running, or NULL. */

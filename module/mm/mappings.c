@@ -2,6 +2,7 @@
 #include <linux/slab.h>
 
 #include "files/known.h"
+#include "mm/latch.h"
 #include "mm/mappings.h"
 
 /*
@@ -62,7 +63,7 @@ static bool insert(struct sfu_mapping_list *list, const struct sfu_code *code, g
 	sfu_file_get(code->file);
 	list_add_tail(&mapping->in_turn, &list->in_turn);
 	list->count++;
-	latch_tree_insert(&mapping->node, &list->tree, &tree_ops);
+	sfu_latch_insert(&mapping->node, &list->tree, &tree_ops);
 	return true;
 }
 

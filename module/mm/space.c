@@ -41,6 +41,7 @@ void sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent)
 	WRITE_ONCE(child->trampoline, parent->trampoline);
 	child->anonymous_jit = parent->anonymous_jit;
 	child->file_jit = parent->file_jit;
+	child->has_missed_change = READ_ONCE(parent->has_missed_change);
 	if (list)
 		refcount_inc(&list->refs);
 	rcu_assign_pointer(child->list, list);

@@ -33,6 +33,7 @@ struct sfu_space {
 
 	refcount_t refs;		/* the table of spaces has one, and so has each update */
 	kuid_t uid;			/* who is charged for the files that a worker finds */
+	int has_missed_change;		/* a hook has reported code that only a worker can still list */
 	struct mutex write_lock;
 	union {
 		struct work_struct work;

@@ -62,6 +62,10 @@ static int sync_vma(struct sfu_space *space, struct vm_area_struct *vma, const s
 
 	if (sfu_is_uprobe_page(vma))
 		WRITE_ONCE(space->trampoline, vma->vm_start);
+	if (sync->keeps_copies && !sfu_may_have_file(vma)) {
+		sfu_space_add_jit(space, vma, vma->vm_start, vma->vm_end);
+		return 0;
+	}
 	file = sfu_recognise(vma, sync->is_new ? NULL : listed_file(space, vma), sync->uid);
 	if (file == ERR_PTR(-EAGAIN) && may_read) {
 		step->open_file = get_file(vma->vm_file);

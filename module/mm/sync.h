@@ -16,6 +16,7 @@ struct sfu_sync_range {
 	bool is_new;		/* the range has just been mapped, so what is listed there is old */
 	enum sfu_patience patience;
 	kuid_t uid;		/* who is charged for whatever is new */
+	bool keeps_copies;	/* the list has had each change, so moved text in it is still right */
 };
 
 /*

@@ -86,8 +86,10 @@ static void end_update(struct sfu_space *space)
 
 static void sync_range(struct sfu_space *space, const struct sfu_sync_range *sync)
 {
-	if (READ_ONCE(started) && !sfu_sync(space, sync))
-		sfu_losses_add();
+	if (!READ_ONCE(started) || sfu_sync(space, sync))
+		return;
+	WRITE_ONCE(space->has_missed_change, true);
+	sfu_losses_add();
 }
 
 static void run_in_worker(struct work_struct *work)
@@ -97,6 +99,7 @@ static void run_in_worker(struct work_struct *work)
 		.end = ULONG_MAX,
 		.patience = SFU_READ_NOTHING,
 		.uid = READ_ONCE(space->uid),
+		.keeps_copies = !xchg(&space->has_missed_change, false),
 	};
 	unsigned int period = sfu_busy_begin();
 
@@ -116,6 +119,12 @@ static void update_in_worker(struct sfu_space *space, kuid_t uid)
 		end_update(space);
 }
 
+static void leave_change_to_worker(struct sfu_space *space)
+{
+	WRITE_ONCE(space->has_missed_change, true);
+	update_in_worker(space, current_uid());
+}
+
 /* A profiler that was given this task has events on it. One of the whole machine has none there. */
 static bool is_sampled(void)
 {
@@ -126,7 +135,7 @@ static bool is_sampled(void)
 
 	rcu_read_lock();
 	for (i = 0; i < SFU_NR_PERF_CONTEXTS; i++) {
-		context = sfu_perf_context(i);
+		context = READ_ONCE(SFU_PERF_CONTEXTS[i]);
 		if (!context)
 			continue;
 		list_for_each_entry_rcu(event, &context->event_list, event_entry)
@@ -152,7 +161,7 @@ static void run_in_task(struct sfu_deferred *deferred)
 	if (current->mm == space->mm && !fatal_signal_pending(current))
 		sync_range(space, &sync);
 	else
-		update_in_worker(space, sync.uid);
+		leave_change_to_worker(space);
 	end_update(space);
 	kfree(update);
 }
@@ -172,7 +181,7 @@ static void update_in_task(struct sfu_space *space, unsigned long start, unsigne
 		end_update(space);
 		kfree_rcu(update, deferred.head);
 	}
-	update_in_worker(space, current_uid());
+	leave_change_to_worker(space);
 }
 
 /* It takes no reference: the caller uses @mm, so the table of spaces keeps its own. */

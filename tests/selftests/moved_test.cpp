@@ -82,6 +82,14 @@ TEST_F(MovedText, GetsItsTableAfterMremapAndKeepsItInAFork) {
     in_child([&] { EXPECT_EQ(library.difference(), ""); });
 }
 
+TEST_F(MovedText, KeepsItsTableThroughAScan) {
+    move_by_mremap(own_code);
+    expect_table();
+    daemon.reset();
+    read_all_processes_again();
+    EXPECT_EQ(library.difference(), "");
+}
+
 TEST_F(MovedText, GetsItsTableWhenCopiedBackInPlace) {
     ASSERT_EQ(mmap(text, page, writable, anonymous | MAP_FIXED, -1, 0), text);
     rewrite(own_code, executable);
@@ -148,7 +156,8 @@ TEST_F(MovedProgram, GetsItsTableThoughItMovedBeforeInsmod) {
     EXPECT_EQ(child.stop(SIGCONT), 0);
     const std::size_t samples = sampler.take().size();
     EXPECT_GT(samples, 0);
-    EXPECT_GT(module_status().exact_samples - before.exact_samples, samples * 9 / 10);
+    EXPECT_GT(module_status().exact_samples - before.exact_samples, samples * 9 / 10)
+        << run({"sframectl", "status"}).output;
 }
 
 }  // namespace

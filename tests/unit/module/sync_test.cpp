@@ -148,7 +148,8 @@ protected:
 
     void run_update(Process& process) {
         const auto chosen = process.queued.begin() + below(process.queued.size());
-        const sfu_sync_range sync{chosen->start, chosen->end, below(2) == 0, SFU_READ_SMALL, 0};
+        const sfu_sync_range sync{chosen->start,  chosen->end, below(2) == 0,
+                                  SFU_READ_SMALL, 0,           false};
         process.queued.erase(chosen);
         process.running++;
         note_loss(process, !sfu_sync(&process.space, &sync));
@@ -293,6 +294,10 @@ vm_area_struct* sfu_vmas_first_code(mm_struct* mm, unsigned long start, unsigned
         }
     }
     return nullptr;
+}
+
+bool sfu_may_have_file(const vm_area_struct* vma) {
+    return vma->vm_file != nullptr;
 }
 
 sfu_file* sfu_recognise(const vm_area_struct* vma, sfu_file* /*earlier*/, u32 /*uid*/) {

@@ -90,7 +90,7 @@ void mutex_unlock(struct mutex *mutex);
 #define IS_ERR(pointer)		((unsigned long)(pointer) >= -4095UL)
 #define current			(&shim_task)
 #define cond_resched()		((void)0)
-#define sfu_is_uprobe_page(vma)	false
+#define sfu_is_uprobe_page(...)	false
 
 #define module_param(name, ...)		unsigned long *const shim_##name = &name
 #define MODULE_PARM_DESC(name, text)	static_assert(sizeof(text), #name)
@@ -112,8 +112,9 @@ void mutex_unlock(struct mutex *mutex);
 #define refcount_set(count, n)		(*(count) = (n))
 #define refcount_inc(count)		(++*(count))
 #define refcount_dec_and_test(count)	(!--*(count))
+/* The tests have one thread, so the barriers order nothing. */
 #define smp_store_release(place, value)	(*(place) = (value))
-#define smp_acquire__after_ctrl_dep()	((void)0)
+#define smp_acquire__after_ctrl_dep()	((void)0)	/* the same */
 #define rcu_assign_pointer		WRITE_ONCE
 #define poll_state_synchronize_rcu(state)	((state) != get_state_synchronize_rcu())
 

@@ -42,8 +42,7 @@ void list_del_init(struct list_head *link);
 	     at != (ring) && (later = at->next) && ((item) = shim_entry(at, item, member));	\
 	     at = later)
 #define list_for_each_entry_safe(item, spare, ring, member)	\
-	(void)&(spare);						\
-	list_for_each_entry(item, ring, member)
+	list_for_each_entry(item, ((void)&(spare), (ring)), member)
 
 #define DEFINE_HASHTABLE(name, ...)	struct list_head name = LIST_HEAD_INIT(name)
 #define hash_add(table, link, ...)	list_add_tail(link, &(table))
@@ -51,7 +50,7 @@ void list_del_init(struct list_head *link);
 #define hash_for_each_possible(table, item, member, ...)	list_for_each_entry(item, &(table), member)
 
 #define RB_ROOT				{}
-#define rb_erase(link, ring)		list_del_init(link)
+#define rb_erase(link, ...)		list_del_init(link)
 #define rb_entry_safe(link, type, member)	((link) ? container_of(link, type, member) : NULL)
 void rb_add(struct list_head *link, struct list_head *ring,
 	    bool (*less)(struct list_head *link, const struct list_head *other));
@@ -63,7 +62,7 @@ struct latch_tree_ops {
 	int (*comp)(void *key, struct list_head *link);
 };
 
-#define latch_tree_erase(link, root, ops)	list_del_init(link)
+#define latch_tree_erase(link, ...)	list_del_init(link)
 void latch_tree_insert(struct list_head *link, struct latch_tree_root *root,
 		       const struct latch_tree_ops *ops);
 /* It bisects, as a tree does, so that it is misled by links that are out of order. */
@@ -76,8 +75,8 @@ struct llist_node *llist_reverse_order(struct llist_node *first);
 
 #define LLIST_HEAD(name)	struct llist_node name
 #define llist_for_each_entry_safe(item, spare, first, member)	\
-	(void)&(spare);						\
-	for (struct llist_node *at = (first); at && ((item) = shim_entry(at, item, member)); at = at->next)
+	for (struct llist_node *at = ((void)&(spare), (first));	\
+	     at && ((item) = shim_entry(at, item, member)); at = at->next)
 
 #endif /* !__cplusplus */
 

@@ -29,6 +29,7 @@ static inline void sfu_put_open_file(struct file *open_file)
 	open_file->refs--;
 }
 
+bool sfu_may_have_file(const struct vm_area_struct *vma);
 struct sfu_file *sfu_recognise_at_once(const struct vm_area_struct *vma);
 struct sfu_file *sfu_recognise(const struct vm_area_struct *vma, struct sfu_file *earlier, kuid_t uid);
 void sfu_read_first_page(struct file *open_file);
