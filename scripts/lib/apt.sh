@@ -29,12 +29,14 @@ debian_sources()
 use_suites()
 {
 	mkdir -p apt/lists/partial apt/cache/archives/partial
+	# apt takes a lock beside this file, so downloads that run at once each need their own.
+	: >apt/status
 	debian_sources "$@" >apt/sources.list
 	cat >apt/config <<-END
 		Dir::Etc::sourcelist "$PWD/apt/sources.list";
 		Dir::Etc::sourceparts "-";
 		Dir::State::lists "$PWD/apt/lists";
-		Dir::State::status "/dev/null";
+		Dir::State::status "$PWD/apt/status";
 		Dir::Cache "$PWD/apt/cache";
 		APT::Sandbox::User "$(id -un)";
 	END
