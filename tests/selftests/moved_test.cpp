@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/proc_maps.hpp"
