@@ -152,6 +152,8 @@ TEST_F(MovedProgram, GetsItsTableThoughItMovedBeforeInsmod) {
     check(kill(child.pid(), SIGSTOP), "kill");
     const auto* code = reinterpret_cast<const void*>(copy->start);
     EXPECT_TRUE(eventually([&] { return !!stand_in_at(code, child.pid()); }));
+    // All of its code has moved, so the daemon has only now heard of the file.
+    settle_module();
     const sframe_status before = module_status();
     sampler.take();
     EXPECT_EQ(child.stop(SIGCONT), 0);
