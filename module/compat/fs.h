@@ -5,8 +5,10 @@
 
 #include <linux/fs.h>
 #include <linux/fsnotify.h>
+#include <linux/fsnotify_backend.h>
 #include <linux/magic.h>
 #include <linux/pagemap.h>
+#include <linux/sched/mm.h>
 
 /* Linux 6.6 and 6.7 added these. */
 #ifndef SFU_HAVE_INODE_GET_CTIME
@@ -37,13 +39,29 @@ static inline const struct path *sfu_file_user_path(const struct file *open_file
 #define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
-/* An inode can have several holds. Linux 5.19 made that a property of the group. */
+/*
+ * An inode can have several holds. Adding one allocates under the group's mutex, which
+ * reclaim takes to evict a marked inode, so that allocation must not enter a file system.
+ * Linux 5.19 made both properties of the group, and since 6.12 all groups have the second.
+ */
 #ifdef FSNOTIFY_GROUP_DUPS
-#define sfu_fsnotify_alloc_group(ops)		fsnotify_alloc_group(ops, FSNOTIFY_GROUP_DUPS)
+#ifndef FSNOTIFY_GROUP_NOFS
+#define FSNOTIFY_GROUP_NOFS 0
+#endif
+#define sfu_fsnotify_alloc_group(ops) \
+	fsnotify_alloc_group(ops, FSNOTIFY_GROUP_DUPS | FSNOTIFY_GROUP_NOFS)
 #define sfu_fsnotify_add_mark(mark, inode)	fsnotify_add_inode_mark(mark, inode, 0)
 #else
 #define sfu_fsnotify_alloc_group(ops)		fsnotify_alloc_group(ops)
-#define sfu_fsnotify_add_mark(mark, inode)	fsnotify_add_inode_mark(mark, inode, 1)
+
+static inline int sfu_fsnotify_add_mark(struct fsnotify_mark *mark, struct inode *inode)
+{
+	unsigned int flags = memalloc_nofs_save();
+	int err = fsnotify_add_inode_mark(mark, inode, 1);
+
+	memalloc_nofs_restore(flags);
+	return err;
+}
 #endif
 
 /* Before Linux 5.15 a file system had its own lock against truncation, or none. */

@@ -2,7 +2,6 @@
 #include <linux/delay.h>
 #include <linux/fsnotify_backend.h>
 #include <linux/refcount.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -66,8 +65,6 @@ static void end_hold(struct work_struct *work)
 struct sfu_hold *sfu_hold_create(struct inode *inode, kuid_t uid)
 {
 	struct sfu_hold *hold;
-	unsigned int flags;
-	int err;
 
 	if (atomic_read(ending_holds_of(uid)) >= MAX_ENDING)
 		return NULL;
@@ -81,11 +78,7 @@ struct sfu_hold *sfu_hold_create(struct inode *inode, kuid_t uid)
 	spin_lock_init(&hold->lock);
 	hold->inode = inode;
 	fsnotify_init_mark(&hold->mark, group);
-	/* This allocates under the group's mutex, which reclaim takes to evict a marked inode. */
-	flags = memalloc_nofs_save();
-	err = sfu_fsnotify_add_mark(&hold->mark, inode);
-	memalloc_nofs_restore(flags);
-	if (!err)
+	if (!sfu_fsnotify_add_mark(&hold->mark, inode))
 		return hold;
 	fsnotify_put_mark(&hold->mark);
 	return NULL;

@@ -8,6 +8,16 @@
 
 #include <linux/rbtree_latch.h>
 
+/* Sends searches to the other copy of the tree. They read the count with no lock, by design. */
+static __always_inline void sfu_latch_switch(struct latch_tree_root *root)
+{
+	seqcount_t *count = &root->seq.seqcount;
+
+	smp_wmb();	/* the copy that searches go to is complete */
+	WRITE_ONCE(count->sequence, count->sequence + 1);
+	smp_wmb();	/* a search that sees a change to the other also sees this, and repeats */
+}
+
 static __always_inline void sfu_latch_insert(struct latch_tree_node *added,
 					     struct latch_tree_root *root,
 					     const struct latch_tree_ops *ops)
@@ -16,8 +26,7 @@ static __always_inline void sfu_latch_insert(struct latch_tree_node *added,
 	unsigned int copy;
 
 	for (copy = 0; copy < ARRAY_SIZE(root->tree); copy++) {
-		/* This sends searches to the other copy of the tree. */
-		raw_write_seqcount_latch(&root->seq);
+		sfu_latch_switch(root);
 		above = NULL;
 		for (link = &root->tree[copy].rb_node; *link;) {
 			above = *link;
