@@ -61,7 +61,7 @@ protected:
         for (int number = 0; number < workers_for_a_user; number++) {
             start_holder(user, number, 1);
         }
-        load_module();
+        insert_module();
         await_readers(workers_for_a_user);
     }
 
@@ -103,7 +103,7 @@ TEST_F(Stalls, OneUserHoldsUpNeitherInsmodNorRootsTables) {
         EXPECT_TRUE(eventually([&] { return library.difference().empty(); }));
     });
     of_root.wait_until_stopped();
-    load_module();
+    insert_module();
     await_readers(workers_for_a_user);
     EXPECT_EQ(library.difference(), "");
     EXPECT_EQ(of_root.stop(SIGCONT), 0);
@@ -183,7 +183,7 @@ TEST_F(Stalls, LoadingStopsOnceTheProcessIsDead) {
     constexpr int count = 8;
     unload_module();
     start_holder(0, 0, count);
-    load_module();
+    insert_module();
     await_readers(1);
     holders.clear();
     stuck->resume();
@@ -253,7 +253,7 @@ TEST_F(Stalls, MemfdRewrittenMeanwhileKeepsTheNewTable) {
     unload_module();
     map_memfd();
     slow.emplace(stuck->file(0), address + slot_bytes);
-    load_module();
+    insert_module();
     await_readers(1);
 
     check(pwrite(memfd.get(), new_content.data(), new_content.size(), 0), "pwrite");

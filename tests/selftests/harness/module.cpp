@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include <chrono>
 #include <cstdlib>
 
 #include "harness/sampler.hpp"
@@ -21,9 +22,19 @@ const char* module_path() {
 
 }  // namespace
 
-void load_module(const std::string& parameters) {
+void insert_module(const std::string& parameters) {
     const sframe::Fd file(check(open(module_path(), O_RDONLY | O_CLOEXEC), module_path()));
     check(syscall(SYS_finit_module, file.get(), parameters.c_str(), 0), "finit_module");
+}
+
+void load_module(const std::string& parameters) {
+    // insmod waits only so long for its scan, and a busy host can make that take longer.
+    constexpr std::chrono::seconds time_for_the_scan(5);
+    const auto start = std::chrono::steady_clock::now();
+    insert_module(parameters);
+    if (std::chrono::steady_clock::now() - start >= time_for_the_scan) {
+        EXPECT_TRUE(eventually([] { return module_status().pending_updates == 0; }));
+    }
 }
 
 void unload_module() {

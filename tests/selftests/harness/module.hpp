@@ -21,6 +21,8 @@ inline constexpr std::array<unsigned long, 10> calls_with_an_argument{
     SFRAME_IOC_NEXT_SAMPLED, SFRAME_IOC_SET_COPY};
 
 // The file is $SFRAME_MODULE. There is no default, so that no test loads it by accident.
+void insert_module(const std::string& parameters = "");
+// The same, and it returns only when the running processes have been read.
 void load_module(const std::string& parameters = "");
 void unload_module();
 void reload_module(const std::string& parameters = "");
