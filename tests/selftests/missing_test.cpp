@@ -38,8 +38,8 @@ protected:
 };
 
 TEST_F(Missing, BriefProgramOnADiskWhileTheDaemonIsStarved) {
-    if (!exists("/dev/loop-control")) {
-        GTEST_SKIP() << "the kernel lacks loop devices";
+    if (!exists("/dev/loop-control") || !exists("/sys/fs/ext4")) {
+        GTEST_SKIP() << "the kernel lacks loop devices, or a built-in ext4";
     }
     const TempDir disk;
     const Outcome made = shell("set -e; cd " + directory.path() +
