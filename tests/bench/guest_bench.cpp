@@ -256,7 +256,7 @@ void report_programs() {
                              "at most 4x");
     // This comes last, when the work that follows booting is over.
     const Costs exec =
-        median_round(take_turns(7, add_tables, [] { return std::vector{exec_cost()}; }).front());
+        median_round(take_turns(15, add_tables, [] { return std::vector{exec_cost()}; }).front());
     report("fork, exec and exit", "no module", exec.with_module, exec.without, unit,
            more(exec.with_module, exec.without), "at most +0.75%");
 }
@@ -298,7 +298,9 @@ int main(int argc, char** argv) try {
     if (choice.empty() || choice == "--first-mapping") {
         bench::report_first_mapping();
     }
-    if (choice.empty() || choice == "--programs") {
+    // These need a guest of their own. What the others leave in the kernel's free lists moves the
+    // cost of an exec by more than the module does.
+    if (choice == "--programs") {
         bench::report_programs();
     }
     if (choice.empty()) {
