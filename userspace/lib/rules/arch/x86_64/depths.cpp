@@ -255,9 +255,9 @@ private:
                 continue;
             }
             unknowns_.note_return(set);
-            for (const TailCall& call :
-                 std::ranges::equal_range(tail_calls_, set, {}, &TailCall::first)) {
-                returning.push_back(call.second);
+            for (auto call = std::ranges::lower_bound(tail_calls_, TailCall(set, 0));
+                 call != tail_calls_.end() && call->first == set; ++call) {
+                returning.push_back(call->second);
             }
         }
     }
