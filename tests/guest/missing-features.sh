@@ -7,8 +7,8 @@ set -euo pipefail
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 
 # Each replaced another interface, which only a real older kernel has.
-REPLACEMENTS='FILE_PERMISSION FOLIOS FTRACE_REGS INODE_GET_MTIME ONE_PERF_CONTEXT READ_FOLIO
-	SHRINKER_ALLOC SHRINKER_NAMES VMA_ITERATOR'
+REPLACEMENTS='FOLIOS FTRACE_REGS INODE_GET_MTIME ONE_PERF_CONTEXT READ_FOLIO SHRINKER_ALLOC
+	SHRINKER_NAMES VMA_ITERATOR'
 
 # FEATURE KERNEL NAME...: the names vanish from that kernel's headers and exports.
 removals()
