@@ -129,7 +129,8 @@ TEST_F(Profile, SamplesEveryProcessBesideADaemon) {
 }
 
 TEST_F(Profile, CountsWhatAFullMapLosesAndEndsTheCommandInTime) {
-    const Report stacks = folded("--max-stacks 2 -d 2 -- ./split 1000000");
+    // The subject has two busy stacks, so one of them is lost whichever is sampled first.
+    const Report stacks = folded("--max-stacks 1 -d 2 -- ./split 1000000");
     EXPECT_EQ(stacks.status, 0);
     EXPECT_THAT(stacks.messages, HasSubstr("raise --max-stacks"));
     EXPECT_THAT(stacks.messages, ContainsRegex(", [1-9][0-9]+ lost\n$"));
