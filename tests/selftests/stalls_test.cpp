@@ -127,12 +127,9 @@ TEST_F(Stalls, OneUserKeepsNoSharedFileFromOthers) {
 
 TEST_F(Stalls, HoldsDoNotPileUpBehindOneUsersWorkers) {
     constexpr int max_ending = 1024;
-    hang_workers_of(nobody);
     const std::string other = subject("hop-large.so");
-    sframe::Fd device = open_device();
-    check(ioctl(device.get(), SFRAME_IOC_ATTACH), "SFRAME_IOC_ATTACH");
     // Each time that the file becomes pending it gets a hold, which dropping it gives up.
-    const auto becomes_pending = [&] {
+    const auto becomes_pending = [&](const sframe::Fd& device) {
         map_once(other);
         bool is_pending = false;
         for (sframe_file_info file{}; ioctl(device.get(), SFRAME_IOC_NEXT_NEWS, &file) == 0;) {
@@ -142,18 +139,26 @@ TEST_F(Stalls, HoldsDoNotPileUpBehindOneUsersWorkers) {
         }
         return is_pending;
     };
-    in_child([&] {
+    // It changes its user before insmod. If root's worker read it, root would pay for a hold.
+    Child user([&] {
         check(setresuid(nobody, 0, 0), "setresuid");
+        raise(SIGSTOP);
+        const sframe::Fd device = open_device();
+        check(ioctl(device.get(), SFRAME_IOC_ATTACH), "SFRAME_IOC_ATTACH");
         int holds = 0;
-        while (holds <= max_ending && becomes_pending()) {
+        while (holds <= max_ending && becomes_pending(device)) {
             holds++;
         }
         EXPECT_GT(holds, max_ending / 2);
         EXPECT_LE(holds, max_ending);
+        EXPECT_GT(module_status().lost_updates, 0);
+
+        check(setresuid(0, 0, 0), "setresuid");
+        EXPECT_TRUE(becomes_pending(device));
     });
-    EXPECT_GT(module_status().lost_updates, 0);
-    EXPECT_TRUE(becomes_pending());
-    device = {};
+    user.wait_until_stopped();
+    hang_workers_of(nobody);
+    EXPECT_EQ(user.stop(SIGCONT), 0);
     stuck->resume();
     settle_module();
 }
