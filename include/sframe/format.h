@@ -130,13 +130,29 @@ struct sframe_attr_v3 {
  */
 #define SFRAME_EXT_CFA_ADDEND	1	/* added to the CFA last; fits 16 bits, signed */
 #define SFRAME_EXT_CFA_INDEX	2	/* register << 2 | log2(scale), added to the base */
-#define SFRAME_EXT_ANCHOR	3	/* the caller's anchor is at CFA + value; 0: unchanged */
+#define SFRAME_EXT_ANCHOR	3	/* rbx, or LR, is saved at CFA + value; 0: unchanged */
+#define SFRAME_EXT_BX		SFRAME_EXT_ANCHOR	/* only unloaded tables of version 1 have it */
 #define SFRAME_EXT_AFTER_CLONE	4	/* outermost if the system call gave 0; the value is 0 */
 #define SFRAME_EXT_CFA_HOP	5	/* CFA = [CFA + value], before the addend; at most twice */
 #define SFRAME_EXT_CFA_DEPTH	6	/* after the hops, [SP + value] is subtracted */
+#define SFRAME_EXT_CFA_SIZE	7	/* or it is added */
+#define SFRAME_EXT_CONTEXT	8	/* or places count from the last hop's address + value */
+#define SFRAME_EXT_JUMPS	9	/* the RA is where a jump is going; the value is 0 */
 
-/* The anchor is the one register besides FP that a walk can restore: on AArch64, LR. */
-#define SFRAME_EXT_BX		SFRAME_EXT_ANCHOR	/* on x86-64 it is rbx */
+/*
+ * In the same tables, the top bits of info2 can say that a function was checked
+ * against its code. If they are 1, it changes no callee-saved register. If they
+ * are more, that many bytes and one further come before its rows, and say where
+ * it saves those: a 16-bit distance, and then four bits for each register, the
+ * low ones first. Bytes that are left out are zero.
+ */
+#define SFRAME_FDE_SAVES_SHIFT	5
+#define SFRAME_SAVES_MAX_SLOTS	12
+#define SFRAME_SAVES_AT_CALLS	0x8000	/* in the distance: the prologue fills slots late */
+#define SFRAME_SLOT_BITS	4
+#define SFRAME_SLOT_BYTES	8	/* the unit of the distance and of each slot */
+#define SFRAME_SLOT_UNCHANGED	0
+#define SFRAME_SLOT_LOST	15	/* any other is at CFA - distance - slot */
 
 static_assert(sizeof(struct sframe_header) == 28, "header size");
 static_assert(offsetof(struct sframe_header, abi) == 4, "header layout");

@@ -13,7 +13,7 @@
 
 #define SFRAME_UNLOADED_SECTION	".sframe_unwind"
 #define SFRAME_UNLOADED_MAGIC	"SFUNWIND"
-#define SFRAME_UNLOADED_VERSION	1
+#define SFRAME_UNLOADED_VERSION	2	/* 1 lacks the extensions from SFRAME_EXT_CFA_SIZE on */
 #define SFRAME_NR_EXCERPTS	4
 
 #pragma pack(push, 1)

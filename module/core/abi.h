@@ -17,6 +17,7 @@ struct sframe_abi {
 	s8 fixed_ra;		/* where a call leaves the RA, from the CFA; 0: in a register */
 	bool signs_ra;
 	u8 num_index_regs;	/* an extended row can scale any register below this */
+	u32 saved_regs;		/* a bit for each register that struct sframe_saves describes */
 	/* Where Linux saves an interrupted register, from the trampoline's SP. */
 	s32 (*sigframe_offset)(unsigned int reg);
 };

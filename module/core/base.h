@@ -34,6 +34,7 @@ static inline u64 sframe_index_nospec(u64 index, u64 size)
 	return index;
 }
 
+#define U8_MAX		UINT8_MAX
 #define U16_MAX		UINT16_MAX
 #define U32_MAX		UINT32_MAX
 

@@ -52,6 +52,29 @@ static void add_change(struct sframe_changes *changes, u32 offset, u16 number)
 	changes->count = count;
 }
 
+/* Prologues and epilogues then share their rules, whatever their functions save further down. */
+static void drop_slots_outside_frame(const struct sframe_abi *abi, struct sframe_rule *rule)
+{
+	struct sframe_saves *saves = &rule->saves;
+	unsigned int i, slot, kept = 0;
+
+	if (!(rule->flags & SFRAME_RULE_CHECKED) || (rule->flags & SFRAME_RULE_INDEXED) ||
+	    rule->cfa.base != abi->sp || rule->cfa.how != SFRAME_VALUE || rule->cfa_addend ||
+	    sframe_rule_switches_stack(rule))
+		return;
+	for (i = 0; i < SFRAME_SAVES_MAX_SLOTS; i++) {
+		slot = sframe_saves_slot(saves, i);
+		if (!sframe_slot_is_in_memory(slot))
+			continue;
+		if (sframe_saves_depth(saves, slot) > (u32)rule->cfa.offset)
+			sframe_saves_set(saves, i, SFRAME_SLOT_UNCHANGED);
+		else
+			kept++;
+	}
+	if (!kept)
+		saves->top = 0;
+}
+
 static bool add_rule(struct compiler *c, u32 offset, const struct sframe_rule *rule)
 {
 	int number = sframe_draft_rule(&c->draft, rule);
@@ -66,7 +89,10 @@ static bool next_row(struct compiler *c)
 {
 	c->rows_read++;
 	count_work(c);
-	return sframe_read_row(c->section, &c->fn, &c->row, &c->refusal);
+	if (!sframe_read_row(c->section, &c->fn, &c->row, &c->refusal))
+		return false;
+	drop_slots_outside_frame(c->section->abi, &c->row.rule);
+	return true;
 }
 
 static bool add_rows(struct compiler *c, u32 start)

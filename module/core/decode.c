@@ -154,6 +154,21 @@ static bool read_descriptor_v1_v2(const struct sframe_section *section, struct s
 	return true;
 }
 
+static bool read_saves(const struct sframe_section *section, struct sframe_function *fn,
+		       unsigned int code, struct sframe_refusal *refusal)
+{
+	u32 size = code > 1 ? code + 1 : 0;
+
+	if (!sframe_fits(fn->next_row_pos, size, section->fre_pos + section->fre_len))
+		return sframe_refuse(refusal, SFRAME_ERR_FN_DATA_BOUNDS, fn->next_row_pos);
+	memcpy(&fn->saves, section->data + fn->next_row_pos, size);
+	fn->saves.top = sframe_get16(section->swap, fn->saves.top);
+	fn->checked = code;
+	fn->saves_bytes = size;
+	fn->next_row_pos += size;
+	return true;
+}
+
 static bool read_descriptor_v3(const struct sframe_section *section, struct sframe_function *fn,
 			  struct descriptor *desc, struct sframe_refusal *refusal)
 {
@@ -183,7 +198,8 @@ static bool read_descriptor_v3(const struct sframe_section *section, struct sfra
 	    !(fn->type == SFRAME_FDE_EXTENDED && section->allow_extended))
 		return sframe_refuse(refusal, SFRAME_ERR_FN_TYPE,
 				   attr_pos + offsetof(struct sframe_attr_v3, info2));
-	return true;
+	return !section->allow_extended ||
+	       read_saves(section, fn, attr.info2 >> SFRAME_FDE_SAVES_SHIFT, refusal);
 }
 
 bool sframe_read_function(const struct sframe_section *section, u32 index,

@@ -39,6 +39,9 @@ struct sframe_function {
 	u8 period;		/* the stub size if the rows repeat, else 0 */
 	bool signal;
 	bool key_b;
+	bool checked;
+	u8 saves_bytes;		/* how many come between the attributes and the rows */
+	struct sframe_saves saves;
 };
 
 struct sframe_row {

@@ -41,7 +41,7 @@ static __always_inline s32 take_signed(struct words *words)
 	return (s32)(take_unsigned(words) << unused_bits) >> unused_bits;
 }
 
-static struct sframe_place saved_at(u16 base, s32 offset)
+static struct sframe_place saved_at(u8 base, s32 offset)
 {
 	return (struct sframe_place){ .offset = offset, .base = base, .how = SFRAME_DEREF };
 }
@@ -77,6 +77,23 @@ static enum sframe_error read_place(struct words *words, struct sframe_place *pl
 	return SFRAME_ERR_OK;
 }
 
+/* The register is the first that x86-64 saves, or on AArch64 the last. */
+static void read_anchor(const struct sframe_abi *abi, s32 offset, struct sframe_rule *rule)
+{
+	unsigned int slot = SFRAME_SLOT_UNCHANGED;
+
+	if (offset > 0 || offset % SFRAME_SLOT_BYTES)
+		return;
+	rule->flags |= SFRAME_RULE_CHECKED;
+	memset(rule->saves.slots, U8_MAX, sizeof(rule->saves.slots));
+	if (offset) {
+		slot = 1;
+		rule->saves.top = -offset / SFRAME_SLOT_BYTES - slot;
+	}
+	sframe_saves_set(&rule->saves, abi->fixed_ra ? 0 : sframe_saves_index(abi->saved_regs, abi->ra),
+			 slot);
+}
+
 static enum sframe_error read_extension(const struct sframe_abi *abi, struct words *words,
 					struct sframe_rule *rule)
 {
@@ -98,11 +115,13 @@ static enum sframe_error read_extension(const struct sframe_abi *abi, struct wor
 		rule->index_shift = value & 3;
 		return SFRAME_ERR_OK;
 	case SFRAME_EXT_ANCHOR:
-		rule->flags |= SFRAME_RULE_TRACKS_ANCHOR;
-		rule->anchor_offset = (s16)value;
+		read_anchor(abi, value, rule);
 		return SFRAME_ERR_OK;
 	case SFRAME_EXT_AFTER_CLONE:
 		rule->flags |= SFRAME_RULE_AFTER_CLONE;
+		return value ? SFRAME_ERR_ROW_RULE : SFRAME_ERR_OK;
+	case SFRAME_EXT_JUMPS:
+		rule->flags |= SFRAME_RULE_JUMPS;
 		return value ? SFRAME_ERR_ROW_RULE : SFRAME_ERR_OK;
 	case SFRAME_EXT_CFA_HOP:
 		if (stack_switch->num_hops == SFRAME_MAX_HOPS)
@@ -110,8 +129,10 @@ static enum sframe_error read_extension(const struct sframe_abi *abi, struct wor
 		stack_switch->hops[stack_switch->num_hops++] = (s16)value;
 		return SFRAME_ERR_OK;
 	case SFRAME_EXT_CFA_DEPTH:
-		stack_switch->has_depth = true;
-		stack_switch->depth_offset = (s16)value;
+	case SFRAME_EXT_CFA_SIZE:
+	case SFRAME_EXT_CONTEXT:
+		stack_switch->last_step = SFRAME_LAST_DEPTH + (tag - SFRAME_EXT_CFA_DEPTH);
+		stack_switch->operand = (s16)value;
 		return SFRAME_ERR_OK;
 	default:
 		return SFRAME_ERR_ROW_RULE;
@@ -150,6 +171,10 @@ static enum sframe_error read_rule(const struct sframe_section *section,
 	rule->kind = SFRAME_RULE_STEP;
 	if (fn->signal)
 		rule->flags |= SFRAME_RULE_SIGNAL;
+	if (fn->checked) {
+		rule->flags |= SFRAME_RULE_CHECKED;
+		rule->saves = fn->saves;
+	}
 	if (section->abi->signs_ra && (info & SFRAME_FRE_RA_SIGNED))
 		rule->flags |= SFRAME_RULE_RA_SIGNED;
 	if (section->abi->fixed_ra)

@@ -111,7 +111,7 @@ static noinline bool read_footer(struct sframe_reader *reader, const struct sect
 		return !is_named || sframe_refuse(refusal, SFRAME_ERR_FOOTER, offset);
 
 	size = sframe_get32(SWAP, footer.table_size);
-	if (sframe_get64(SWAP, footer.version) != SFRAME_UNLOADED_VERSION || !size ||
+	if (sframe_get64(SWAP, footer.version) - 1 >= SFRAME_UNLOADED_VERSION || !size ||
 	    size > offset - room->offset)
 		return sframe_refuse(refusal, SFRAME_ERR_FOOTER, offset);
 	table->offset = offset - size;

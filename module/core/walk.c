@@ -16,6 +16,8 @@
 #define RECORD_RA	8
 #define RECORD_BYTES	16
 
+#define MIN_PAGE_BYTES	4096
+
 static const struct sframe_rule function_entry_rule = SFRAME_ARCH_ENTRY_RULE;
 
 /* A thunk is a few fixed instructions in memory that no file backs, and is known by its bytes. */
@@ -24,9 +26,11 @@ struct thunk_step {
 	u8 size;		/* at least one word */
 	u8 position;
 	struct sframe_rule rule;
+	bool starts_page;
 };
 
-#define THUNK_STEP(code, position, rule) { code, sizeof(code) - 1, position, rule }
+#define THUNK_STEP(bytes, offset, ...) \
+	{ .code = bytes, .size = sizeof(bytes) - 1, .position = offset, .rule = __VA_ARGS__ }
 
 static const struct thunk_step thunk_steps[] = SFRAME_ARCH_THUNK_STEPS(THUNK_STEP);
 
@@ -57,22 +61,33 @@ static bool interrupted_register(struct sframe_walk *walk, unsigned int reg, u64
 	return true;
 }
 
+/* Its last known value, which holds unless a frame since has lost the register. */
+static bool saved_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
+{
+	u64 address = walk->saved_at[sframe_saves_index(SFRAME_ARCH_SAVED_REGS, reg)];
+
+	if (address)
+		return read_word(walk, address, value);
+	return reg != SFRAME_ARCH_RA && interrupted_register(walk, reg, value);
+}
+
 static noinline bool other_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
 {
-	if (reg == SFRAME_ARCH_ANCHOR && walk->anchor_sp == walk->sp) {
-		*value = walk->anchor;
-		return true;
-	}
-	/* Each call overwrites a link register. */
-	if (reg == SFRAME_ARCH_RA && !walk->interrupted)
+	if (reg >= SFRAME_ARCH_GENERAL_REGS)
 		return false;
+	/* All are known in an interrupted frame, and while SP is the same. But a call sets LR. */
+	if (walk->sp == walk->exact_sp && (reg != SFRAME_ARCH_RA || walk->interrupted))
+		return interrupted_register(walk, reg, value);
+	if (SFRAME_ARCH_SAVED_REGS >> reg & 1)
+		return walk->tracks_saves &&
+		       !(walk->lost_saves >> sframe_saves_index(SFRAME_ARCH_SAVED_REGS, reg) & 1) &&
+		       saved_register(walk, reg, value);
 	/*
-	 * All registers are known in an interrupted frame. If that frame has
-	 * pushed nothing, it has kept whichever its caller's rule relies on.
+	 * Assembly can rely on a scratch register that its subroutine keeps. If that has
+	 * pushed nothing, it has not borrowed the register either.
 	 */
-	if (walk->sp != walk->exact_sp && walk->sp != walk->exact_sp + SFRAME_ARCH_CALL_BYTES)
-		return false;
-	return interrupted_register(walk, reg, value);
+	return walk->sp == walk->exact_sp + SFRAME_ARCH_CALL_BYTES && reg != SFRAME_ARCH_RA &&
+	       interrupted_register(walk, reg, value);
 }
 
 static __always_inline bool get_register(struct sframe_walk *walk, unsigned int reg, u64 *value)
@@ -100,41 +115,74 @@ static enum sframe_end evaluate(struct sframe_walk *walk, const struct sframe_pl
 	return STEPPED;
 }
 
-static noinline enum sframe_end find_switched_cfa(struct sframe_walk *walk,
-						  const struct sframe_rule *rule, u64 *cfa)
+/* Where a rule has led so far. */
+struct found {
+	u64 cfa;
+	u64 base;	/* what places count from: the CFA, or a suspended task's context */
+};
+
+static enum sframe_end follow_hops(struct sframe_walk *walk, const struct sframe_rule *rule,
+				   u64 value, struct found *found)
 {
 	const struct sframe_switch *stack_switch = &rule->stack_switch;
-	u64 value, depth = 0;
+	bool is_context = stack_switch->last_step == SFRAME_LAST_CONTEXT;
+	u64 address = 0, distance = 0;
 	unsigned int i;
 
-	if (!get_register(walk, rule->cfa.base, &value) &&
-	    !interrupted_register(walk, rule->cfa.base, &value))
-		return SFRAME_END_REGISTER;
 	value += rule->cfa.offset;
 	if (rule->cfa.how == SFRAME_DEREF && !read_word(walk, value, &value))
 		return SFRAME_END_FAULT;
 	for (i = 0; i < stack_switch->num_hops; i++) {
-		if (!read_word(walk, value + stack_switch->hops[i], &value))
+		/* A null pointer before the last is no part of a runtime's records. */
+		if (is_context && !value && i == stack_switch->num_hops - 1U)
+			return SFRAME_END_OUTERMOST;
+		address = value + stack_switch->hops[i];
+		if (!read_word(walk, address, &value))
 			return SFRAME_END_FAULT;
 	}
-	if (stack_switch->has_depth &&
-	    !read_word(walk, walk->sp + stack_switch->depth_offset, &depth))
+	if (stack_switch->last_step && !is_context &&
+	    !read_word(walk, walk->sp + stack_switch->operand, &distance))
 		return SFRAME_END_FAULT;
-	*cfa = value - depth + rule->cfa_addend;
+	value += stack_switch->last_step == SFRAME_LAST_SIZE ? distance : -distance;
+	found->cfa = value + rule->cfa_addend;
+	found->base = is_context ? address + stack_switch->operand : found->cfa;
 	return STEPPED;
 }
 
-static enum sframe_end find_cfa(struct sframe_walk *walk, const struct sframe_rule *rule, u64 *cfa)
+/*
+ * A runtime keeps its reserved register through all its own frames, but C code that it has
+ * called can borrow that. If the sampled value leads nowhere, the walk has to track saves.
+ */
+static noinline enum sframe_end find_switched_cfa(struct sframe_walk *walk,
+						  const struct sframe_rule *rule, struct found *found)
+{
+	unsigned int reg = rule->cfa.base;
+	bool is_saved = reg < SFRAME_ARCH_GENERAL_REGS && (SFRAME_ARCH_SAVED_REGS >> reg & 1);
+	enum sframe_end end;
+	u64 value;
+
+	if (reg == SFRAME_ARCH_SP || reg == SFRAME_ARCH_FP)
+		get_register(walk, reg, &value);
+	else if (!(is_saved && walk->tracks_saves && saved_register(walk, reg, &value)) &&
+		 !interrupted_register(walk, reg, &value))
+		return SFRAME_END_REGISTER;
+	end = follow_hops(walk, rule, value, found);
+	return end == SFRAME_END_FAULT && is_saved && !walk->tracks_saves ? SFRAME_END_REGISTER : end;
+}
+
+static enum sframe_end find_cfa(struct sframe_walk *walk, const struct sframe_rule *rule,
+				struct found *found)
 {
 	enum sframe_end end;
 	u64 index = 0;
 
 	if (unlikely(sframe_rule_switches_stack(rule)))
-		return find_switched_cfa(walk, rule, cfa);
+		return find_switched_cfa(walk, rule, found);
 	if ((rule->flags & SFRAME_RULE_INDEXED) && !get_register(walk, rule->index_reg, &index))
 		return SFRAME_END_REGISTER;
-	end = evaluate(walk, &rule->cfa, 0, index << rule->index_shift, cfa);
-	*cfa += rule->cfa_addend;
+	end = evaluate(walk, &rule->cfa, 0, index << rule->index_shift, &found->cfa);
+	found->cfa += rule->cfa_addend;
+	found->base = found->cfa;
 	return end;
 }
 
@@ -149,6 +197,7 @@ static enum sframe_end find_ra(struct sframe_walk *walk, const struct sframe_pla
 /* A frame pointer that cannot be found matters only if a later rule uses it. */
 static u64 find_fp(struct sframe_walk *walk, const struct sframe_place *place, u64 cfa)
 {
+	enum sframe_end end;
 	u64 fp;
 
 	if (place->how == SFRAME_SAME)
@@ -159,40 +208,62 @@ static u64 find_fp(struct sframe_walk *walk, const struct sframe_place *place, u
 	 */
 	if (place->base == SFRAME_ARCH_FP && (walk->fp < walk->sp || walk->fp >= cfa))
 		return walk->fp;
-	return evaluate(walk, place, cfa, 0, &fp) == STEPPED ? fp : walk->fp;
+	end = evaluate(walk, place, cfa, 0, &fp);
+	if (end == SFRAME_END_FAULT)
+		return walk->fp;
+	return end == STEPPED ? fp : 0;
 }
 
-static noinline void track_anchor(struct sframe_walk *walk, const struct sframe_rule *rule,
-				  u64 cfa)
+static void reset_saves(struct sframe_walk *walk)
 {
-	u64 anchor;
+	memset(walk->saved_at, 0, sizeof(walk->saved_at));
+	walk->lost_saves = 0;
+}
 
-	if ((rule->anchor_offset && read_word(walk, cfa + rule->anchor_offset, &anchor)) ||
-	    other_register(walk, SFRAME_ARCH_ANCHOR, &anchor)) {
-		walk->anchor = anchor;
-		walk->anchor_sp = cfa;
+static noinline void track_saves(struct sframe_walk *walk, const struct sframe_rule *rule, u64 base)
+{
+	bool is_in_prologue = walk->interrupted && (rule->saves.top & SFRAME_SAVES_AT_CALLS);
+	unsigned int i, slot;
+	u64 address;
+
+	if (!(rule->flags & SFRAME_RULE_CHECKED)) {
+		walk->lost_saves = U16_MAX;
+		return;
+	}
+	for (i = 0; i < SFRAME_ARCH_NR_SAVED_REGS; i++) {
+		slot = sframe_saves_slot(&rule->saves, i);
+		address = base - sframe_saves_depth(&rule->saves, slot);
+		if (slot != SFRAME_SLOT_LOST && (!slot || (address < walk->sp && base >= walk->sp)))
+			continue;
+		if (slot == SFRAME_SLOT_LOST || is_in_prologue) {
+			walk->lost_saves |= 1U << i;
+		} else {
+			walk->lost_saves &= ~(1U << i);
+			walk->saved_at[i] = address;
+		}
 	}
 }
 
 /* A cycle has to go down somewhere, and lands in the same place each time round. */
-static bool may_move_to(struct sframe_walk *walk, u64 sp)
+static bool may_move_to(struct sframe_walk *walk, u64 sp, bool had_ra_in_register)
 {
 	if (likely(sp > walk->sp))
 		return true;
 	/* Where a call pushes nothing, a leaf need have no frame. */
-	if (!SFRAME_ARCH_CALL_BYTES && sp == walk->sp && walk->interrupted)
+	if (!SFRAME_ARCH_CALL_BYTES && sp == walk->sp && had_ra_in_register)
 		return true;
-	if (sp == walk->last_descent || ++walk->descents > MAX_DESCENTS)
+	if ((walk->descents && sp == walk->last_descent) || ++walk->descents > MAX_DESCENTS)
 		return false;
 	walk->last_descent = sp;
 	return true;
 }
 
-static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64 fp)
+static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64 fp,
+				   bool had_ra_in_register)
 {
 	if (!pc)
 		return SFRAME_END_NULL_RETURN;
-	if (!may_move_to(walk, sp))
+	if (!may_move_to(walk, sp, had_ra_in_register))
 		return SFRAME_END_NO_PROGRESS;
 	walk->pc = pc;
 	walk->sp = sp;
@@ -201,23 +272,50 @@ static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64
 	return STEPPED;
 }
 
+/*
+ * Two kinds of step leave an address out. The target of a jump is no caller, and the
+ * function that has suspended a task is never returned to. Each counts as a descent,
+ * since it uses up none of the room that otherwise bounds a walk.
+ */
+static noinline enum sframe_end leave_out_address(struct sframe_walk *walk, bool jumps)
+{
+	if (!jumps && walk->next == walk->first + 2)
+		return STEPPED;
+	walk->next--;
+	if (!jumps)
+		walk->next[-1] = walk->pc;
+	return ++walk->descents > MAX_DESCENTS ? SFRAME_END_NO_PROGRESS : STEPPED;
+}
+
+/*
+ * Fibers start with a return address of zero. A wrong rule finds zeros too, and so does
+ * a right one that is given a wrong register, so only the plainest kind is believed.
+ */
+static bool starts_fiber(const struct sframe_walk *walk, const struct sframe_rule *rule, u64 cfa)
+{
+	return (rule->flags & SFRAME_RULE_CHECKED) && !sframe_rule_switches_stack(rule) &&
+	       (rule->cfa.base == SFRAME_ARCH_SP || rule->cfa.base == SFRAME_ARCH_FP) &&
+	       rule->ra.how == SFRAME_DEREF && cfa > walk->sp;
+}
+
 static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sframe_rule *rule)
 {
-	u64 cfa = 0, pc, fp, sp = walk->sp;
+	u64 pc, fp, sp = walk->sp;
+	struct found found = {};
 	enum sframe_end end;
 
-	end = find_cfa(walk, rule, &cfa);
+	end = find_cfa(walk, rule, &found);
 	if (end == STEPPED)
-		end = find_ra(walk, &rule->ra, cfa, &pc);
+		end = find_ra(walk, &rule->ra, found.base, &pc);
 	if (end != STEPPED)
 		return end;
-	if (rule->flags & SFRAME_RULE_TRACKS_ANCHOR)
-		track_anchor(walk, rule, cfa);
 	pc = sframe_host_strip(walk->host, pc);
-	fp = find_fp(walk, &rule->fp, cfa);
-	if (SFRAME_ARCH_ZEROS_ARE_A_ROOT && !pc && !fp)
+	fp = find_fp(walk, &rule->fp, found.base);
+	if (!pc && (starts_fiber(walk, rule, found.cfa) || (SFRAME_ARCH_ZEROS_ARE_A_ROOT && !fp)))
 		return SFRAME_END_OUTERMOST;
-	end = enter_frame(walk, pc, cfa, fp);
+	if (unlikely(walk->tracks_saves))
+		track_saves(walk, rule, found.base);
+	end = enter_frame(walk, pc, found.cfa, fp, rule->ra.how == SFRAME_SAME);
 	walk->interrupted = rule->flags & SFRAME_RULE_SIGNAL;
 	walk->sp_is_bound = false;
 
@@ -225,8 +323,12 @@ static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sfram
 	if (unlikely(rule->flags & SFRAME_RULE_SIGNAL) && rule->ra.base == SFRAME_ARCH_SP &&
 	    rule->ra.offset == sframe_arch_sigframe_offset(SFRAME_ARCH_PC)) {
 		walk->sigframe = sp;
-		walk->exact_sp = cfa;
+		walk->exact_sp = found.cfa;
+		reset_saves(walk);
 	}
+	if (end == STEPPED && ((rule->flags & SFRAME_RULE_JUMPS) ||
+			       rule->stack_switch.last_step == SFRAME_LAST_CONTEXT))
+		return leave_out_address(walk, rule->flags & SFRAME_RULE_JUMPS);
 	return end;
 }
 
@@ -244,7 +346,8 @@ static enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
 		return SFRAME_END_NO_RULE;
 	walk->interrupted = false;
 	walk->sp_is_bound = !SFRAME_ARCH_RECORD_ENDS_FRAME;
-	end = enter_frame(walk, pc, walk->fp + RECORD_BYTES, fp);
+	walk->lost_saves = U16_MAX;
+	end = enter_frame(walk, pc, walk->fp + RECORD_BYTES, fp, false);
 	if (end == STEPPED)
 		walk->fp_frames++;
 	return end;
@@ -377,6 +480,8 @@ static bool is_in_thunk(struct sframe_walk *walk, const struct thunk_step *step)
 {
 	unsigned int offset, last = step->size - sizeof(u64);
 
+	if (step->starts_page && walk->pc % MIN_PAGE_BYTES != step->position)
+		return false;
 	for (offset = 0; offset < last; offset += sizeof(u64)) {
 		if (!code_has_word(walk, step, offset))
 			return false;
@@ -454,34 +559,66 @@ static noinline enum sframe_end step_from_table(struct sframe_walk *walk, bool m
 	return step(walk, rule);
 }
 
-enum sframe_end sframe_walk(struct sframe_walk *walk)
+static __always_inline void start(struct sframe_walk *walk)
 {
-	enum sframe_end end;
-
 	walk->pc = sframe_host_register(walk->host, SFRAME_ARCH_PC);
 	walk->sp = sframe_host_register(walk->host, SFRAME_ARCH_SP);
 	walk->fp = sframe_host_register(walk->host, SFRAME_ARCH_FP);
 	walk->interrupted = true;
 	walk->sp_is_bound = false;
+	walk->tracks_saves = false;
 	walk->exact_sp = walk->sp;
-	walk->first = walk->next;
 	walk->fp_frames = 0;
 	walk->first_gap = NULL;
 	walk->sigframe = 0;
-	walk->anchor = 0;
-	walk->anchor_sp = 0;
-	walk->last_descent = 0;
 	walk->descents = 0;
-	if (walk->next >= walk->limit)
-		return SFRAME_END_DEPTH;
 	*walk->next++ = walk->pc;
+}
+
+/*
+ * The cache has no room to say where registers are saved. So when a rule needs one, the
+ * walk starts again, and goes by the tables until it has stored an address at @until.
+ */
+static noinline enum sframe_end walk_again(struct sframe_walk *walk, const u64 *until)
+{
+	enum sframe_end end;
+
+	walk->next = walk->first;
+	start(walk);
+	walk->tracks_saves = true;
+	reset_saves(walk);
+	do {
+		end = step_from_table(walk, false);
+	} while (end == STEPPED && walk->next <= until);
+	walk->tracks_saves = false;
+	return end;
+}
+
+enum sframe_end sframe_walk(struct sframe_walk *walk)
+{
+	bool has_walked_again = false;
+	enum sframe_end end;
+
+	walk->first = walk->next;
+	if (walk->next >= walk->limit) {
+		walk->fp_frames = 0;
+		walk->first_gap = NULL;
+		return SFRAME_END_DEPTH;
+	}
+	start(walk);
 	if (!SFRAME_ARCH_CALL_BYTES && walk->cache)
 		step_from_cached_leaf(walk);
 
 	do {
 		end = walk->cache && knows_sp(walk) ? step_through_cache(walk) : STEPPED;
-		if (end >= STEPPED)
-			end = step_from_table(walk, end == MISSED);
+		if (end < STEPPED)
+			break;
+		end = step_from_table(walk, end == MISSED);
+		/* The second time it goes on to the end, so no frame is walked over three times. */
+		if (unlikely(end == SFRAME_END_REGISTER)) {
+			end = walk_again(walk, has_walked_again ? walk->limit : walk->next);
+			has_walked_again = true;
+		}
 	} while (end == STEPPED);
 	return end;
 }

@@ -48,7 +48,7 @@ struct sframe_walk {
 	u64 *limit;
 
 	/* Results */
-	const u64 *first;		/* where @next began */
+	u64 *first;			/* where @next began */
 	u32 fp_frames;			/* frames that came from the frame pointer */
 	const u64 *first_gap;		/* the first stored address with no rule, or NULL */
 	const u64 *last_gap;
@@ -59,12 +59,13 @@ struct sframe_walk {
 	u64 fp;
 	bool interrupted;		/* @pc is exact, and not a return address */
 	bool sp_is_bound;		/* the real SP is at @sp or anywhere above */
+	bool tracks_saves;		/* @saved_at is being kept up to date */
+	u8 descents;
+	u16 lost_saves;			/* a bit for each of those that is out of date */
 	u64 exact_sp;			/* the SP of the last frame that was interrupted */
 	u64 sigframe;			/* has that frame's registers; 0: the sample has */
-	u64 anchor;
-	u64 anchor_sp;			/* the SP of the frame that @anchor belongs to */
 	u64 last_descent;
-	u32 descents;
+	u64 saved_at[SFRAME_ARCH_NR_SAVED_REGS];	/* an address; 0: as when interrupted */
 };
 
 /*

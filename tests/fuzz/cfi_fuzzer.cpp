@@ -18,7 +18,7 @@ void read_all(const Input& input) {
             reached = row->end;
             const std::uint64_t end = rule_end(*row, row->start);
             require(end > row->start && end <= row->end);
-            const sframe_rule rule = to_rule(*row, row->start, TrackAnchor::yes);
+            const sframe_rule rule = to_rule(*row, row->start);
             require_usable(rule.kind == SFRAME_RULE_NONE ? nullptr : &rule);
         }
         require(reached == fde.end() || !rows.error().empty());

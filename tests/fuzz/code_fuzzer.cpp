@@ -2,7 +2,7 @@
 // Machine code: the analyser derives rules for it, and checks it against a function's first rule.
 #include "fuzz/checks.hpp"
 #include "gen/encoder.hpp"
-#include "rules/arch/analyser.hpp"
+#include "rules/check.hpp"
 
 namespace {
 
@@ -41,9 +41,16 @@ void analyse(const Arch& arch, Bytes bytes) {
     RuleMap known;
     known.append(function.range(), sp_rule(arch, -arch.abi.fixed_ra));
     require_sound(arch, analyser.derive({{&rest, 1}, is_code, known, std::nullopt}), rest.range());
-    require_sound(arch, analyser.correct({{&function, 1}, is_code, known, std::nullopt}),
-                  function.range());
-    analyser.looks_wrong(function, known, 0);
+    FunctionCheck check(analyser, range.start);
+    if (!function.bytes.empty() && check.run({function, known, 0, true})) {
+        RuleMap corrected = check.corrected_rules();
+        require(corrected.empty() || corrected.gaps(function.range()).empty());
+        corrected.remove_if(
+            [](const sframe_rule& rule) { return same_bytes(rule, withdrawn_rule()); });
+        require_sound(arch, corrected, function.range());
+    }
+    analyser.skip_entry_stub(code);
+    analyser.count_foreign_returns(code.bytes);
     analyser.runs_on(code.bytes);
     analyser.looks_like_plt(code.bytes);
 }

@@ -9,7 +9,6 @@
 
 #include <fmt/core.h>
 
-#include "base/mix.hpp"
 #include "cfi/eh_frame.hpp"
 
 namespace oracle {
@@ -18,8 +17,14 @@ namespace {
 using Value = std::optional<std::uint64_t>;
 using FramePtr = std::unique_ptr<Dwarf_Frame, decltype(&std::free)>;
 
+// Registers and memory hold scattered values, so that different places seldom agree.
+std::uint64_t mix(std::uint64_t seed, std::uint64_t word) {
+    const std::uint64_t hash = (seed ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ (hash >> 32);
+}
+
 std::uint64_t memory(std::uint64_t address) {
-    return sframe::mix(1, address);
+    return mix(1, address);
 }
 
 // Where the imaginary machine stands.
@@ -29,7 +34,7 @@ struct Position {
 };
 
 std::uint64_t reg(std::uint64_t number, Position pc) {
-    return number == pc.abi.pc ? pc.address : sframe::mix(2, number);
+    return number == pc.abi.pc ? pc.address : mix(2, number);
 }
 
 const sframe::Arch& arch_of_file(const sframe::ElfFile& elf) {
@@ -43,7 +48,6 @@ struct Step {
     Value sp;
     Value ra;
     Value fp;
-    Value bx;
 };
 
 Value apply(std::uint8_t operation, std::uint64_t left, std::uint64_t right) {
@@ -80,7 +84,6 @@ public:
         bool undefined = false;
         step.sp = restore(pc_.abi.sp, cfa_, undefined);
         step.fp = restore(pc_.abi.fp, reg(pc_.abi.fp, pc_), undefined);
-        step.bx = restore(SFRAME_AMD64_BX, reg(SFRAME_AMD64_BX, pc_), undefined);
         step.ra = restore(pc_.abi.ra, {}, step.outermost);
         return step;
     }
@@ -174,14 +177,16 @@ bool agrees(const sframe_rule& rule, const Step& step, Position pc) {
     const auto has = [&](unsigned flag) { return (rule.flags & flag) != 0; };
     const std::uint64_t index =
         has(SFRAME_RULE_INDEXED) ? reg(rule.index_reg, pc) << rule.index_shift : 0;
-    const std::uint64_t cfa = find(rule.cfa, 0, index) + rule.cfa_addend;
+    std::uint64_t cfa = find(rule.cfa, 0, index);
+    for (const std::int16_t hop :
+         std::span(rule.stack_switch.hops).first(rule.stack_switch.num_hops)) {
+        cfa = memory(cfa + hop);
+    }
+    cfa += rule.cfa_addend;
     const bool same_ra = rule.ra.how == SFRAME_SAME ? !step.ra : step.ra == find(rule.ra, cfa, 0);
     const std::uint64_t fp =
         rule.fp.how == SFRAME_SAME ? reg(pc.abi.fp, pc) : find(rule.fp, cfa, 0);
-    const std::uint64_t bx =
-        rule.anchor_offset == 0 ? reg(SFRAME_AMD64_BX, pc) : memory(cfa + rule.anchor_offset);
-    return step.sp == cfa && same_ra && step.fp == fp && step.signal == has(SFRAME_RULE_SIGNAL) &&
-           (!has(SFRAME_RULE_TRACKS_ANCHOR) || step.bx == bx);
+    return step.sp == cfa && same_ra && step.fp == fp && step.signal == has(SFRAME_RULE_SIGNAL);
 }
 
 void compare_row(const sframe_abi& abi, Dwarf_Frame* frame, std::uint64_t start, std::uint64_t end,

@@ -80,4 +80,21 @@ test_unloaded_table()
 	exits 0 sframe-lint --min-coverage 100 --fail-on warning "$RELEASED/unloaded-1.so"
 }
 
+# It is subjects/steps/frames-x86_64.S, whose table has saves and the extensions of version 2.
+test_unloaded_table_of_version_2()
+{
+	exits 0 sframe-lint "$RELEASED/unloaded-2.so"
+	sframe-lint --dump "$RELEASED/unloaded-2.so" >dump
+	grep -q 'CFA=r12+16' dump || fail "a rule is missing"
+}
+
+# It is the workload "frames", whose wrong CFI that release corrected in its own way, or not at all.
+test_unloaded_table_with_corrections()
+{
+	exits 0 sframe-lint "$RELEASED/unloaded-1-corrected"
+	cp "$RELEASED/unloaded-1-corrected" fixed
+	exits 0 sframe-lint --fix fixed
+	exits 0 sframe-lint --fail-on warning --select contradicts-code,wrong-row fixed
+}
+
 run_tests

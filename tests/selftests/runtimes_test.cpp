@@ -80,8 +80,8 @@ void expect_table_on_a_huge_page(int sharing, bool expected) {
             EXPECT_TRUE(eventually([&] { return library.difference().empty(); }));
         } else {
             const auto start = reinterpret_cast<std::uintptr_t>(text);
-            sframe_copy copy{static_cast<std::uint64_t>(getpid()), start, start + 1, 0, 0};
-            EXPECT_EQ(ioctl(open_device().get(), SFRAME_IOC_SET_COPY, &copy), -1);
+            sframe_region copy{getpid(), 0, start, start + 1, module_files().back().id, 0, 0};
+            EXPECT_EQ(ioctl(open_device().get(), SFRAME_IOC_SET_REGION, &copy), -1);
             EXPECT_NE(library.difference(), "");
         }
     });

@@ -6,12 +6,14 @@
 
 namespace selftest {
 
-// Every stack must be right, and be called exact. Enough of the steps must lie in the library,
-// which is given by a part of its file's name.
-void expect_every_step_exact(Stepper& stepper, const std::string& program,
-                             const std::string& library);
+// No wrong stack may be called exact, and this share must be right and be called so. Enough of the
+// steps must lie in the library, which is given by a part of its file's name.
+void expect_steps_exact(Stepper& stepper, const std::string& program, const std::string& library,
+                        double percent = 100);
 
-// The same for Go, whose runtime has a few instructions at which a stack can only be cut.
-void expect_go_steps_exact(Stepper& stepper, const std::string& program);
+// Go's runtime has a few instructions at which a stack can only be cut.
+inline void expect_go_steps_exact(Stepper& stepper, const std::string& program) {
+    expect_steps_exact(stepper, program, "go-", 99.9);
+}
 
 }  // namespace selftest

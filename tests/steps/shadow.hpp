@@ -17,6 +17,8 @@ public:
     ShadowStack(const Machine& first, const Chain& walked, std::uint64_t entry_point);
 
     void advance(const Machine& now);
+    // The latest call will return with the whole stack at another address.
+    void expect_move() { frames_.back().moves_stack = true; }
     Chain chain() const;
 
 private:
@@ -24,7 +26,11 @@ private:
         std::uint64_t return_address = 0;
         // After the return, if the call was seen.
         std::optional<std::uint64_t> sp;
+        bool moves_stack = false;
     };
+
+    bool leave_by_return();
+    void leave_by_exception();
 
     Machine state_;
     std::vector<Frame> frames_;

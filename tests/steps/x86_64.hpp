@@ -31,8 +31,10 @@ struct Machine {
         const bool pushed_next = sp == before.sp - sizeof(top_of_stack) &&
                                  top_of_stack > before.pc &&
                                  top_of_stack - before.pc <= longest_instruction;
-        // A call to the next instruction only reads the PC.
-        return pushed_next && top_of_stack != pc ? std::optional(top_of_stack) : std::nullopt;
+        // A call to the next instruction only reads the PC, and an instruction that lowers SP can
+        // lay bare an old return address.
+        const bool has_left = pc < before.pc || pc > top_of_stack;
+        return pushed_next && has_left ? std::optional(top_of_stack) : std::nullopt;
     }
 };
 

@@ -36,6 +36,7 @@ struct Flags {
     bool loadable = false;
     bool dry_run = false;
     bool check_code = false;
+    bool no_check_code = false;
     bool no_config = false;
     bool dump = false;
     bool list_rules = false;
@@ -58,7 +59,10 @@ void add_policy_flags(CLI::App& app, Flags& flags, Arguments& arguments) {
         ->type_name("PCT");
     app.add_option("--max-frame-size", flags.max_frame_size, "Fail for each larger stack frame")
         ->type_name("BYTES");
-    app.add_flag("--check-code", flags.check_code, "Compare every function with its instructions");
+    CLI::Option* check_code = app.add_flag(
+        "--check-code", flags.check_code, "Compare every function with its instructions (default)");
+    app.add_flag("--no-check-code", flags.no_check_code, "Do not compare them")
+        ->excludes(check_code);
     CLI::Option* config =
         app.add_option("--config", flags.config, "Read this, not the nearest .sframe-lint.toml")
             ->type_name("FILE");
@@ -182,8 +186,8 @@ Policy read_policy(const Flags& flags) {
     }
     if (flags.check_code) {
         policy.select.emplace_back("contradicts-code");
-        policy.check_code = true;
     }
+    policy.check_code = flags.check_code || (policy.check_code && !flags.no_check_code);
     return policy;
 }
 

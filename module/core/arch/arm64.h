@@ -6,6 +6,9 @@
 #include "../abi.h"
 #include "../rule.h"
 
+/* x19 to x28, and LR, which Go saves when it suspends a function that has not. */
+#define SFRAME_ARM64_SAVED_REGS		0x5ff80000
+
 /* x0 to x30, SP and PC lie in the order of their numbers. */
 static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 {
@@ -25,6 +28,7 @@ static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 	.fixed_ra = 0,					\
 	.signs_ra = true,				\
 	.num_index_regs = 0,				\
+	.saved_regs = SFRAME_ARM64_SAVED_REGS,		\
 	.sigframe_offset = sframe_arm64_sigframe_offset,	\
 }
 
@@ -34,8 +38,8 @@ static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 #define SFRAME_ARCH_FP			SFRAME_AARCH64_FP
 #define SFRAME_ARCH_RA			SFRAME_AARCH64_RA
 #define SFRAME_ARCH_PC			SFRAME_AARCH64_PC
-/* Go fakes a call from a leaf that it interrupts, and saves the leaf's LR for that. */
-#define SFRAME_ARCH_ANCHOR		SFRAME_AARCH64_RA
+#define SFRAME_ARCH_SAVED_REGS		SFRAME_ARM64_SAVED_REGS
+#define SFRAME_ARCH_NR_SAVED_REGS	11
 #define SFRAME_ARCH_SYSCALL_RESULT	0	/* x0 */
 #define SFRAME_ARCH_GENERAL_REGS	31
 #define SFRAME_ARCH_CALL_BYTES		0
@@ -97,7 +101,7 @@ static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
 
 	if (rule->kind == SFRAME_RULE_OUTERMOST)
 		return true;
-	if ((rule->flags & ~SFRAME_RULE_RA_SIGNED) || rule->cfa_addend ||
+	if ((rule->flags & ~(SFRAME_RULE_RA_SIGNED | SFRAME_RULE_CHECKED)) || rule->cfa_addend ||
 	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
 	    !sframe_fits_compact(cfa->offset))
 		return false;

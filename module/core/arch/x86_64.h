@@ -7,6 +7,8 @@
 #include "../rule.h"
 
 #define SFRAME_X86_64_GENERAL_REGS	16
+/* rbx, and r12 to r15 */
+#define SFRAME_X86_64_SAVED_REGS	0xf008
 
 static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 {
@@ -27,6 +29,7 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	.fixed_ra = SFRAME_AMD64_FIXED_RA,		\
 	.signs_ra = false,				\
 	.num_index_regs = SFRAME_X86_64_GENERAL_REGS,	\
+	.saved_regs = SFRAME_X86_64_SAVED_REGS,		\
 	.sigframe_offset = sframe_x86_64_sigframe_offset,	\
 }
 
@@ -37,7 +40,8 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 #define SFRAME_ARCH_FP			SFRAME_AMD64_FP
 #define SFRAME_ARCH_RA			SFRAME_AMD64_RA
 #define SFRAME_ARCH_PC			SFRAME_AMD64_RA
-#define SFRAME_ARCH_ANCHOR		SFRAME_AMD64_BX
+#define SFRAME_ARCH_SAVED_REGS		SFRAME_X86_64_SAVED_REGS
+#define SFRAME_ARCH_NR_SAVED_REGS	5
 #define SFRAME_ARCH_SYSCALL_RESULT	0	/* rax */
 #define SFRAME_ARCH_GENERAL_REGS	SFRAME_X86_64_GENERAL_REGS
 /* How far a call lowers SP. */
@@ -63,6 +67,31 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 #define SFRAME_X86_64_ENDBR		"\xf3\x0f\x1e\xfa"
 /* syscall; pop %r11; pop %rcx; ret. The kernel's trampoline for return probes ends so. */
 #define SFRAME_X86_64_PROBE_THUNK	"\0\0\x0f\x05\x41\x5b\x59\xc3"
+/*
+ * push %rcx; push %r11; push %rax; mov $__NR_uprobe, %rax; syscall; pop %rax; pop %r11;
+ * pop %rcx; and a return. An optimised uprobe calls this, at the start of [uprobes-trampoline].
+ * Newer kernels first move SP past the red zone, and their return moves it back.
+ */
+#define SFRAME_X86_64_UPROBE_THUNK \
+	"\x51\x41\x53\x50\x48\xc7\xc0\x50\x01\0\0\x0f\x05\x58\x41\x5b\x59"
+
+#define SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, position, pushed)		\
+	STEP(SFRAME_X86_64_UPROBE_THUNK ret, position,				\
+	     { .cfa = { (red_zone) + 8 + (pushed), SFRAME_AMD64_SP, SFRAME_VALUE },	\
+	       .ra = { -8 - (red_zone), SFRAME_BASE_CFA, SFRAME_DEREF },		\
+	       .kind = SFRAME_RULE_STEP, .flags = SFRAME_RULE_CHECKED },		\
+	     .starts_page = true)
+
+#define SFRAME_X86_64_UPROBE_STEPS(STEP, ret, red_zone)			\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 0, 0),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 1, 8),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 3, 16),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 4, 24),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 11, 24),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 13, 24),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 14, 16),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 16, 8),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 17, 0)
 
 /* Each instruction of those: its thunk, its offset there, and its rule. */
 #define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
@@ -74,6 +103,8 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	STEP(SFRAME_X86_64_PROBE_THUNK, 4, SFRAME_ARCH_SP_RULE(24)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 6, SFRAME_ARCH_SP_RULE(16)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 7, SFRAME_ARCH_SP_RULE(8)), \
+	SFRAME_X86_64_UPROBE_STEPS(STEP, "\xc3", 0),			\
+	SFRAME_X86_64_UPROBE_STEPS(STEP, "\xc2\x80\0", 128),		\
 }
 
 /*
@@ -95,8 +126,8 @@ static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
 
 	if (rule->kind == SFRAME_RULE_OUTERMOST)
 		return true;
-	if (rule->flags || rule->cfa_addend || sframe_rule_switches_stack(rule) ||
-	    cfa->how != SFRAME_VALUE ||
+	if ((rule->flags & ~SFRAME_RULE_CHECKED) || rule->cfa_addend ||
+	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
 	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
 	    cfa->offset <= 0 || cfa->offset > U16_MAX)
 		return false;

@@ -25,6 +25,11 @@ namespace {
 #pragma GCC visibility push(protected)
 
 extern "C" [[OPAQUE]] void hop_inner(void (*callback)(void*), void* argument) {
+#if defined(WITH_NOPS) && defined(__x86_64__)
+    asm volatile(
+        ".globl short_nop, long_nop; short_nop: .byte 0x0f, 0x1f, 0x44, 0, 0;"
+        "long_nop: .byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0");
+#endif
     call_from_frame(callback, argument);
 }
 

@@ -121,7 +121,7 @@ TEST_P(SystemLibrary, AgreesWithLibdwAtEveryAddress) {
         while (row->end <= pc && row != &reading.rows.back()) {
             row++;
         }
-        rule = to_rule(*row, pc, TrackAnchor::yes);
+        rule = to_rule(*row, pc);
         return row->start <= pc && rule.kind != SFRAME_RULE_NONE ? &rule : nullptr;
     });
     EXPECT_EQ(reading.fdes.size(), libdw.count_fdes());
@@ -178,7 +178,17 @@ TEST(Cfi, ANewRegisterEndsAnExpressionAndKeepsTheOldOffset) {
 TEST(Cfi, IndexedExpression) {
     const Row row = row_with_cfa({DW_OP_breg7, 8, DW_OP_breg9, 0, DW_OP_lit8, DW_OP_mul, DW_OP_plus,
                                   DW_OP_deref, DW_OP_plus_uconst, 24});
-    EXPECT_EQ(row.cfa, (Cfa{{8, 7, How::deref}, 24, 9, 8, {}}));
+    EXPECT_EQ(row.cfa, (Cfa{{8, 7, How::deref}, 24, 9, 8, {}, {}}));
+}
+
+TEST(Cfi, ASecondReadIsAHop) {
+    const Row row = row_with_cfa(
+        {DW_OP_breg7, 56, DW_OP_deref, DW_OP_plus_uconst, 24, DW_OP_deref, DW_OP_plus_uconst, 16});
+    const sframe_rule rule = to_rule(row, row.start);
+    EXPECT_THAT(rule.cfa, testing::FieldsAre(56, 7, SFRAME_DEREF));
+    EXPECT_EQ(rule.stack_switch.num_hops, 1);
+    EXPECT_EQ(rule.stack_switch.hops[0], 24);
+    EXPECT_EQ(rule.cfa_addend, 16);
 }
 
 TEST(Cfi, OtherExpressionsAreUnsupported) {
@@ -188,7 +198,7 @@ TEST(Cfi, OtherExpressionsAreUnsupported) {
         {DW_OP_plus},
         {DW_OP_breg7},
         {DW_OP_breg16, 0},
-        {DW_OP_breg7, 0, DW_OP_deref, DW_OP_deref},
+        {DW_OP_breg7, 0, DW_OP_deref, DW_OP_deref, DW_OP_deref},
         {DW_OP_breg7, 0, DW_OP_breg6, 0, DW_OP_minus},
         {DW_OP_breg7, 0, DW_OP_lit15, DW_OP_and},
         {DW_OP_breg7, 0, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and, DW_OP_plus},
@@ -269,7 +279,7 @@ TEST(Cfi, DamagedSectionsStillGiveWellFormedRows) {
             bytes[random() % bytes.size()] = random();
         }
         for (const Row& row : read({.arch = x86_64(), .bytes = bytes}).rows) {
-            EXPECT_LE(to_rule(row, row.start, TrackAnchor::yes).kind, SFRAME_RULE_OUTERMOST);
+            EXPECT_LE(to_rule(row, row.start).kind, SFRAME_RULE_OUTERMOST);
             rows++;
         }
     }

@@ -123,7 +123,9 @@ TEST(Unloaded, MalformedSectionHeadersCostNoOtherTable) {
 TEST(Unloaded, ADamagedFooterIsRefused) {
     for (const auto change : std::initializer_list<void (*)(FixedFile&)>{
              [](FixedFile& f) { f.section.sh_size = sizeof(f.footer) - 1; },
-             [](FixedFile& f) { f.footer.magic[7]++; }, [](FixedFile& f) { f.footer.version++; },
+             [](FixedFile& f) { f.footer.magic[7]++; },
+             [](FixedFile& f) { f.footer.version = SFRAME_UNLOADED_VERSION + 1; },
+             [](FixedFile& f) { f.footer.version = 0; },
              [](FixedFile& f) { f.footer.table_size++; },
              [](FixedFile& f) { f.footer.table_size = 0; },
              [](FixedFile& f) { f.footer.excerpts[3].size = sizeof(sframe_excerpt::bytes) + 1; }}) {

@@ -203,7 +203,8 @@ TEST_F(Walk, RbxIsCarriedThroughRowsThatTrackIt) {
 }
 
 TEST_F(Walk, LeftoverStateNeverReachesTheChain) {
-    walk.anchor = slot(9);
+    std::ranges::fill(walk.saved_at, slot(9));
+    walk.tracks_saves = true;
     host.registers[rsp] = 0;
     EXPECT_THAT(from(cfa_in_rbx, {{9, start + 8}}), ElementsAre(cfa_in_rbx));
 }

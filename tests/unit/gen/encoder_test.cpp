@@ -37,13 +37,12 @@ public:
     sframe_rule next() {
         sframe_rule rule = sp_rule(arch, offset());
         if (rarely()) {
-            return {{}, {}, {}, 0, 0, static_cast<u8>(below(2) * SFRAME_RULE_OUTERMOST),
-                    0,  0,  0,  {}};
+            return below(2) == 0 ? sframe_rule{} : outermost_rule();
         }
         for (sframe_place* place : {&rule.cfa, &rule.ra, &rule.fp}) {
             if (rarely()) {
-                *place = {offset(), static_cast<u16>(rarely() ? SFRAME_BASE_CFA : below(40)),
-                          static_cast<u16>(SFRAME_VALUE + below(2))};
+                *place = {offset(), static_cast<u8>(rarely() ? SFRAME_BASE_CFA : below(40)),
+                          static_cast<u8>(SFRAME_VALUE + below(2))};
             }
         }
         rule.cfa_addend = static_cast<s16>(rarely() ? offset() : 0);
@@ -54,16 +53,14 @@ public:
             rule.index_shift = below(4);
         }
         if (rarely()) {
-            rule.flags |= SFRAME_RULE_TRACKS_ANCHOR;
-            rule.anchor_offset = static_cast<s16>(offset());
+            rule.flags |= SFRAME_RULE_JUMPS;
         }
         if (rarely()) {
             sframe_switch& stack_switch = rule.stack_switch;
             stack_switch.num_hops = below(SFRAME_MAX_HOPS + 1);
             std::generate_n(stack_switch.hops, stack_switch.num_hops, [&] { return offset(); });
-            stack_switch.has_depth = below(2);
-            stack_switch.depth_offset =
-                static_cast<s16>(stack_switch.has_depth != 0 ? offset() : 0);
+            stack_switch.last_step = below(SFRAME_LAST_CONTEXT + 1);
+            stack_switch.operand = static_cast<s16>(stack_switch.last_step != 0 ? offset() : 0);
         }
         return rule;
     }
@@ -128,6 +125,32 @@ TEST(Encoder, SplitsAFunctionWithMoreRowsThanAnEntryHolds) {
     for (const Span span : rules) {
         const sframe_rule* found = sframe_lookup(verdict.table.get(), span.start);
         ASSERT_TRUE(found != nullptr && same_rule(arch, *found, span.rule)) << span.start;
+    }
+}
+
+TEST(Encoder, OnlyTheExtendedDialectSaysWhereRegistersAreSaved) {
+    const std::vector<CheckedFunction> checked{
+        {{code_start, code_start + 1}, {}},
+        {{code_start + 1, code_start + 2}, {1, {0x21}}},
+        {{code_start + 2, code_start + 3}, {2, {1, 0, 0, 0, 0, 0xf0}}}};
+    RuleMap rules;
+    for (std::uint64_t address = code_start; address < code_start + 4; address++) {
+        rules.start_function();
+        rules.append({address, address + 1}, sp_rule(arch, 64));
+    }
+    for (const Dialect dialect : {Dialect::standard, Dialect::extended}) {
+        const Verdict verdict =
+            compile(encode(arch, dialect, rules, section_address, checked), dialect);
+        ASSERT_TRUE(verdict.table);
+        for (const CheckedFunction& function : checked) {
+            sframe_rule expected = sp_rule(arch, 64);
+            if (dialect == Dialect::extended) {
+                expected.flags = SFRAME_RULE_CHECKED;
+                expected.saves = function.saves;
+            }
+            EXPECT_TRUE(same_bytes(*sframe_lookup(verdict.table.get(), function.start), expected));
+        }
+        EXPECT_EQ(sframe_lookup(verdict.table.get(), code_start + 3)->flags, 0);
     }
 }
 

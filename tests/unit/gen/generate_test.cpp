@@ -45,11 +45,6 @@ struct Generated {
             .address;
     }
 
-    bool tracks_anchor() const {
-        return std::any_of(compiled->rules, compiled->rules + compiled->num_rules,
-                           [](const sframe_rule& rule) { return rule.anchor_offset != 0; });
-    }
-
     ElfFile elf;
     Table table;
     TablePtr compiled;
@@ -89,19 +84,15 @@ TEST_F(SystemFile, SuppliedTablesHaveEveryRuleThatLibdwFinds) {
         const oracle::Tally tally = oracle::Libdw(file.elf).compare(oracle::rules_of(file.compiled),
                                                                     file.table.corrections);
         EXPECT_GT(tally.rows, 1000);
-        // In libc, those after clone and clone3, and the base of a coroutine.
-        EXPECT_LE(tally.overruled_rows, 3) << name;
+        // The instructions overrule only hand-written CFI.
+        EXPECT_LE(tally.overruled_rows, tally.rows / 1000) << name;
         EXPECT_EQ(tally.wrong_rows, 0) << name << ": " << tally.first_wrong;
         EXPECT_EQ(tally.missing_rows, 0) << name << ": " << tally.first_missing;
-        EXPECT_TRUE(file.table.omissions.empty());
+        for (const Omission& omission : file.table.omissions) {
+            EXPECT_THAT(std::string(omission.reason), HasSubstr("the instructions contradict"))
+                << name;
+        }
     }
-}
-
-TEST_F(SystemFile, OnlyTheLoaderTracksBx) {
-    EXPECT_TRUE(Generated(open("ld-linux-x86-64.so.2")).tracks_anchor());
-    EXPECT_FALSE(Generated(open("ld-linux-x86-64.so.2"), Dialect::standard).tracks_anchor());
-    EXPECT_FALSE(Generated(open("libc.so.6")).tracks_anchor());
-    EXPECT_FALSE(Generated(open("libcrypto.so.3")).tracks_anchor());
 }
 
 TEST_F(SystemFile, TheLoadersEntryIsOutermost) {

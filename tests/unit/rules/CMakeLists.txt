@@ -14,5 +14,9 @@ foreach(arch x86_64 arm64)
       DEPENDS idioms-${arch}.S)
     target_sources(rules_test PRIVATE idioms-${arch}-${variant}.so)
   endforeach()
+  add_custom_command(OUTPUT idioms-${arch}-foreign.so DEPENDS foreign.S
+    COMMAND ${assemble_${arch}} -shared -nostdlib "${CMAKE_CURRENT_SOURCE_DIR}/foreign.S"
+      -o idioms-${arch}-foreign.so)
+  target_sources(rules_test PRIVATE idioms-${arch}-foreign.so)
 endforeach()
 target_compile_definitions(rules_test PRIVATE IDIOMS="${CMAKE_CURRENT_BINARY_DIR}/idioms-")

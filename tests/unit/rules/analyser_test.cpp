@@ -62,9 +62,12 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values("old_sp_in_a_register", "old_sp_in_a_slot", "cases_that_only_a_table_reaches",
                     "call_that_does_not_return", "leaf_after_it", "function_after_data",
                     "jump_over_a_prefix", "return_address_in_a_register",
-                    "fence_on_the_return_address", "stack_probe", "pushes_under_one_rule",
+                    "fence_on_the_return_address", "stack_probe", "stack_probe_with_cfi",
+                    "landing_pad_after_late_cfi", "pushes_under_one_rule",
                     "second_exit_forgets_the_frame", "epilogue_with_no_cfi", "switch_of_stacks",
-                    "entry_that_runs_through_padding", "frameless_callers_that_share_an_end"),
+                    "restores_by_a_move", "saves_in_another_slot", "saves_twice",
+                    "cold_part_after_a_nop", "entry_that_runs_through_padding",
+                    "frameless_callers_that_share_an_end"),
     [](const auto& info) { return info.param; });
 
 TEST_F(Idioms, CodeThatIsReachedAtTwoDepthsGetsNoRule) {
@@ -97,6 +100,16 @@ TEST_F(Idioms, OnlyTheParentHasACallerAfterClone) {
     EXPECT_EQ(rule_at("new_thread")->kind, SFRAME_RULE_OUTERMOST);
 }
 
+// It runs in the frame of some function of its runtime, and would pass for functions with none.
+TEST(Analyser, CodeWithAStackOfItsOwnGetsNoRules) {
+    for (const char* arch : {"x86_64", "arm64"}) {
+        const ElfFile elf = ElfFile::open(IDIOMS + std::string(arch) + "-foreign.so");
+        const gen::Table table = gen::generate(elf, gen::Dialect::extended);
+        EXPECT_GT(table.code_bytes, 100);
+        EXPECT_TRUE(table.rules.empty()) << arch;
+    }
+}
+
 class Arm64Idioms : public Idioms {
 protected:
     Arm64Idioms() : Idioms("arm64") {}
@@ -109,7 +122,7 @@ TEST_F(Arm64Idioms, GetTheRulesOfTheirTrueCfi) {
           "cases_that_only_a_table_reaches", "call_that_does_not_return",
           "endless_function_after_it", "veneer_after_data", "frame_under_one_rule",
           "epilogue_with_no_cfi", "return_address_in_the_callers_frame",
-          "resolver_whose_cfi_forgets_the_plt"}) {
+          "resolver_whose_cfi_forgets_the_plt", "outlined_prologue"}) {
         SCOPED_TRACE(name);
         expect_rules_of_true_cfi(name);
     }

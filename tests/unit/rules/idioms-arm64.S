@@ -126,6 +126,24 @@ BEGIN(epilogue_with_no_cfi)
 	WRONG(.cfi_endproc)
 END(epilogue_with_no_cfi)
 
+BEGIN(outlined_prologue)
+	WRONG(.cfi_startproc)
+	stp	x29, x30, [sp, #-32]!;		RECORD(32)
+	bl	1f;				.cfi_def_cfa x29, 32; .cfi_offset x29, -32; .cfi_offset x30, -24
+	sub	sp, sp, x0
+	mov	sp, x29;			.cfi_def_cfa sp, 32
+	ldp	x29, x30, [sp], #32;		.cfi_def_cfa sp, 0; .cfi_restore x29; .cfi_restore x30
+	ret
+	WRONG(.cfi_endproc)
+END(outlined_prologue)
+
+BEGIN(rest_of_the_prologue)
+	WRONG(.cfi_startproc)
+1:	mov	x29, sp
+	ret
+	WRONG(.cfi_endproc)
+END(rest_of_the_prologue)
+
 BEGIN(resolver_whose_cfi_forgets_the_plt)
 	WRONG(.cfi_startproc)
 	DEPTH(16); CFI(.cfi_offset x30, -8)

@@ -129,6 +129,38 @@ BEGIN(stack_probe)
 	ret
 END(stack_probe)
 
+/* Its CFI is right. The first round of the loop is no reason to doubt the depth after it. */
+BEGIN(stack_probe_with_cfi)
+	WRONG(.cfi_startproc)
+	push	%rbx;		.cfi_def_cfa_offset 16
+	mov	%rsp, %r11
+	sub	$0x4000, %r11;	.cfi_def_cfa %r11, 0x4010
+1:	sub	$0x1000, %rsp
+	movq	$0, (%rsp)
+	cmp	%r11, %rsp
+	jne	1b
+	sub	$0x10, %rsp;	.cfi_def_cfa %rsp, 0x4020
+	call	*%rdi
+	add	$0x4010, %rsp;	.cfi_def_cfa_offset 16
+	pop	%rbx;		.cfi_def_cfa_offset 8
+	ret
+	WRONG(.cfi_endproc)
+END(stack_probe_with_cfi)
+
+/* Its directives come late, which says nothing against the landing pad. */
+BEGIN(landing_pad_after_late_cfi)
+	WRONG(.cfi_startproc)
+	push	%rbx;		DEPTH(16)
+	sub	$16, %rsp;	.cfi_def_cfa_offset 32
+	call	*%rdi
+	add	$16, %rsp;	.cfi_def_cfa_offset 16
+	pop	%rbx;		.cfi_def_cfa_offset 8
+	ret;			.cfi_def_cfa_offset 32
+	mov	%rax, %rdi
+	call	*%rbx
+	WRONG(.cfi_endproc)
+END(landing_pad_after_late_cfi)
+
 BEGIN(pushes_under_one_rule)
 	WRONG(.cfi_startproc)
 	test	%edi, %edi
@@ -161,11 +193,59 @@ END(epilogue_with_no_cfi)
 /* The CFI describes the frame of the stack that it switches to, on purpose. */
 BEGIN(switch_of_stacks)
 	WRONG(.cfi_startproc)
-	mov	(%rdi), %rsp;	.cfi_def_cfa %rsp, 32
-	pop	%rbx;		.cfi_def_cfa %rsp, 24
+	mov	(%rdi), %rsp;	.cfi_def_cfa %rsp, 16
+	pop	%rbx;		.cfi_def_cfa %rsp, 8
 	ret
 	WRONG(.cfi_endproc)
 END(switch_of_stacks)
+
+/* The next two have true CFI either way. The first's slot is gone when it jumps to the second. */
+BEGIN(restores_by_a_move)
+	WRONG(.cfi_startproc)
+	sub	$56, %rsp;	.cfi_def_cfa_offset 64
+	mov	%rbp, 40(%rsp);	.cfi_offset %rbp, -24
+	mov	%rdx, %rbp
+	mov	40(%rsp), %rbp;	.cfi_restore %rbp
+	add	$56, %rsp;	.cfi_def_cfa_offset 8
+	jmp	1f
+	WRONG(.cfi_endproc)
+END(restores_by_a_move)
+
+BEGIN(saves_in_another_slot)
+	WRONG(.cfi_startproc)
+1:	sub	$72, %rsp;	.cfi_def_cfa_offset 80
+	mov	%rbp, 32(%rsp);	.cfi_offset %rbp, -48
+	mov	%rsi, %rbp
+	call	*%rdi
+	mov	32(%rsp), %rbp;	.cfi_restore %rbp
+	add	$72, %rsp;	.cfi_def_cfa_offset 8
+	ret
+	WRONG(.cfi_endproc)
+END(saves_in_another_slot)
+
+/* The same within code that has no CFI. */
+BEGIN(saves_twice)
+	sub	$24, %rsp;	DEPTH(32)
+	mov	%rbp, 8(%rsp);	FP_AT(-24)
+	mov	%rdx, %rbp
+	mov	8(%rsp), %rbp
+	add	$24, %rsp;	DEPTH(8); FP_BACK
+	sub	$72, %rsp;	DEPTH(80)
+	mov	%rbp, 32(%rsp);	FP_AT(-48)
+	mov	%rsi, %rbp
+	mov	32(%rsp), %rbp
+	add	$72, %rsp;	DEPTH(8); FP_BACK
+	ret
+END(saves_twice)
+
+/* GCC puts a no-op, which never runs, before a landing pad that would start a cold part. */
+BEGIN(cold_part_after_a_nop)
+	WRONG(.cfi_startproc)
+	nop;			.cfi_def_cfa_offset 48
+	mov	%rax, %rdi
+	call	*%rbx
+	WRONG(.cfi_endproc)
+END(cold_part_after_a_nop)
 
 BEGIN(entry_that_runs_through_padding)
 	WRONG(.cfi_startproc)
@@ -213,6 +293,9 @@ new_thread:
 	call	*%r9
 	hlt
 1:	ret
+
+	call	leaves_its_stack
+	hlt
 
 	.p2align 4
 leaves_its_stack:

@@ -27,6 +27,12 @@ struct LibraryPlaces {
     std::string_view musl_name;                    // as in ld-musl-NAME.so.1
 };
 
+// A breakpoint or a uprobe in some code. Both places are offsets in that.
+struct Probe {
+    std::size_t end;
+    std::optional<std::size_t> moved_sp_at = {};  // an instruction that runs with SP lowered
+};
+
 // Registers go by their DWARF numbers.
 struct Arch {
     std::string_view name;
@@ -34,11 +40,12 @@ struct Arch {
     bool module_walks_it;
 
     std::optional<std::uint16_t> pc;                     // if DWARF expressions can read it
-    std::optional<std::uint16_t> anchor;                 // see SFRAME_EXT_ANCHOR
     std::string (*register_name)(std::uint16_t number);  // empty for a number that has none
 
     std::string_view padding_bytes;  // all that no-ops and traps are made of
     std::string_view system_call;    // the instruction
+    // What explains that the code differs from the original at this offset, if a probe does.
+    std::optional<Probe> (*probe_at)(Bytes code, Bytes original, std::size_t offset);
     std::span<const RelocationType> relocations;
     LibraryPlaces libraries;
 

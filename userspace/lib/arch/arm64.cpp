@@ -15,6 +15,14 @@ std::string arm64_register_name(std::uint16_t number) {
     return number == SFRAME_AARCH64_SP ? "sp" : "";
 }
 
+std::optional<Probe> arm64_probe_at(Bytes code, Bytes, std::size_t offset) {
+    constexpr std::size_t instruction_bytes = 4;
+    const Bytes word = code.subspan(offset - offset % instruction_bytes);
+    const bool is_brk = word.size() >= instruction_bytes && word[3] == 0xd4 &&
+                        (word[2] & 0xe0) == 0x20 && (word[0] & 0x1f) == 0;
+    return is_brk ? std::optional(Probe{(offset | (instruction_bytes - 1)) + 1}) : std::nullopt;
+}
+
 Arch describe_arm64(std::string_view name, std::uint8_t abi) {
     using namespace std::string_view_literals;
     static constexpr RelocationType relocations[] = {
@@ -36,10 +44,10 @@ Arch describe_arm64(std::string_view name, std::uint8_t abi) {
         .abi = *sframe_abi_by_id(abi),
         .module_walks_it = abi == SFRAME_ABI_AARCH64_LE,
         .pc = std::nullopt,
-        .anchor = std::nullopt,
         .register_name = arm64_register_name,
         .padding_bytes = "\x00\x03\x1f\x20\xd5"sv,
         .system_call = "\x01\x00\x00\xd4"sv,
+        .probe_at = arm64_probe_at,
         .relocations = relocations,
         .libraries = {.cache_kind = 0xa03,
                       .directories = directories,

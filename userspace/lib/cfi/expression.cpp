@@ -18,7 +18,7 @@ constexpr std::uint64_t word_bits = 64;
 constexpr std::uint64_t no_register = UINT64_MAX;
 
 // base + index * scale + offset; or, if dereferenced, the word at that address, plus the addend.
-// Arithmetic wraps, as DWARF's does.
+// A second read keeps the first addend as the hop. Arithmetic wraps, as DWARF's does.
 struct Term {
     std::uint64_t base = no_register;
     std::uint64_t index = no_register;
@@ -26,6 +26,7 @@ struct Term {
     std::uint64_t offset = 0;
     std::uint64_t addend = 0;
     bool dereferenced = false;
+    std::optional<std::uint64_t> hop = {};
 
     bool is_constant() const { return base == no_register && index == no_register; }
     bool is_register() const { return index == no_register && offset == 0 && !dereferenced; }
@@ -73,8 +74,11 @@ Result multiply(Term left, Term right) {
 }
 
 Result deref(Term address) {
-    if (address.dereferenced || address.base == no_register) {
+    if (address.hop || address.base == no_register) {
         return {};
+    }
+    if (address.dereferenced) {
+        address.hop = std::exchange(address.addend, 0);
     }
     address.dereferenced = true;
     return address;
@@ -205,6 +209,12 @@ Cfa to_cfa(const Result& term, const Arch& arch) {
     cfa.place = make_place(term->dereferenced ? How::deref : How::value, term->base,
                            static_cast<s64>(term->offset));
     cfa.addend = static_cast<s16>(term->addend);
+    if (term->hop) {
+        if (term->index != no_register || !std::in_range<s16>(static_cast<s64>(*term->hop))) {
+            return {};
+        }
+        cfa.hop = static_cast<s16>(*term->hop);
+    }
     if (term->index != no_register) {
         if (term->index >= arch.abi.num_index_regs) {
             return {};
@@ -256,7 +266,8 @@ Place reduce_register_expression(Cursor expression, const Arch& arch, How how) {
     if (term && how == How::deref) {
         term = deref(*term);
     }
-    if (!term || evaluator.period() != 0 || term->index != no_register || term->addend != 0) {
+    if (!term || evaluator.period() != 0 || term->index != no_register || term->addend != 0 ||
+        term->hop) {
         return {.how = How::unsupported};
     }
     return to_cfa(term, arch).place;

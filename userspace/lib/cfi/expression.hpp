@@ -19,7 +19,7 @@ inline Place make_place(How how, std::uint64_t base, std::int64_t offset) {
     if (base > SFRAME_BASE_CFA || !std::in_range<s32>(offset)) {
         return {.how = How::unsupported};
     }
-    return {.offset = static_cast<s32>(offset), .base = static_cast<u16>(base), .how = how};
+    return {.offset = static_cast<s32>(offset), .base = static_cast<u8>(base), .how = how};
 }
 
 }  // namespace sframe::cfi

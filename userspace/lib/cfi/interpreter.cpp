@@ -106,10 +106,7 @@ Place Places::*RowReader::column(std::uint64_t reg) const {
     if (reg == arch.abi.fp) {
         return &Places::fp;
     }
-    if (reg == arch.abi.sp) {
-        return &Places::sp;
-    }
-    return reg == arch.anchor ? &Places::anchor : nullptr;
+    return reg == arch.abi.sp ? &Places::sp : nullptr;
 }
 
 void RowReader::set_rule(std::uint64_t reg, const Place& place) {

@@ -20,7 +20,7 @@ sframe_place to_place(const Place& place) {
     if (!is_located(place)) {
         return {};
     }
-    return {.offset = place.offset, .base = place.base, .how = static_cast<u16>(place.how)};
+    return {.offset = place.offset, .base = place.base, .how = static_cast<u8>(place.how)};
 }
 
 // Restates a place that counts from the CFA as one that counts from the CFA's register.
@@ -51,6 +51,9 @@ bool make_sp_the_cfa(sframe_rule& rule, const Place& sp) {
 
 void add_cfa_extras(sframe_rule& rule, const Cfa& cfa) {
     rule.cfa_addend = cfa.addend;
+    if (cfa.hop) {
+        rule.stack_switch.hops[rule.stack_switch.num_hops++] = *cfa.hop;
+    }
     if (cfa.index_scale != 0) {
         rule.flags |= SFRAME_RULE_INDEXED;
         rule.index_reg = cfa.index_register;
@@ -58,18 +61,9 @@ void add_cfa_extras(sframe_rule& rule, const Cfa& cfa) {
     }
 }
 
-void add_anchor(sframe_rule& rule, const Place& anchor) {
-    const bool on_stack = anchor.how == How::deref && anchor.base == SFRAME_BASE_CFA &&
-                          anchor.offset != 0 && std::in_range<s16>(anchor.offset);
-    if (on_stack || anchor.how == How::same) {
-        rule.flags |= SFRAME_RULE_TRACKS_ANCHOR;
-        rule.anchor_offset = static_cast<s16>(anchor.offset);
-    }
-}
-
 }  // namespace
 
-sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackAnchor track_anchor) {
+sframe_rule to_rule(const Row& row, std::uint64_t pc) {
     sframe_rule rule{};
     if (row.ra.how == How::undefined) {
         rule.kind = SFRAME_RULE_OUTERMOST;
@@ -92,12 +86,9 @@ sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackAnchor track_anchor) 
     }
 
     if (sp_differs_from_cfa(row.sp)) {
-        return make_sp_the_cfa(rule, row.sp) ? rule : sframe_rule{};
+        return !row.cfa.hop && make_sp_the_cfa(rule, row.sp) ? rule : sframe_rule{};
     }
     add_cfa_extras(rule, row.cfa);
-    if (track_anchor == TrackAnchor::yes) {
-        add_anchor(rule, row.anchor);
-    }
     return rule;
 }
 

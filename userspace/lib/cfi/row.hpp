@@ -18,7 +18,7 @@ enum class How : std::uint8_t {
 
 struct Place {
     std::int32_t offset = 0;
-    std::uint16_t base = 0;  // a DWARF register number, or SFRAME_BASE_CFA
+    std::uint8_t base = 0;  // a DWARF register number, or SFRAME_BASE_CFA
     How how = How::same;
 
     bool operator==(const Place&) const = default;
@@ -33,12 +33,14 @@ struct Stubs {
     bool operator==(const Stubs&) const = default;
 };
 
-// base + offset, or [base + offset + index_register * index_scale] + addend.
+// base + offset, or [base + offset + index_register * index_scale] + addend. With a hop, it is
+// [[base + offset] + hop] + addend.
 struct Cfa {
     Place place{.how = How::unsupported};
     std::int16_t addend = 0;
     std::uint8_t index_register = 0;
     std::uint8_t index_scale = 0;  // 0: there is no index
+    std::optional<std::int16_t> hop;
     Stubs stubs;
 
     bool operator==(const Cfa&) const = default;
@@ -49,7 +51,6 @@ struct Places {
     Place ra;
     Place fp;
     Place sp;  // How::same means that the caller's SP is the CFA, as it nearly always is
-    Place anchor;
     bool ra_signed = false;
 
     bool operator==(const Places&) const = default;
@@ -62,11 +63,9 @@ struct Row : Places {
     bool signal = false;
 };
 
-enum class TrackAnchor : bool { no, yes };
-
 // The rule at `pc`, in the form that the core decodes SFrame to, so that equal rules have equal
 // bytes. Its kind is SFRAME_RULE_NONE if that form cannot hold it. A rule for SP becomes the CFA.
-sframe_rule to_rule(const Row& row, std::uint64_t pc, TrackAnchor track_anchor = TrackAnchor::no);
+sframe_rule to_rule(const Row& row, std::uint64_t pc);
 
 // Where the rule at `pc` stops applying. That is row.end, except among PLT stubs.
 std::uint64_t rule_end(const Row& row, std::uint64_t pc);

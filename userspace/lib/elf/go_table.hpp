@@ -27,9 +27,9 @@ struct GoFunction {
     bool is_root() const { return is_top_frame && !is_named("runtime.sigtramp"); }
     // These never return from the system stack, so what they call there has no further callers.
     bool is_system_stack_base() const {
-        return is_named("runtime.mcall") || is_named("runtime.morestack") ||
-               is_named("runtime.clone");
+        return is_named("runtime.mcall") || is_named("runtime.clone");
     }
+    bool is_morestack() const { return is_named("runtime.morestack"); }
     // A signal handler makes the interrupted code seem to have called these.
     bool is_injected() const {
         return is_named("runtime.asyncPreempt") || is_named("runtime.sigpanic") ||

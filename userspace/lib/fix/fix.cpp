@@ -87,7 +87,7 @@ Repair plan_repair(const ElfFile& elf, gen::Dialect dialect) try {
     const auto encode_for = [&](std::uint64_t address) {
         table.address = address;
         static_cast<gen::Encoded&>(table) =
-            gen::encode(program.arch, dialect, table.rules, address);
+            gen::encode(program.arch, dialect, table.rules, address, table.checked);
     };
     encode_for(dialect == gen::Dialect::extended ? 0 : table.address);
     if (table.functions.empty()) {

@@ -21,11 +21,7 @@ constexpr std::size_t typical_row_bytes = 6;
 constexpr unsigned index_register_shift = 2;
 constexpr std::uint8_t stub_size = 16;
 constexpr unsigned extension_flags =
-    SFRAME_RULE_INDEXED | SFRAME_RULE_TRACKS_ANCHOR | SFRAME_RULE_AFTER_CLONE;
-
-bool is_in_frame(const sframe_place& place) {
-    return place.how == SFRAME_DEREF && place.base == SFRAME_BASE_CFA;
-}
+    SFRAME_RULE_INDEXED | SFRAME_RULE_AFTER_CLONE | SFRAME_RULE_JUMPS;
 
 // Whether the RA is where a call leaves it, which a row need not say.
 bool has_default_ra(const sframe_abi& abi, const sframe_rule& rule) {
@@ -41,6 +37,15 @@ bool has_plain_ra(const sframe_abi& abi, const sframe_rule& rule) {
         return has_default_ra(abi, rule);
     }
     return is_in_frame(rule.ra) || (rule.ra.how == SFRAME_SAME && rule.fp.how == SFRAME_SAME);
+}
+
+// SFrame cannot say that the caller's FP is lost. With the return address in its place, a later
+// rule that needs it leads into code, and the walk ends there.
+sframe_rule as_encoded(const sframe_abi& abi, sframe_rule rule) {
+    if ((rule.flags & rule_fp_undefined) != 0 && rule.fp.how == SFRAME_SAME) {
+        rule.fp = rule.ra.how != SFRAME_SAME ? rule.ra : sframe_place{0, abi.ra, SFRAME_VALUE};
+    }
+    return rule;
 }
 
 // The simplest type of function that can hold the rule. Each can hold all that a lower one can.
@@ -165,8 +170,8 @@ private:
             add_extension(SFRAME_EXT_CFA_INDEX,
                           rule.index_reg << index_register_shift | rule.index_shift);
         }
-        if ((rule.flags & SFRAME_RULE_TRACKS_ANCHOR) != 0) {
-            add_extension(SFRAME_EXT_ANCHOR, rule.anchor_offset);
+        if ((rule.flags & SFRAME_RULE_JUMPS) != 0) {
+            add_extension(SFRAME_EXT_JUMPS, 0);
         }
         if ((rule.flags & SFRAME_RULE_AFTER_CLONE) != 0) {
             add_extension(SFRAME_EXT_AFTER_CLONE, 0);
@@ -175,8 +180,9 @@ private:
         for (const std::int16_t hop : std::span(stack_switch.hops).first(stack_switch.num_hops)) {
             add_extension(SFRAME_EXT_CFA_HOP, hop);
         }
-        if (stack_switch.has_depth != 0) {
-            add_extension(SFRAME_EXT_CFA_DEPTH, stack_switch.depth_offset);
+        if (stack_switch.last_step != SFRAME_LAST_NONE) {
+            add_extension(SFRAME_EXT_CFA_DEPTH + (stack_switch.last_step - SFRAME_LAST_DEPTH),
+                          stack_switch.operand);
         }
     }
 
@@ -192,10 +198,30 @@ struct Prepared {
     bool encodable = false;
     bool signal = false;
     bool key_b = false;
+    bool has_saves = false;
     std::uint8_t type = SFRAME_FDE_DEFAULT;
     // As a row of a default function, less its start. Nearly all rows are such.
     std::uint8_t default_size = 0;
     std::array<std::uint8_t, 1 + 3 * sizeof(std::int32_t)> default_bytes{};
+};
+
+// See SFRAME_FDE_SAVES_SHIFT.
+struct SavesRecord {
+    explicit SavesRecord(const sframe_saves* saves) {
+        if (saves == nullptr) {
+            return;
+        }
+        std::ranges::copy(saves->slots, write_number(bytes.data(), saves->top, 1));
+        for (size = bytes.size(); size > sizeof(saves->top) && bytes[size - 1] == 0;) {
+            size--;
+        }
+        code = size - 1;
+        size = size > sizeof(saves->top) ? size : 0;
+    }
+
+    std::array<std::uint8_t, sizeof(sframe_saves)> bytes{};
+    std::size_t size = 0;
+    unsigned code = 0;
 };
 
 // What a function's entry says besides its addresses. Version 3 puts the attributes with the rows.
@@ -207,13 +233,20 @@ struct Entry {
 // Spans are named by their indexes in the map, as [first, last).
 class Encoder {
 public:
-    Encoder(const Arch& arch, Dialect dialect, const RuleMap& rules)
-        : arch_(arch), rules_(rules), is_version2_(dialect == Dialect::version2) {
-        for (const sframe_rule& rule : rules.rules()) {
+    Encoder(const Arch& arch, Dialect dialect, const RuleMap& rules,
+            std::span<const CheckedFunction> checked)
+        : arch_(arch),
+          rules_(rules),
+          is_version2_(dialect == Dialect::version2),
+          is_extended_(dialect == Dialect::extended),
+          checked_(checked) {
+        for (const sframe_rule& given : rules.rules()) {
+            const sframe_rule rule = as_encoded(arch.abi, given);
             Prepared& prepared = prepared_.emplace_back();
             prepared.encodable = can_encode(arch, dialect, rule);
             prepared.signal = (rule.flags & SFRAME_RULE_SIGNAL) != 0;
             prepared.key_b = (rule.flags & rule_signed_with_key_b) != 0;
+            prepared.has_saves = is_extended_ && (rule.flags & SFRAME_RULE_CHECKED) != 0;
             prepared.type = function_type(arch.abi, rule);
             std::uint8_t* bytes = prepared.default_bytes.data();
             prepared.default_size = Words(arch.abi, rule, SFRAME_FDE_DEFAULT).write(bytes) - bytes;
@@ -246,7 +279,25 @@ private:
         const Span span = rules_[next];
         return !span.starts_function && prepared(next).encodable &&
                prepared(next).signal == prepared(first).signal &&
+               prepared(next).has_saves == prepared(first).has_saves &&
+               (!prepared(next).has_saves ||
+                std::memcmp(&span.rule.saves, &rules_[first].rule.saves, sizeof(sframe_saves)) ==
+                    0) &&
                span.end - rules_[first].start <= UINT32_MAX;
+    }
+
+    // Null if the function has not been checked. It must be asked in order of address.
+    const sframe_saves* saves_of(std::size_t first, std::uint64_t end) {
+        const Span span = rules_[first];
+        while (!checked_.empty() && checked_.front().end <= span.start) {
+            checked_ = checked_.subspan(1);
+        }
+        if (prepared(first).has_saves) {
+            return &span.rule.saves;
+        }
+        const bool is_checked =
+            is_extended_ && !checked_.empty() && checked_.front().contains({span.start, end});
+        return is_checked ? &checked_.front().saves : nullptr;
     }
 
     // A PLT ends in stubs that each have the same two rules. Returns the first span of those, or
@@ -293,10 +344,14 @@ private:
 
         result_.functions.push_back({start, end});
         result_.rows += last - first;
-        const sframe_attr_v3 attributes{htole16(last - first), info, type, period};
+        const SavesRecord saves(saves_of(first, end));
+        const sframe_attr_v3 attributes{
+            htole16(last - first), info,
+            static_cast<u8>(type | saves.code << SFRAME_FDE_SAVES_SHIFT), period};
         entries_.push_back({static_cast<std::uint32_t>(data_.size()), attributes});
         if (!is_version2_) {
             append_record(data_, attributes);
+            data_.insert(data_.end(), saves.bytes.begin(), saves.bytes.begin() + saves.size);
         }
         rows_.resize(std::max(rows_.size(), (last - first) * max_row_bytes));
         std::uint8_t* out = rows_.data();
@@ -307,7 +362,7 @@ private:
                 std::memcpy(out, row.default_bytes.data(), row.default_bytes.size());
                 out += row.default_size;
             } else {
-                out = Words(arch_.abi, rules_[index].rule, type).write(out);
+                out = Words(arch_.abi, as_encoded(arch_.abi, rules_[index].rule), type).write(out);
             }
         }
         data_.insert(data_.end(), rows_.data(), out);
@@ -364,6 +419,8 @@ private:
     const Arch& arch_;
     const RuleMap& rules_;
     const bool is_version2_;
+    const bool is_extended_;
+    std::span<const CheckedFunction> checked_;  // those not yet passed
     std::vector<Prepared> prepared_;
     Encoded result_;
     std::vector<std::uint8_t> rows_;  // room for one function's
@@ -373,7 +430,8 @@ private:
 
 }  // namespace
 
-bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
+bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& given) {
+    const sframe_rule rule = as_encoded(arch.abi, given);
     // glibc gives up the whole stack at a row with no offsets. Where there is no row, it recognises
     // the outermost frame itself.
     if (dialect == Dialect::version2 &&
@@ -396,11 +454,12 @@ bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule) {
     return dialect == Dialect::extended || function_type(arch.abi, rule) != SFRAME_FDE_EXTENDED;
 }
 
-Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address) {
+Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address,
+               std::span<const CheckedFunction> checked) {
     if (arch.abi.big_endian) {
         throw std::invalid_argument("tables for " + std::string(arch.name) + " cannot be written");
     }
-    return Encoder(arch, dialect, rules).run(address);
+    return Encoder(arch, dialect, rules, checked).run(address);
 }
 
 }  // namespace sframe::gen

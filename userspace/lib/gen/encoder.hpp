@@ -25,12 +25,19 @@ struct Encoded {
     std::size_t rows = 0;
 };
 
+// A function whose rules agree with its instructions. Only the extended dialect can say so.
+struct CheckedFunction : Range {
+    sframe_saves saves;
+};
+
 bool can_encode(const Arch& arch, Dialect dialect, const sframe_rule& rule);
 
 // The section, as it must be to lie at `address`. A rule that cannot be encoded leaves its
 // addresses uncovered, and a function becomes several where one cannot hold it. Throws
 // std::length_error past what its fields can hold, and std::invalid_argument for a
-// big-endian ABI.
-Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address);
+// big-endian ABI. `checked` is in order of address, and yields to the saves of a rule that has its
+// own.
+Encoded encode(const Arch& arch, Dialect dialect, const RuleMap& rules, std::uint64_t address,
+               std::span<const CheckedFunction> checked = {});
 
 }  // namespace sframe::gen

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "elf/debug_frame.hpp"
-#include "elf/dynamic.hpp"
 #include "gen/from_code.hpp"
 #include "rules/arch/analyser.hpp"
 #include "rules/from_cfi.hpp"
@@ -42,15 +41,14 @@ public:
         }
 
         // Rules that cannot be encoded are still there, so the analyser does not guess at those.
-        CodeRules code = read_code(program_, table_.rules);
+        CodeFindings code = read_code(program_, table_.rules);
         table_.code_bytes = code.code_bytes;
         sources.instructions = encodable_bytes(code.derived);
-        for (const Span span : code.corrections) {
-            table_.corrections.push_back(span);
+        table_.checked = std::move(code.checked);
+        table_.corrections = std::move(code.corrections);
+        for (const Range& range : table_.corrections) {
+            sources.corrected += range.size();
         }
-        sources.corrected = encodable_bytes(code.corrections);
-        table_.rules = overlay(overlay(std::move(code.corrections), std::move(code.derived)),
-                               std::move(table_.rules));
         if (own == OwnTable::last) {
             covered_bytes_ = encodable_bytes(table_.rules);
             sources.own_table = fill_gaps(own_rules(own));
@@ -59,7 +57,8 @@ public:
         remove_unencodable();
 
         table_.address = first_free_page(elf_);
-        static_cast<Encoded&>(table_) = encode(arch_, dialect_, table_.rules, table_.address);
+        static_cast<Encoded&>(table_) =
+            encode(arch_, dialect_, table_.rules, table_.address, table_.checked);
         return std::move(table_);
     }
 
@@ -86,41 +85,17 @@ private:
         return covered_bytes_ - before;
     }
 
-    RuleMap read_frame(const cfi::EhFrame& frame, cfi::TrackAnchor track_anchor) {
-        // The FDE of a discarded function starts at zero, which a code segment can too.
-        CfiSource source(
-            frame, [&](Range range) { return range.start != 0 && program_.is_code(range); },
-            track_anchor);
-        RuleMap rules;
-        rules.reserve(frame.input().bytes.size() / min_typical_row_bytes);
-        source.read({0, UINT64_MAX}, rules);
-        unreadable_ = source.unreadable();
-        return rules;
-    }
-
-    // Rules that track the anchor miss the walker's fast path. They pay only in the dynamic
-    // loader, whose resolver keeps its CFA there across deep calls. It is the library that needs
-    // no other.
-    bool should_track_anchor(const RuleMap& rules) const {
-        if (dialect_ != Dialect::extended) {
-            return false;
-        }
-        const DynamicInfo dynamic = read_dynamic(elf_);
-        return !dynamic.soname.empty() && dynamic.needed.empty() &&
-               std::ranges::any_of(rules.rules(), [&](const sframe_rule& rule) {
-                   return rule.cfa.base == arch_.anchor;
-               });
-    }
-
     RuleMap cfi_rules(Region region, cfi::Format format) {
         const cfi::EhFrame frame(
             {.arch = arch_, .bytes = region.bytes, .address = region.address, .format = format});
-        RuleMap rules = read_frame(frame, cfi::TrackAnchor::no);
-        if (should_track_anchor(rules)) {
-            rules = read_frame(frame, cfi::TrackAnchor::yes);
-        }
+        // The FDE of a discarded function starts at zero, which a code segment can too.
+        CfiSource source(frame,
+                         [&](Range range) { return range.start != 0 && program_.is_code(range); });
+        RuleMap rules;
+        rules.reserve(region.bytes.size() / min_typical_row_bytes);
+        source.read({0, UINT64_MAX}, rules);
         table_.unreadable_entries += frame.problems().size();
-        for (const CfiSource::Unreadable& part : unreadable_) {
+        for (const CfiSource::Unreadable& part : source.unreadable()) {
             table_.omissions.push_back({part.range, part.problem.text});
         }
         return rules;
@@ -172,6 +147,9 @@ private:
     }
 
     std::string_view why_not_encodable(const sframe_rule& rule) const {
+        if (same_bytes(rule, withdrawn_rule())) {
+            return "the instructions contradict its rule, and give no sure one";
+        }
         if (rule.kind == SFRAME_RULE_NONE) {
             return "a DWARF expression or a stack switch of an unknown form";
         }
@@ -232,7 +210,6 @@ private:
     const Dialect dialect_;
     Table table_;
     std::uint64_t covered_bytes_ = 0;
-    std::vector<CfiSource::Unreadable> unreadable_;  // of the frame that was read last
 };
 
 }  // namespace
@@ -251,10 +228,19 @@ bool own_table_is_enough(const ElfFile& elf, const Table& table) {
     if (!own.verdict.table || !own.verdict.bad_functions.empty()) {
         return false;
     }
-    bool lacks_a_rule = false;
-    diff(program.arch, read_section_rules(own.section, {}), table.rules,
-         [&](const Difference& difference) { lacks_a_rule |= difference.expected != nullptr; });
-    return !lacks_a_rule || !compile_generated(elf, table).table;
+    const RuleMap rules = read_section_rules(own.section, {});
+    bool is_worse = false;
+    diff(program.arch, rules, table.rules,
+         [&](const Difference& difference) { is_worse |= difference.expected != nullptr; });
+    // A table from --fix has the corrections. Any other is as wrong as the CFI.
+    for (const Range& range : table.corrections) {
+        const sframe_rule* found = rules.at(range.start);
+        const sframe_rule* expected = table.rules.at(range.start);
+        is_worse |= found != nullptr &&
+                    (expected == nullptr ||
+                     ((expected->flags & rule_fp_undefined) != 0 && found->fp.how == SFRAME_SAME));
+    }
+    return !is_worse || !compile_generated(elf, table).table;
 }
 
 }  // namespace sframe::gen

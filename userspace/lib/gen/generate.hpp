@@ -39,6 +39,7 @@ enum class OwnTable {
 struct Table : Encoded {
     std::uint64_t address = 0;  // of the section: the first page after the file's segments
     RuleMap rules;
+    std::vector<CheckedFunction> checked;
 
     std::uint64_t code_bytes = 0;
     Sources sources;
@@ -50,14 +51,15 @@ struct Table : Encoded {
 };
 
 // Rules come from .eh_frame, .gopclntab, .debug_frame, the file's own .sframe and the
-// instructions, each where those before it have none. The instructions also correct common
-// mistakes. Throws FileError.
+// instructions, each where those before it have none. Every function is checked against its
+// instructions. Throws FileError.
 Table generate(const ElfFile& elf, Dialect dialect, OwnTable own = OwnTable::before_instructions);
 
 // What the module makes of `table` when it is supplied.
 Verdict compile_generated(const ElfFile& elf, const Table& table);
 
-// Whether the module accepts the file's own table, and finds in it every rule that `table` has.
+// Whether the module accepts the file's own table, and finds in it every rule that `table` has,
+// and none that `table` has withdrawn.
 bool own_table_is_enough(const ElfFile& elf, const Table& table);
 
 // A small ELF file that holds the table and nothing else.

@@ -23,6 +23,9 @@ class Program {
 public:
     explicit Program(const ElfFile& file);  // throws FileError
 
+    std::span<const sframe_segment> code() const {
+        return {layout_.code.segments, layout_.code.num_segments};
+    }
     bool is_code(Range range) const;
     Compiled compile(Region region, Dialect dialect) const;
     Compiled compile_own() const;  // the unloaded table if there is one, as in the module

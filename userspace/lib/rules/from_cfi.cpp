@@ -5,9 +5,8 @@
 
 namespace sframe {
 
-CfiSource::CfiSource(const cfi::EhFrame& frame, std::function<bool(Range)> is_code,
-                     cfi::TrackAnchor track_anchor)
-    : fdes_(frame.fdes()), is_code_(std::move(is_code)), track_anchor_(track_anchor), rows_(frame) {
+CfiSource::CfiSource(const cfi::EhFrame& frame, std::function<bool(Range)> is_code)
+    : fdes_(frame.fdes()), is_code_(std::move(is_code)), rows_(frame) {
     skip_useless_fdes();
 }
 
@@ -88,7 +87,7 @@ void CfiSource::next_row() {
 }
 
 sframe_rule CfiSource::rule_at(std::uint64_t address) const {
-    sframe_rule rule = cfi::to_rule(*row_, address, track_anchor_);
+    sframe_rule rule = cfi::to_rule(*row_, address);
     if (row_->fp.how == cfi::How::undefined && rule.kind == SFRAME_RULE_STEP) {
         rule.flags |= rule_fp_undefined;
     }

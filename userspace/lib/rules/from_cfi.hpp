@@ -17,8 +17,7 @@ public:
     };
 
     // Some linkers keep the FDEs of functions that they discard. `is_code` tells those apart.
-    CfiSource(const cfi::EhFrame& frame, std::function<bool(Range)> is_code,
-              cfi::TrackAnchor track_anchor = cfi::TrackAnchor::no);
+    CfiSource(const cfi::EhFrame& frame, std::function<bool(Range)> is_code);
 
     // Appends the rules for `range`, which must lie above those of earlier calls.
     void read(Range range, RuleMap& map);
@@ -41,7 +40,6 @@ private:
 
     const std::vector<cfi::Fde>& fdes_;
     std::function<bool(Range)> is_code_;
-    cfi::TrackAnchor track_anchor_;
     cfi::RowReader rows_;
     std::size_t next_fde_ = 0;
     const cfi::Fde* fde_ = nullptr;

@@ -16,6 +16,8 @@ void read_rows_at(const sframe_section& section, sframe_function function, Range
         if (function.key_b && (row.rule.flags & SFRAME_RULE_RA_SIGNED) != 0) {
             row.rule.flags |= rule_signed_with_key_b;
         }
+        row.rule.flags &= ~SFRAME_RULE_CHECKED;
+        row.rule.saves = {};
         if (row.rule.kind != SFRAME_RULE_NONE) {
             map.append({address_of(row), end}, row.rule);
         }

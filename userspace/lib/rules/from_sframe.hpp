@@ -7,7 +7,7 @@
 namespace sframe {
 
 // Appends the rules that a look-up would find in one function, whose rows must decode.
-// Repeating stubs are written out.
+// Repeating stubs are written out. Where registers are saved is left out, as it is from CFI.
 void read_function_rules(const sframe_section& section, const sframe_function& function,
                          RuleMap& map);
 

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "rules/rule.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include <fmt/core.h>
 
 namespace sframe {
 namespace {
-
-bool same_place(const sframe_place& left, const sframe_place& right) {
-    return left.how == right.how && left.base == right.base && left.offset == right.offset;
-}
 
 // Flexible rows and DWARF expressions have more than one spelling for a place.
 sframe_place canonical(sframe_place place, const sframe_place& cfa, std::uint16_t own_register) {
@@ -47,8 +44,9 @@ std::string switch_text(const Arch& arch, std::string text, const sframe_switch&
     for (const std::int16_t hop : std::span(stack_switch.hops).first(stack_switch.num_hops)) {
         text = fmt::format("[{}{}]", text, displacement(hop));
     }
-    if (stack_switch.has_depth != 0) {
-        text += '-' + place_text(arch, {stack_switch.depth_offset, arch.abi.sp, SFRAME_DEREF});
+    if (stack_switch.last_step == SFRAME_LAST_DEPTH || stack_switch.last_step == SFRAME_LAST_SIZE) {
+        text += stack_switch.last_step == SFRAME_LAST_DEPTH ? '-' : '+';
+        text += place_text(arch, {stack_switch.operand, arch.abi.sp, SFRAME_DEREF});
     }
     return text;
 }
@@ -69,6 +67,27 @@ sframe_rule outermost_rule() {
     sframe_rule rule{};
     rule.kind = SFRAME_RULE_OUTERMOST;
     return rule;
+}
+
+sframe_rule withdrawn_rule() {
+    sframe_rule rule{};
+    rule.flags = SFRAME_RULE_CHECKED;
+    return rule;
+}
+
+bool is_entry_rule(const Arch& arch, const sframe_rule& rule) {
+    const sframe_rule entry = sp_rule(arch, -arch.abi.fixed_ra);
+    return rule.kind == SFRAME_RULE_STEP && has_plain_cfa(rule) &&
+           same_place(rule.cfa, entry.cfa) && same_place(rule.ra, entry.ra) &&
+           rule.fp.how == SFRAME_SAME;
+}
+
+sframe_saves all_lost(const Arch& arch) {
+    sframe_saves saves{};
+    for (int index = 0; index < std::popcount(arch.abi.saved_regs); index++) {
+        sframe_saves_set(&saves, index, SFRAME_SLOT_LOST);
+    }
+    return saves;
 }
 
 sframe_rule sigreturn_rule(const Arch& arch) {
@@ -99,11 +118,10 @@ RuleParts differences(const Arch& arch, const sframe_rule& found, const sframe_r
                flag_differs(SFRAME_RULE_INDEXED) || found.index_reg != expected.index_reg ||
                found.index_shift != expected.index_shift ||
                std::memcmp(&found.stack_switch, &expected.stack_switch, sizeof(sframe_switch)) != 0,
-        .ra = places_differ(&sframe_rule::ra, arch.abi.ra) || flag_differs(SFRAME_RULE_RA_SIGNED),
+        .ra = places_differ(&sframe_rule::ra, arch.abi.ra) ||
+              flag_differs(SFRAME_RULE_RA_SIGNED | SFRAME_RULE_JUMPS),
         .fp = (expected.flags & rule_fp_undefined) == 0 &&
               places_differ(&sframe_rule::fp, arch.abi.fp),
-        .anchor = flag_differs(SFRAME_RULE_TRACKS_ANCHOR) ||
-                  found.anchor_offset != expected.anchor_offset,
         .signal = flag_differs(SFRAME_RULE_SIGNAL),
         .clone = flag_differs(SFRAME_RULE_AFTER_CLONE),
         .signing_key = !flag_differs(SFRAME_RULE_RA_SIGNED) && flag_differs(rule_signed_with_key_b),
@@ -113,6 +131,9 @@ RuleParts differences(const Arch& arch, const sframe_rule& found, const sframe_r
 std::string describe(const Arch& arch, const sframe_rule& rule, RuleParts parts) {
     if (rule.kind == SFRAME_RULE_OUTERMOST) {
         return "RA=undefined (outermost frame)";
+    }
+    if (same_bytes(rule, withdrawn_rule())) {
+        return "no rule";
     }
     if (rule.kind != SFRAME_RULE_STEP) {
         return "a rule that SFrame cannot express";

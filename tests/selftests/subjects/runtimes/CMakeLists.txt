@@ -20,12 +20,13 @@ function(go_subject name go cgo)
   runtime_subject(${name}
     COMMAND "${CMAKE_COMMAND}" -E chdir go ${SFRAME_GO_ENVIRONMENT} CGO_ENABLED=${cgo}
       "${go}" build -o "${runtimes}/${name}" ${ARGN}
-    DEPENDS ${sources} recurse.go ../steps/pace.c)
+    DEPENDS ${sources} grow.go recurse.go ../steps/pace.c)
 endfunction()
 
 foreach(release debian current)
   if(SFRAME_GO_${release})
     go_subject(go-${release} "${SFRAME_GO_${release}}" 0)
+    go_subject(go-${release}-grow "${SFRAME_GO_${release}}" 0 ../grow.go)
     go_subject(go-${release}-cgo "${SFRAME_GO_${release}}" 1)
     go_subject(go-${release}-stripped "${SFRAME_GO_${release}}" 1 -buildmode=pie -ldflags=-s)
   endif()

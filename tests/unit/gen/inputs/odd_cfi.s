@@ -10,7 +10,7 @@ odd:
 	nop
 	.cfi_escape 0x0f, 5, 0x77, 16, 0x06, 0x23, 8	# CFA = [rsp + 16] + 8
 	nop
-	.cfi_escape 0x0f, 4, 0x77, 16, 0x06, 0x06	# CFA = [[rsp + 16]]
+	.cfi_escape 0x0f, 5, 0x77, 16, 0x06, 0x06, 0x06	# CFA = [[[rsp + 16]]]
 	nop
 	.cfi_def_cfa %rsp, 8
 	ret

@@ -205,7 +205,7 @@ private:
     Functions check_table(Binary& binary, const Tables& tables) {
         check_packaging(binary, tables, findings_);
         Functions functions = check_structure(binary, tables, findings_);
-        const Functions suspects = find_suspects(binary, functions, options_);
+        const Functions suspects = find_suspects(binary, functions, findings_);
         if (!binary.is_object()) {
             add_kernel_refusal();
             add_bad_functions(binary);

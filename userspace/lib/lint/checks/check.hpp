@@ -13,7 +13,7 @@ struct Options {
     std::set<const LintRule*> disabled;
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
-    bool check_code = false;  // read the instructions of every function
+    bool check_code = true;  // compare each function with its instructions
     std::vector<std::string> debug_directories{};
     // Whether a waiver takes an uncovered function of this file out of the coverage figure.
     std::function<bool(const Location&)> is_out_of_coverage{};

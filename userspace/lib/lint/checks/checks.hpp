@@ -15,7 +15,7 @@ bool check_relocations(Binary& binary, Findings& findings);
 void check_packaging(Binary& binary, const Tables& tables, Findings& findings);
 Functions check_structure(Binary& binary, const Tables& tables, Findings& findings);
 // The functions about which check_truth() may have something to say.
-Functions find_suspects(Binary& binary, const Functions& functions, const Options& options);
+Functions find_suspects(Binary& binary, const Functions& functions, const Findings& findings);
 void check_truth(Binary& binary, const Functions& functions, Findings& findings);
 // For what only .eh_frame describes. check_truth() does the same for the functions.
 void check_cfi_instructions(Binary& binary, const Functions& functions, Findings& findings);

@@ -225,11 +225,25 @@ private:
         return piece.start == elf.entry() && (elf.type() == ET_EXEC || elf.find_segment(PT_INTERP));
     }
 
+    // --fix leaves out a rule that would be wrong, and no build can do better.
+    bool is_withdrawn(Range piece) const {
+        if (!went_through_fix(binary_.elf())) {
+            return false;
+        }
+        const Binary::Generated& generated = binary_.generated();
+        const auto next =
+            std::ranges::upper_bound(generated.corrections, piece.start, {}, &Range::start);
+        return next != generated.corrections.begin() && std::prev(next)->contains(piece.start) &&
+               generated.rules.at(piece.start) == nullptr;
+    }
+
     void add_uncovered(Range piece, const Symbol* symbol, std::uint64_t function) {
         if (is_startup(piece, symbol)) {
             remember(startup_, binary_.locate(piece.start, function).symbol);
         } else if (binary_.is_plt(piece)) {
             remember(stubs_, binary_.locate(piece.start, function).symbol);
+        } else if (piece.start != function && is_withdrawn(piece)) {
+            coverage_.code_bytes += piece.size();
         } else {
             const auto& is_waived = findings_.options().is_out_of_coverage;
             if (is_waived && is_waived(binary_.locate(piece.start, function))) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lint/checks/instructions.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "lint/checks/checks.hpp"
@@ -14,16 +16,13 @@ constexpr LintRule contradicts_code{
     Severity::warning,
     "a function's unwind rule contradicts its instructions",
     "A sample taken here gets a wrong or cut stack, and so does a debugger. Hand-written assembly "
-    "has `.cfi_startproc` but no directives for its pushes, or its directives miss an exit. By "
-    "default a function is read only if it shows a common sign of this: one rule over code that "
-    "pushes, a CFA at or below the stack pointer, or a return that has a frame. `--check-code` "
-    "reads every function. Big-endian files are not checked.",
+    "has `.cfi_startproc` but no directives for its pushes, or its directives miss an exit. Inline "
+    "assembly can move the stack pointer without the compiler's knowing. Every function is read, "
+    "unless `--no-check-code` is given. Big-endian files are not checked.",
     "Follow each instruction that moves the stack pointer, or saves the frame pointer, with its "
     "`.cfi` directive. Put `.cfi_remember_state` and `.cfi_restore_state` around an early exit. "
-    "Meanwhile, `--fix` and the tables of `sframectl add` and `serve` correct the common cases."};
-
-// It bounds the analyser's memory.
-constexpr std::size_t max_batch_bytes = 1 << 20;
+    "Meanwhile, `--fix` and the tables of `sframectl add` and `serve` correct the rule, or have "
+    "none there."};
 
 }  // namespace
 
@@ -31,79 +30,78 @@ LintRules instruction_rules() {
     return {&contradicts_code};
 }
 
-InstructionCheck::InstructionCheck(Binary& binary, Findings& findings, std::string_view source)
-    : binary_(binary),
-      findings_(findings),
-      source_(source),
-      analyser_(findings.is_enabled(contradicts_code) ? analyser_for(binary.arch()) : nullptr) {}
-
-void InstructionCheck::add(Range function, const RuleMap& rules) {
-    if (analyser_ == nullptr) {
-        return;
-    }
-    const Region code{binary_.code_bytes(function), function.start};
-    const bool is_wanted = findings_.options().check_code || analyser_->looks_wrong(code, rules, 0);
-    // A stub's rules are the linker's, and have a check of their own.
-    if (code.bytes.empty() || !is_wanted || binary_.is_plt(function)) {
-        return;
-    }
-    batch_.push_back(code);
-    batch_rules_.append_part(rules, function);
-    batch_bytes_ += function.size();
-    if (batch_bytes_ >= max_batch_bytes) {
-        finish();
+InstructionCheck::InstructionCheck(const Binary& binary) : binary_(binary) {
+    if (const Analyser* analyser = analyser_for(binary.arch())) {
+        check_.emplace(*analyser, binary.entry_code());
     }
 }
 
-void InstructionCheck::finish() {
-    if (batch_.empty()) {
+std::span<const Correction> InstructionCheck::corrections(Range function, const RuleMap& rules) {
+    corrections_.clear();
+    const Region code{binary_.code_bytes(function), function.start};
+    if (check_ && !code.bytes.empty()) {
+        rules.for_each_function(function, [&](Range part, std::size_t first_span) {
+            check_->run({code.part(part), rules, first_span, !binary_.is_object()});
+            std::ranges::copy(check_->corrections(), std::back_inserter(corrections_));
+        });
+    }
+    return corrections_;
+}
+
+// A stub's rules are the linker's, and have a check of their own.
+bool InstructionCheck::finds_fault(Range function, const RuleMap& rules) {
+    return std::ranges::any_of(corrections(function, rules), &Correction::is_fault) &&
+           !binary_.is_plt(function);
+}
+
+bool checks_instructions(const Binary& binary, const Findings& findings) {
+    return findings.options().check_code && findings.is_enabled(contradicts_code) &&
+           analyser_for(binary.arch()) != nullptr;
+}
+
+void check_instructions(Binary& binary, Range function, const RuleMap& rules,
+                        std::string_view source, Findings& findings) {
+    if (!checks_instructions(binary, findings) || binary.is_plt(function)) {
         return;
     }
-    const auto is_code = [&](std::uint64_t address) {
-        return binary_.code_holding({address, address + 1}) != nullptr;
-    };
-    RuleMap corrections = analyser_->correct({batch_, is_code, batch_rules_, std::nullopt});
-    // No directive can tell a new thread from its parent.
-    corrections.remove_if(
-        [](const sframe_rule& rule) { return (rule.flags & SFRAME_RULE_AFTER_CLONE) != 0; });
-    std::size_t next = 0;
-    for (const Region& function : batch_) {
-        const std::size_t first = next;
-        std::uint64_t bytes = 0;
-        for (; next < corrections.size() && corrections[next].start < function.range().end;
-             next++) {
-            bytes += corrections[next].size();
+    InstructionCheck check(binary);
+    const Correction* first = nullptr;
+    std::uint64_t bytes = 0;
+    for (const Correction& correction : check.corrections(function, rules)) {
+        if (correction.is_fault) {
+            first = first != nullptr ? first : &correction;
+            bytes += correction.size();
         }
-        if (bytes == 0) {
-            continue;
-        }
-        const Span right = corrections[first];
-        const sframe_rule& wrong = *batch_rules_.at(right.start);
-        const RuleParts differing = differences(binary_.arch(), wrong, right.rule);
-        const RuleParts parts{.cfa = differing.cfa, .ra = differing.ra, .fp = differing.fp};
-        const std::string found = describe(binary_.arch(), wrong, parts);
-        const std::string expected = describe(binary_.arch(), right.rule, parts);
-        Finding& finding = findings_.add_at(
-            contradicts_code,
-            fmt::format("{} has {}, but the instructions give {}", source_, found, expected),
-            binary_, right.start, function.address);
-        finding.found = found;
-        finding.expected = expected;
-        finding.bytes = bytes;
     }
-    batch_.clear();
-    batch_bytes_ = 0;
-    batch_rules_.clear();
+    if (first == nullptr) {
+        return;
+    }
+    const sframe_rule& wrong = *rules.at(first->start);
+    const RuleParts differing = differences(binary.arch(), wrong, first->rule);
+    const RuleParts parts{.cfa = differing.cfa, .ra = differing.ra, .fp = differing.fp};
+    const std::string found = describe(binary.arch(), wrong, parts);
+    const std::string expected = describe(binary.arch(), first->rule, parts);
+    const std::string outcome = first->rule.kind == SFRAME_RULE_NONE
+                                    ? "contradict that, and give no sure rule"
+                                    : "give " + expected;
+    Finding& finding = findings.add_at(
+        contradicts_code, fmt::format("{} has {}, but the instructions {}", source, found, outcome),
+        binary, first->start, function.start);
+    finding.found = found;
+    finding.expected = expected;
+    finding.bytes = bytes;
 }
 
 void check_cfi_instructions(Binary& binary, const Functions& functions, Findings& findings) {
-    if (!findings.is_enabled(contradicts_code) || analyser_for(binary.arch()) == nullptr) {
+    if (!checks_instructions(binary, findings)) {
         return;
     }
-    InstructionCheck check(binary, findings, ".eh_frame");
-    for_each_cfi_only_function(binary, functions,
-                               [&](Range range, const RuleMap& rules) { check.add(range, rules); });
-    check.finish();
+    InstructionCheck check(binary);
+    for_each_cfi_only_function(binary, functions, [&](Range range, const RuleMap& rules) {
+        if (check.finds_fault(range, rules)) {
+            check_instructions(binary, range, rules, ".eh_frame", findings);
+        }
+    });
 }
 
 }  // namespace sframe::lint

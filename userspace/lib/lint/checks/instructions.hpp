@@ -3,27 +3,29 @@
 #pragma once
 
 #include "lint/checks/findings.hpp"
-#include "rules/arch/analyser.hpp"
+#include "rules/check.hpp"
 
 namespace sframe::lint {
 
+// It makes no finding and changes nothing, so each thread can have one.
 class InstructionCheck {
 public:
-    // `source` names where the rules come from, for the findings.
-    InstructionCheck(Binary& binary, Findings& findings, std::string_view source);
+    explicit InstructionCheck(const Binary& binary);
 
-    // Functions come in order of address. They are read in batches, and the last by finish().
-    void add(Range function, const RuleMap& rules);
-    void finish();
+    // The generator's corrections to the rules of one function, valid until the next call. None if
+    // the architecture's instructions are not known.
+    std::span<const Correction> corrections(Range function, const RuleMap& rules);
+    bool finds_fault(Range function, const RuleMap& rules);
 
 private:
-    Binary& binary_;
-    Findings& findings_;
-    std::string_view source_;
-    const Analyser* analyser_;
-    std::vector<Region> batch_;
-    std::size_t batch_bytes_ = 0;
-    RuleMap batch_rules_;
+    const Binary& binary_;
+    std::optional<FunctionCheck> check_;
+    std::vector<Correction> corrections_;
 };
+
+bool checks_instructions(const Binary& binary, const Findings& findings);
+// `source` names where the rules come from.
+void check_instructions(Binary& binary, Range function, const RuleMap& rules,
+                        std::string_view source, Findings& findings);
 
 }  // namespace sframe::lint

@@ -97,7 +97,8 @@ private:
         }
         rows_ += descriptor.num_rows;
         row_bytes_ += descriptor.next_row_pos - first_row;
-        row_bytes_ += section_.version == SFRAME_V3 ? sizeof(sframe_attr_v3) : 0;
+        row_bytes_ +=
+            section_.version == SFRAME_V3 ? sizeof(sframe_attr_v3) + descriptor.saves_bytes : 0;
         return true;
     }
 

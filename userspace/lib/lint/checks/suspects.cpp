@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Nearly all functions agree with their CFI and look right. To find the others is most of a lint's
-// time. It makes no finding and changes nothing, so threads can share the work.
+// Nearly all functions agree with their CFI and their instructions. To find the others is most of a
+// lint's time. It makes no finding and changes nothing, so threads can share the work.
 #include <algorithm>
 #include <atomic>
 
 #include "base/threads.hpp"
 #include "lint/checks/checks.hpp"
-#include "rules/arch/analyser.hpp"
+#include "lint/checks/instructions.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -16,31 +16,27 @@ constexpr std::size_t functions_per_share = 2048;
 // It must be shown functions in order of address.
 class Screen {
 public:
-    explicit Screen(Binary& binary)
-        : binary_(binary), analyser_(analyser_for(binary.arch())), cfi_(binary.cfi_source()) {}
+    Screen(Binary& binary, bool reads_code)
+        : reads_code_(reads_code), instructions_(binary), cfi_(binary.cfi_source()) {}
 
     bool passes(const Function& function) {
         const Range range = function.range();
         const std::size_t unreadable = cfi_.unreadable().size();
         function.read_rules(rules_);
         return cfi_.gives(range, rules_) && cfi_.unreadable().size() == unreadable &&
-               (analyser_ == nullptr ||
-                !analyser_->looks_wrong({binary_.code_bytes(range), range.start}, rules_, 0));
+               !(reads_code_ && instructions_.finds_fault(range, rules_));
     }
 
 private:
-    const Binary& binary_;
-    const Analyser* analyser_;
+    const bool reads_code_;
+    InstructionCheck instructions_;
     CfiSource cfi_;
     RuleMap rules_;
 };
 
 }  // namespace
 
-Functions find_suspects(Binary& binary, const Functions& functions, const Options& options) {
-    if (options.check_code) {
-        return functions;
-    }
+Functions find_suspects(Binary& binary, const Functions& functions, const Findings& findings) {
     // The binary reads each of these when it is first asked, which only one thread may do.
     binary.eh_frame();
     for (const Code& code : binary.code()) {
@@ -54,8 +50,8 @@ Functions find_suspects(Binary& binary, const Functions& functions, const Option
     std::vector<Functions> shares((functions.size() + functions_per_share - 1) /
                                   functions_per_share);
     std::atomic<std::size_t> next = 0;
-    run_in_threads(std::min<std::size_t>(options.threads, shares.size()), [&] {
-        Screen screen(binary);
+    run_in_threads(std::min<std::size_t>(findings.options().threads, shares.size()), [&] {
+        Screen screen(binary, checks_instructions(binary, findings));
         for (std::size_t share = next++; share < shares.size(); share = next++) {
             const std::size_t end = std::min((share + 1) * functions_per_share, functions.size());
             for (std::size_t index = share * functions_per_share; index < end; index++) {

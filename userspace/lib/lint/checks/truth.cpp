@@ -87,7 +87,7 @@ public:
           arch_(binary.arch()),
           findings_(findings),
           cfi_(binary.cfi_source()),
-          instructions_(binary, findings, "SFrame"),
+          instructions_(binary),
           was_fixed_(went_through_fix(binary.elf())) {}
 
     void check(const Function& function) {
@@ -106,6 +106,9 @@ public:
                 has_other_source = true;
                 return;
             }
+            if (is_other_correction(difference)) {
+                return;
+            }
             if (difference.expected == nullptr) {
                 unverified_.push_back(difference);
             }
@@ -117,14 +120,13 @@ public:
         report(function);
         // One finding for a function is enough.
         if (mismatch_.ranges == 0 && !has_other_source) {
-            instructions_.add(function.range(), found_);
+            check_instructions(binary_, function.range(), found_, "SFrame", findings_);
         }
     }
 
     const std::vector<CfiSource::Unreadable>& unreadable() const { return cfi_.unreadable(); }
 
     void finish() {
-        instructions_.finish();
         if (unverified_functions_ != 0) {
             const std::string message = fmt::format(
                 "no .eh_frame rows to compare with, for {} in {} from here on",
@@ -135,13 +137,13 @@ public:
     }
 
 private:
-    // The generator overrules CFI only in a function that shows a sign.
+    // The generator overrules CFI only in a function that the check corrects.
     bool cfi_stands(const Function& function) {
         if (!cfi_stands_) {
             const Analyser* analyser = analyser_for(arch_);
             const Region code{binary_.code_bytes(function.range()), function.range().start};
             cfi_stands_ = analyser != nullptr && cfi_.is_one_fde(code.range()) &&
-                          !analyser->looks_wrong(code, expected_, 0) &&
+                          instructions_.corrections(code.range(), expected_).empty() &&
                           !analyser->is_coroutine_base(code.bytes, expected_[0].rule);
         }
         return *cfi_stands_;
@@ -153,11 +155,11 @@ private:
         if (!difference.found || (!was_fixed_ && binary_.is_plt(function.range()))) {
             return false;
         }
-        // The CFI is read here without the anchor, which only a generated table tracks.
-        if (difference.expected && !difference.parts.anchor && cfi_stands(function)) {
+        // A function that pops its arguments gets a signal frame's rules, however right its CFI is.
+        if (difference.expected && !difference.parts.signal && cfi_stands(function)) {
             return false;
         }
-        const RuleMap& generated = binary_.generated_rules();
+        const RuleMap& generated = binary_.generated().rules;
         std::uint64_t reached = difference.start;
         for (std::size_t index = generated.first_from(reached);
              reached < difference.end && index < generated.size() &&
@@ -167,6 +169,20 @@ private:
             reached = generated[index].end;
         }
         return reached >= difference.end;
+    }
+
+    // Wrong CFI can be put right in more than one way, and an older release may have taken another.
+    bool is_other_correction(const Difference& difference) {
+        const std::vector<cfi::Fde>& fdes = binary_.eh_frame().fdes();
+        const auto after = std::ranges::upper_bound(fdes, difference.start, {}, &cfi::Fde::start);
+        if (!was_fixed_ || difference.found == nullptr || difference.expected == nullptr ||
+            after == fdes.begin()) {
+            return false;
+        }
+        const std::vector<Range>& corrections = binary_.generated().corrections;
+        const auto next =
+            std::ranges::upper_bound(corrections, std::prev(after)->start, {}, &Range::end);
+        return next != corrections.end() && next->start < std::prev(after)->end();
     }
 
     void check_without_cfi(const Function& function) {

@@ -27,6 +27,10 @@ Binary::Binary(File file, std::vector<std::string> debug_directories)
             section_ends_.emplace(addresses_[section.index] + section.size, &section);
         }
     }
+    if (unsupported() == SFRAME_ERR_OK && !is_object() && analyser_for(arch()) != nullptr &&
+        code_holding({elf_.entry(), elf_.entry() + 1}) != nullptr) {
+        entry_code_ = find_entry_code(*analyser_for(arch()), elf_);
+    }
 }
 
 Binary::~Binary() = default;
@@ -127,18 +131,19 @@ const ElfFile* Binary::debug_file() {
     return *debug_file_ ? &**debug_file_ : nullptr;
 }
 
-const RuleMap& Binary::generated_rules() {
-    if (!generated_rules_) {
-        generated_rules_.emplace();
+const Binary::Generated& Binary::generated() {
+    if (!generated_) {
+        generated_.emplace();
         try {
             const gen::Dialect dialect =
                 has_unloaded_table(elf_) ? gen::Dialect::extended : gen::Dialect::standard;
-            generated_rules_ = gen::generate(elf_, dialect, gen::OwnTable::unused).rules;
+            gen::Table table = gen::generate(elf_, dialect, gen::OwnTable::unused);
+            generated_ = {std::move(table.rules), std::move(table.corrections)};
         } catch (const FileError&) {
-            return *generated_rules_;
+            return *generated_;
         }
     }
-    return *generated_rules_;
+    return *generated_;
 }
 
 const SymbolIndex& Binary::symbols() {

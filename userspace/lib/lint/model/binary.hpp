@@ -34,6 +34,7 @@ public:
     const Code* code_holding(Range range) const;             // null unless one holds all of it
     Bytes code_bytes(Range range) const;                     // empty unless one holds all of it
     bool is_plt(Range range) const;
+    std::optional<std::uint64_t> entry_code() const { return entry_code_; }
 
     // A section's contents, with relocations applied.
     Region relocated(const Section& section);
@@ -43,7 +44,11 @@ public:
     CfiSource cfi_source();
     const SymbolIndex& symbols();
     // What all other sources of `sframectl gen` say. Empty for a file that it does not take.
-    const RuleMap& generated_rules();
+    struct Generated {
+        RuleMap rules;
+        std::vector<Range> corrections;
+    };
+    const Generated& generated();
 
     // `function` is where the function that holds the address starts.
     Location locate(std::uint64_t address, std::uint64_t function);
@@ -59,13 +64,14 @@ private:
     std::vector<std::uint64_t> addresses_;
     std::vector<Code> code_;
     bool is_bare_table_;
+    std::optional<std::uint64_t> entry_code_;
     mutable std::vector<Bytes> code_contents_;              // of each, once it is needed
     std::map<std::uint64_t, const Section*> section_ends_;  // of an object's code
     std::list<std::vector<std::uint8_t>> relocated_;
     std::vector<std::string> relocation_problems_;
     std::optional<cfi::EhFrame> eh_frame_;
     std::optional<SymbolIndex> symbols_;
-    std::optional<RuleMap> generated_rules_;
+    std::optional<Generated> generated_;
     std::unique_ptr<SourceLines> lines_;
 };
 

@@ -31,7 +31,7 @@ struct Policy {
     std::optional<Severity> fail_on = Severity::error;
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
-    bool check_code = false;
+    bool check_code = true;
     std::vector<Waiver> waivers;
     std::vector<std::string> exclude;
     std::vector<std::string> debug_directories;

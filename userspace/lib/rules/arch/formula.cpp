@@ -42,8 +42,8 @@ std::optional<sframe_rule> Formula::as_cfa(const Arch& arch) const {
         std::copy(loads.begin() + 1, loads.end(), rule.stack_switch.hops);
         rule.stack_switch.num_hops = hops;
     }
-    rule.stack_switch.has_depth = depth_slot ? 1 : 0;
-    rule.stack_switch.depth_offset = depth_slot.value_or(0);
+    rule.stack_switch.last_step = depth_slot ? SFRAME_LAST_DEPTH : SFRAME_LAST_NONE;
+    rule.stack_switch.operand = depth_slot.value_or(0);
     return rule;
 }
 

@@ -2,9 +2,14 @@
 // From the frame at the start of each block to a rule for each instruction.
 #include "rules/arch/analyser.hpp"
 
+#include <endian.h>
+
+#include <cstring>
+
 #include "rules/arch/arm64/go.hpp"
 #include "rules/arch/arm64/patterns.hpp"
 #include "rules/arch/arm64/solver.hpp"
+#include "rules/arch/correct.hpp"
 
 namespace sframe::a64 {
 namespace {
@@ -60,34 +65,71 @@ RuleMap derive(const Analysis& analysis) {
     return overlay(std::move(planted), std::move(rules));
 }
 
-RuleMap correct(const Analysis& analysis) {
+Planted planted_rules(const Analysis& analysis) {
     Graph graph(analysis);
     mark_roots(graph);
-    const Frames frames = solve_known_functions(graph);
-    RuleMap corrections;
-    for (BlockId id = 0; id < graph.blocks.size(); id++) {
-        const Block& block = graph.blocks[id];
-        if (frames.at(id) == nullptr) {
-            continue;
+    Planted planted;
+    for (const Block& block : graph.blocks) {
+        if (block.role == Role::root) {
+            planted.rules.append(block, outermost_rule());
+        } else if (block.after_clone) {
+            planted.after_clone.push_back(block);
         }
-        for_each_frame(graph, block, *frames.at(id), [&](Range range, const Frame& frame) {
-            const sframe_rule* known = analysis.known.at(range.start);
-            if (known != nullptr && frame.has_rule() &&
-                (block.after_clone || frame.judge(*known) == Frame::Verdict::wrong)) {
-                corrections.append(range, rule_in(block, frame));
-            }
-        });
     }
-    return corrections;
+    return planted;
 }
+
+struct Isa {
+    using Frame = a64::Frame;
+
+    static constexpr std::array arguments{x0, x1};
+
+    static const Arch& arch() { return arm64(false); }
+    static Instruction decode(Region code, std::uint64_t address, bool is_linked) {
+        return a64::decode(code, address, is_linked);
+    }
+    static Step summarise(const Instruction& instruction) { return a64::summarise(instruction); }
+    // The probe itself can come between `cmp sp, xN` and `b.ne`.
+    static void leave_probe_loop(Region code, std::uint64_t branch, Frame& frame) {
+        const auto word_at = [&](std::uint64_t address) {
+            std::uint32_t bits = 0;
+            if (code.range().contains(address) && code.range().end - address >= sizeof(bits)) {
+                std::memcpy(&bits, &code.bytes[address - code.address], sizeof(bits));
+            }
+            return le32toh(bits);
+        };
+        for (const std::uint64_t test :
+             {branch - instruction_bytes, branch - 2 * instruction_bytes}) {
+            if ((word_at(branch) & 0xff00001f) == 0x54000001 &&
+                (word_at(test) & 0xffe0ffff) == 0xeb2063ff) {
+                frame.assume_sp_equals(word_at(test) >> 16 & 0x1f);
+            }
+        }
+    }
+    static Frame entry_frame(Region function) {
+        return ends_as_resolver(function) ? Frame::after_plt() : Frame::at_entry();
+    }
+    static Frame frame_at(const Instruction& instruction, const Frame& before) {
+        return a64::frame_at(instruction, before);
+    }
+};
 
 }  // namespace
 }  // namespace sframe::a64
 
 namespace sframe {
 
-const Analyser arm64_analyser{a64::derive,  a64::correct,        a64::looks_wrong,
-                              a64::runs_on, a64::looks_like_plt, a64::is_coroutine_base,
-                              a64::go_rules};
+const Analyser arm64_analyser{.arch = a64::Isa::arch,
+                              .read_step = a64::read_step,
+                              .derive = a64::derive,
+                              .planted_rules = a64::planted_rules,
+                              .correct = correct<a64::Isa>,
+                              .find_kept_return_address = find_kept_return_address<a64::Isa>,
+                              .skip_entry_stub = [](Region entry) { return entry.address; },
+                              .count_foreign_returns = a64::count_foreign_returns,
+                              .runs_on = a64::runs_on,
+                              .looks_like_plt = a64::looks_like_plt,
+                              .is_coroutine_base = a64::is_coroutine_base,
+                              .go_rules = a64::go_rules};
 
 }  // namespace sframe

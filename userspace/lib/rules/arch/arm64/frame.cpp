@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace sframe::a64 {
 
@@ -36,16 +37,26 @@ Frame Frame::after_plt() {
 std::optional<Frame> Frame::from_rule(const sframe_rule& rule) {
     Frame frame = at_entry();
     const auto take = [&](const sframe_place& place, Register home) {
-        if (place.how != SFRAME_SAME) {
-            frame.registers_[home] = {};
-            (home == lr ? frame.ra_slot_ : frame.fp_slot_) = place.offset;
+        if (place.how == SFRAME_SAME) {
+            return true;
         }
-        return place.how == SFRAME_SAME ||
-               (place.how == SFRAME_DEREF && place.base == SFRAME_BASE_CFA);
+        const Value content = std::exchange(frame.registers_[home], {});
+        if (is_in_frame(place)) {
+            (home == lr ? frame.ra_slot_ : frame.fp_slot_) = std::int32_t{place.offset};
+            return true;
+        }
+        if (place.how != SFRAME_VALUE || place.base >= sp || place.offset != 0) {
+            return false;
+        }
+        frame.registers_[place.base] = content;
+        return true;
     };
-    if (rule.kind != SFRAME_RULE_STEP || rule.cfa.how != SFRAME_VALUE ||
-        (rule.cfa.base != sp && rule.cfa.base != fp) || !take(rule.ra, lr) || !take(rule.fp, fp)) {
+    if (rule.kind != SFRAME_RULE_STEP || !has_plain_cfa(rule) || rule.cfa.base >= no_register ||
+        !take(rule.ra, lr) || !take(rule.fp, fp)) {
         return std::nullopt;
+    }
+    if ((rule.flags & rule_fp_undefined) != 0) {
+        frame.registers_[fp] = {};
     }
     frame.registers_[sp] = {};
     frame.registers_[rule.cfa.base] = Value{from_cfa}.plus(-std::int64_t{rule.cfa.offset});
@@ -167,6 +178,25 @@ void Frame::step(const Instruction& instruction) {
     }
 }
 
+void Frame::assume_sp_equals(unsigned reg) {
+    if (reg < no_register) {
+        registers_[sp] = registers_[reg];
+    }
+}
+
+void Frame::allow_outlined_prologue(std::int32_t fp_depth) {
+    if (registers_[fp].kind == callers_fp && registers_[lr].kind == link &&
+        fp_slot_ == -std::int64_t{fp_depth}) {
+        registers_[fp] = Value{from_cfa}.plus(*fp_slot_);
+    }
+}
+
+void Frame::copy_register(unsigned reg, const Frame& other) {
+    if (reg < lr) {
+        registers_[reg] = other.registers_[reg];
+    }
+}
+
 void Frame::meet(const Frame& other) {
     std::ranges::transform(
         registers_, other.registers_, registers_.begin(),
@@ -186,13 +216,20 @@ std::optional<std::int32_t> Frame::offset_of(Register reg) const {
     return value.kind == from_cfa ? std::optional(std::int32_t{value.offset}) : std::nullopt;
 }
 
+std::optional<std::int32_t> Frame::slot_loaded_by(const Instruction& instruction) const {
+    const Value address = registers_[instruction.from].plus(instruction.operand);
+    return instruction.effect == Effect::load && address.kind == from_cfa
+               ? std::optional(std::int32_t{address.offset})
+               : std::nullopt;
+}
+
 bool Frame::can_return_by(std::uint8_t reg) const {
     return registers_[reg].kind == return_address && registers_[fp].kind == callers_fp &&
            offset_of(sp) == 0;
 }
 
 bool Frame::has_return_address() const {
-    return place_of(return_address, ra_slot_, lr).has_value();
+    return place_of_ra().has_value();
 }
 
 bool Frame::is_contradicted_by(const Instruction& instruction) const {
@@ -219,58 +256,71 @@ std::optional<sframe_place> Frame::place_of(Kind content, std::optional<std::int
     return std::nullopt;
 }
 
-sframe_rule Frame::rule() const {
-    const std::optional<sframe_place> ra = place_of(return_address, ra_slot_, lr);
-    const std::optional<sframe_place> caller_fp = place_of(callers_fp, fp_slot_, fp);
-    // SP comes first, then x29, and the registers that a callee saves before the others.
-    for (std::uint8_t reg = no_register; ra && caller_fp && reg-- > 0;) {
+std::optional<std::int64_t> Frame::depth() const {
+    const std::optional<std::int32_t> offset = offset_of(sp);
+    return offset ? std::optional<std::int64_t>(-*offset) : std::nullopt;
+}
+
+bool Frame::knows_cfa() const {
+    sframe_rule unused{};
+    return depth() || put_sure_cfa(unused);
+}
+
+// SP comes first, then x29, and the registers that a callee saves before the others.
+bool Frame::put_sure_cfa(sframe_rule& rule) const {
+    for (std::uint8_t reg = no_register; depth().value_or(0) >= 0 && reg-- > 0;) {
         const Value value = registers_[reg];
-        if (reg == sp && value.kind == from_cfa && value.offset > 0) {
-            break;
-        }
         if (value.kind == from_cfa && reg != lr) {
-            sframe_rule rule = sp_rule(arm64(false), -value.offset);
-            rule.cfa.base = reg;
-            rule.ra = *ra;
-            rule.fp = *caller_fp;
-            rule.flags = signing_flags_;
-            return rule;
+            rule.cfa = {-value.offset, reg, SFRAME_VALUE};
+            return true;
         }
     }
-    return {};
+    return false;
 }
 
-Frame::Verdict Frame::judge_place(const sframe_place& place, Kind content,
-                                  std::optional<std::int32_t> slot, Register home) const {
+sframe_rule Frame::rule() const {
+    const std::optional<sframe_place> ra = place_of_ra();
+    const std::optional<sframe_place> caller_fp = place_of_fp();
+    sframe_rule rule = sp_rule(arm64(false), 0);
+    if (!ra || !caller_fp || !put_sure_cfa(rule)) {
+        return {};
+    }
+    rule.ra = *ra;
+    rule.fp = *caller_fp;
+    rule.flags = signing_flags_;
+    return rule;
+}
+
+Truth Frame::judge_place(const sframe_place& place, Kind content, std::optional<std::int32_t> slot,
+                         Register home) const {
+    const bool is_home = registers_[home].kind == content;
     if (place.how == SFRAME_SAME) {
-        return registers_[home].kind == content ? Verdict::right : Verdict::wrong;
+        return is_home ? Truth::right : place_of(content, slot, home) ? Truth::wrong : Truth::lost;
     }
-    if (place.how != SFRAME_DEREF || place.base != SFRAME_BASE_CFA) {
-        return Verdict::unknown;
+    if (!is_in_frame(place)) {
+        const bool is_held =
+            place.how == SFRAME_VALUE && place.base < sp && registers_[place.base].kind == content;
+        return is_held ? Truth::right : Truth::unknown;
     }
-    // A slot that has been popped still holds its value, but the caller's frame never did.
+    // A slot that has been popped can still hold its value, but the caller's frame never did.
     if (!slot) {
-        return place.offset >= 0 ? Verdict::wrong : Verdict::unknown;
+        return place.offset >= 0 && is_home ? Truth::wrong : Truth::lost;
     }
-    return *slot == place.offset ? Verdict::right : Verdict::wrong;
+    return *slot == place.offset ? Truth::right : Truth::wrong;
 }
 
-Frame::Verdict Frame::judge(const sframe_rule& rule) const {
-    const sframe_place& cfa = rule.cfa;
-    if (rule.kind != SFRAME_RULE_STEP || (rule.flags & SFRAME_RULE_SIGNAL) != 0 ||
-        cfa.how != SFRAME_VALUE || cfa.base >= no_register || !has_rule()) {
-        return Verdict::unknown;
+Judgement Frame::judge(const sframe_rule& rule) const {
+    if (rule.kind != SFRAME_RULE_STEP || !has_plain_cfa(rule) || rule.cfa.base >= no_register) {
+        return {};
     }
-    const Value base = registers_[cfa.base];
-    if (base.kind != from_cfa) {
-        return base.kind == callers_fp ? Verdict::wrong : Verdict::unknown;
-    }
-    const bool has_fp = (rule.flags & rule_fp_undefined) == 0;
-    const Verdict ra = judge_place(rule.ra, return_address, ra_slot_, lr);
-    const bool is_wrong =
-        base.offset != -std::int64_t{cfa.offset} || ra == Verdict::wrong ||
-        (has_fp && judge_place(rule.fp, callers_fp, fp_slot_, fp) == Verdict::wrong);
-    return is_wrong ? Verdict::wrong : ra;
+    const Value base = registers_[rule.cfa.base];
+    const bool is_right = base.kind == from_cfa && base.offset == -std::int64_t{rule.cfa.offset};
+    return {is_right               ? Truth::right
+            : base.kind == unknown ? Truth::lost
+                                   : Truth::wrong,
+            judge_place(rule.ra, return_address, ra_slot_, lr),
+            (rule.flags & rule_fp_undefined) != 0 ? Truth::right
+                                                  : judge_place(rule.fp, callers_fp, fp_slot_, fp)};
 }
 
 }  // namespace sframe::a64

@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "rules/arch/arm64/frame.hpp"
+#include "rules/arch/morestack.hpp"
 
 namespace sframe::a64 {
 namespace {
 
 // To fake a call, a signal handler lowers SP by this much, and stores the old LR there.
 constexpr std::int32_t injected_bytes = 16;
+constexpr std::uint8_t link_holder = 3;  // in which a function gives morestack its own LR
 constexpr std::int32_t max_depth = INT32_MAX / 2;
 constexpr std::uint64_t max_prologue_bytes = 64 * instruction_bytes;
 // Only assembly writes SP, and the longest is a tenth of this.
@@ -38,9 +40,21 @@ bool has_return(Region code) {
     return false;
 }
 
+// A callee that gives LR back as it was before the call is beyond the check of instructions.
+bool calls_morestack(Region code) {
+    constexpr std::uint32_t copy_link = 0xaa1e03e0 | link_holder;  // mov x3, x30
+    for (std::uint64_t at = code.address; at < code.range().end; at += instruction_bytes) {
+        if (bits_at(code, at) == copy_link) {
+            return true;
+        }
+    }
+    return false;
+}
+
 class Function {
 public:
-    Function(const GoFunction& function, Region code) : function_(function), code_(code) {
+    Function(const GoFunction& function, Region code, const sframe_rule& morestack)
+        : function_(function), code_(code), morestack_(morestack) {
         Frame frame = Frame::at_entry();
         const auto note = [](Save& save, std::optional<std::int32_t> slot, std::uint64_t address) {
             save = slot && address < save.address ? Save{address, *slot} : save;
@@ -59,6 +73,7 @@ public:
 
     void append_to(RuleMap& rules) const {
         const bool is_root = function_.is_root();
+        const bool is_final = function_.writes_sp || calls_morestack(code_);
         const Frames frames = function_.writes_sp && !is_root ? follow() : Frames{};
         function_.for_each_depth([&](Range range, std::int32_t depth) {
             if (depth < 0 || depth > max_depth) {
@@ -68,9 +83,10 @@ public:
             for (std::uint64_t at = range.start, end = 0; at < range.end; at = end) {
                 const bool is_steady = frames.empty() && at - code_.address > max_prologue_bytes;
                 end = is_steady ? range.end : std::min(range.end, at + instruction_bytes);
-                rules.append({at, end}, is_root               ? outermost_rule()
-                                        : function_.writes_sp ? followed_rule(frames, at, depth)
-                                                              : plain_rule(at, depth));
+                const sframe_rule rule = is_root               ? outermost_rule()
+                                         : function_.writes_sp ? followed_rule(frames, at, depth)
+                                                               : plain_rule(at, depth);
+                rules.append({at, end}, is_final ? as_checked(arm64(false), rule) : rule);
             }
         });
     }
@@ -91,8 +107,10 @@ private:
             for (sframe_place* place : {&rule.ra, &rule.fp}) {
                 place->offset -= place->how == SFRAME_SAME ? 0 : injected_bytes;
             }
-            rule.flags = SFRAME_RULE_SIGNAL | SFRAME_RULE_TRACKS_ANCHOR;
-            rule.anchor_offset = -injected_bytes;
+            rule.flags = SFRAME_RULE_SIGNAL;
+            rule = as_checked(arm64(false), rule);
+            sframe_saves_set(&rule.saves, sframe_saves_index(arm64(false).abi.saved_regs, lr),
+                             injected_bytes / word);
         }
         return rule;
     }
@@ -136,6 +154,10 @@ private:
             return {};
         }
         const Frame frame = frame_at(decode(code_, address), *frames[index_of(address)]);
+        // It has saved the context before it first calls anything.
+        if (function_.is_morestack() && (!frame.offset_of(sp) || !frame.has_return_address())) {
+            return morestack_;
+        }
         // It has thrown its callers away, to go on with another goroutine or on another stack.
         if (!returns_ && address < ra_.address && !frame.has_return_address()) {
             return outermost_rule();
@@ -149,7 +171,7 @@ private:
         const std::optional<std::int32_t> own_fp = frame.offset_of(fp);
         const auto way_back = rule_from_way_back(code_.part({address, code_.range().end}));
         // A callback can move the goroutine's stack, which a depth allows for and FP does not.
-        if (way_back && (!own_fp || way_back->stack_switch.has_depth != 0)) {
+        if (way_back && (!own_fp || way_back->stack_switch.last_step == SFRAME_LAST_DEPTH)) {
             return with_saves(*way_back, address, depth);
         }
         if (!own_fp) {
@@ -162,6 +184,7 @@ private:
 
     const GoFunction& function_;
     const Region code_;
+    const sframe_rule& morestack_;
     const bool is_injected_ = function_.is_injected();
     const bool returns_ = !function_.writes_sp || has_return(code_);
     Save ra_;
@@ -172,12 +195,15 @@ private:
 
 RuleMap go_rules(const ElfFile& elf, std::span<const GoFunction> functions) {
     RuleMap rules;
+    const sframe_rule morestack = morestack_rule(
+        {arm64_analyser, go_function_code(elf, functions, "runtime.morestack"),
+         go_function_code(elf, functions, "runtime.systemstack"), rule_from_way_back, link_holder});
     for (const GoFunction& function : functions) {
         const Range range = function.range;
         const Region code{elf.bytes_at(range.start, range.size()), range.start};
         if (code.range().contains(range)) {
             rules.start_function();
-            Function(function, code).append_to(rules);
+            Function(function, code, morestack).append_to(rules);
         }
     }
     return rules;

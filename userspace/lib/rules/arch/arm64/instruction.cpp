@@ -123,6 +123,7 @@ private:
                           : bit(6) ? Effect::sign_with_key_b
                                    : Effect::sign_with_key_a;
         } else if (is(0xffc00000, 0xd5000000)) {
+            out_.is_nop = bits_ == 0xd503201f;
             clobber(bit(21) ? register_or_zero(0) : std::uint8_t{no_register});
         } else if (is(0xfedf0000, 0xd61f0000)) {
             out_.flow = bit(21) ? Flow::computed_call : Flow::computed_jump;
@@ -250,6 +251,62 @@ std::uint32_t bits_at(Region code, std::uint64_t address) {
         std::memcpy(&bits, &code.bytes[address - code.address], sizeof(bits));
     }
     return le32toh(bits);
+}
+
+Instruction decode(Region code, std::uint64_t address, bool is_linked) {
+    Instruction instruction = decode(code, address);
+    if (!is_linked && instruction.has_target() && instruction.operand == 0) {
+        instruction.flow = instruction.flow == Flow::call   ? Flow::computed_call
+                           : instruction.flow == Flow::jump ? Flow::computed_jump
+                                                            : Flow::next;
+    }
+    return instruction;
+}
+
+Step summarise(const Instruction& instruction) {
+    // In the order of Flow.
+    static constexpr std::array kinds{Step::next, Step::call,   Step::branch,   Step::jump,
+                                      Step::call, Step::call,   Step::dispatch, Step::ret,
+                                      Step::trap, Step::invalid};
+    Step step{.target = instruction.has_target() ? instruction.target() : 0,
+              .length = instruction_bytes,
+              .kind = instruction.is_nop ? Step::padding
+                                         : kinds.at(static_cast<std::size_t>(instruction.flow)),
+              .is_special = instruction.flow == Flow::system_call};
+    const auto bit = [](unsigned reg) { return reg == no_register ? 0 : 1U << reg; };
+    const auto named = [](std::uint8_t reg) {
+        return reg == no_register ? Step::no_register : reg;
+    };
+    std::uint32_t writes = instruction.clobbers | (instruction.is_call() ? bit(lr) : 0);
+    const auto operand = static_cast<std::int32_t>(instruction.operand);
+    if (instruction.effect == Effect::store) {
+        step.base = named(instruction.from);
+        step.offset = operand;
+        step.stored = {named(instruction.to), named(instruction.second)};
+    } else if (instruction.effect == Effect::load) {
+        step.loads = true;
+        writes |= bit(instruction.to) | bit(instruction.second);
+    } else if (instruction.effect == Effect::copy && instruction.from == sp &&
+               instruction.to == sp) {
+        step.growth = -operand;
+    } else {
+        step.sets_fp =
+            instruction.effect == Effect::copy && instruction.from == sp && instruction.to == fp;
+        step.offset = operand;
+        writes |= bit(instruction.to);
+    }
+    if (instruction.writeback != 0 && instruction.from == sp) {
+        step.growth = -instruction.writeback;
+    } else if (instruction.writeback != 0) {
+        writes |= bit(instruction.from);
+    }
+    step.sets_sp = (writes & bit(sp)) != 0;
+    step.writes = writes & ~bit(sp);
+    return step;
+}
+
+[[gnu::flatten]] Step read_step(Region code, std::uint64_t address, bool is_linked) {
+    return summarise(decode(code, address, is_linked));
 }
 
 }  // namespace sframe::a64

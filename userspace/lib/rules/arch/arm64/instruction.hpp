@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/arch.hpp"
+#include "rules/arch/step.hpp"
 
 namespace sframe::a64 {
 
@@ -12,6 +13,7 @@ inline constexpr std::int32_t word = 8;
 // By DWARF number. The zero register is no_register.
 enum Register : std::uint8_t {
     x0 = 0,
+    x1 = 1,
     ip0 = 16,  // with the next, what PLTs and veneers jump through
     ip1 = 17,
     first_saved = 19,
@@ -58,6 +60,7 @@ struct Instruction {
     std::uint8_t to = no_register;
     std::uint8_t from = no_register;
     std::uint8_t second = no_register;
+    bool is_nop = false;
 
     std::uint64_t end() const { return address + instruction_bytes; }
     std::uint64_t target() const { return address + operand; }
@@ -79,5 +82,10 @@ std::uint32_t bits_at(Region code, std::uint64_t address);
 inline Instruction decode(Region code, std::uint64_t address) {
     return decode(bits_at(code, address), address);
 }
+
+Step summarise(const Instruction& instruction);
+Step read_step(Region code, std::uint64_t address, bool is_linked);
+// In an object file, a jump or a call to itself stands for one to a symbol.
+Instruction decode(Region code, std::uint64_t address, bool is_linked);
 
 }  // namespace sframe::a64

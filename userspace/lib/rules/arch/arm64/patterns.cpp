@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::uint32_t nop = 0xd503201f;
 constexpr std::uint32_t bti_c = 0xd503245f;
-constexpr std::uint32_t svc = 0xd4000001;
-constexpr std::uint32_t ret = 0xd65f03c0;
 constexpr std::uint8_t call_number_register = 8;
 
 bool sets_call_number(const Instruction& instruction, std::int64_t number) {
@@ -19,47 +17,18 @@ bool sets_call_number(const Instruction& instruction, std::int64_t number) {
            instruction.operand == number;
 }
 
-// These masks spare the decoder nearly all instructions.
-bool calls(std::uint32_t bits) {
-    return bits >> 26 == 0x25 || bits >> 10 == 0x358fc0;  // bl, blr
-}
-
-bool moves_sp(std::uint32_t bits) {
-    if ((bits >> 5 & sp) != sp) {
-        return false;
-    }
-    const Instruction instruction = decode(bits, 0);
-    return instruction.writeback != 0 || instruction.to == sp;
-}
-
 }  // namespace
 
-bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) {
-    if (ends_as_resolver(function)) {
-        return true;
+// Haskell's stack pointer is x20, and its code returns by "ldr xN, [x20]; br xN".
+std::size_t count_foreign_returns(Bytes code) {
+    constexpr std::uint32_t load = 0xf9400280, jump = 0xd61f0000, register_mask = 0x1f;
+    std::size_t count = 0;
+    for (std::uint64_t at = 0; at < code.size(); at += instruction_bytes) {
+        const std::uint32_t bits = bits_at({code, 0}, at);
+        count += (bits & ~register_mask) == load &&
+                 bits_at({code, 0}, at + instruction_bytes) == (jump | (bits & register_mask) << 5);
     }
-    const Range range = function.range();
-    for (std::size_t index = first_span; index < rules.size() && rules[index].start < range.end;
-         index++) {
-        const Span span = rules[index];
-        const sframe_rule& rule = span.rule;
-        if (rule.kind != SFRAME_RULE_STEP || rule.cfa.how != SFRAME_VALUE) {
-            continue;
-        }
-        const bool has_frame = rule.cfa.base != sp || rule.cfa.offset != 0;
-        const std::uint64_t end = std::min(span.end, range.end);
-        for (std::uint64_t at = std::max(span.start, range.start); at < end;
-             at += instruction_bytes) {
-            const std::uint32_t bits = bits_at(function, at);
-            const bool is_last = end - at <= instruction_bytes;
-            if ((has_frame ? bits == ret : !is_last && moves_sp(bits)) ||
-                (rule.ra.how == SFRAME_SAME && !is_last && calls(bits)) ||
-                (bits == svc && calls_clone(function, at))) {
-                return true;
-            }
-        }
-    }
-    return false;
+    return count;
 }
 
 bool ends_as_resolver(Region function) {

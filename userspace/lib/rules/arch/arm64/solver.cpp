@@ -3,16 +3,11 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "rules/arch/arm64/patterns.hpp"
 
 namespace sframe::a64 {
 namespace {
-
-// This keeps the work linear, however many trials of one pass reach a block.
-constexpr std::uint8_t max_visits = 64;
-constexpr std::size_t max_dispatches = 4;
 
 // What a trial needs in order to stand.
 enum class Proof {
@@ -35,13 +30,11 @@ class Solver {
 public:
     // `callees` gains what this run finds, and `earlier` is what another found.
     Solver(const Graph& graph, Callees& callees, const Callees& earlier)
-        : graph_(graph), blocks_(graph.blocks), callees_(callees), earlier_(earlier) {
-        frames_.distinct.push_back(Frame::at_entry());
-        frames_.of_block.assign(blocks_.size(), Frames::none);
-        frames_.starts_function.resize(blocks_.size());
-        visits_.resize(blocks_.size());
-        solved_by_.resize(blocks_.size());
-    }
+        : graph_(graph),
+          blocks_(graph.blocks),
+          callees_(callees),
+          earlier_(earlier),
+          frames_(blocks_.size()) {}
 
     Frames solve_unknown_code() && {
         enter_called_blocks(Proof::consistency);
@@ -56,27 +49,9 @@ public:
         return std::move(frames_);
     }
 
-    Frames solve_known_functions() && {
-        const sframe_rule entry_rule = sp_rule(arm64(false), 0);
-        for (const Region& part : graph_.analysis.parts) {
-            const sframe_rule* rule = graph_.analysis.known.at(part.address);
-            const BlockId id = graph_.block_at(part.address);
-            // The cold part of a function starts with its frame, and its first rule says so.
-            if (rule != nullptr && same_rule(arm64(false), *rule, entry_rule) && is_unsolved(id) &&
-                !try_entry(id, Proof::evidence) && ends_as_resolver(part)) {
-                attempt(id, Frame::after_plt(), Proof::evidence);
-            }
-        }
-        for_each_orphan(true, [&](BlockId id) {
-            return !dispatches_.empty() && attempt(id, dispatches_.front(), Proof::evidence);
-        });
-        return std::move(frames_);
-    }
-
 private:
     struct Mark {
-        std::size_t changes;
-        std::size_t frames;
+        Frames::Mark frames;
         std::size_t returns;
         bool has_evidence;
     };
@@ -86,7 +61,7 @@ private:
     }
 
     void enter_called_blocks(Proof proof) {
-        std::ranges::fill(visits_, 0);
+        frames_.start_pass();
         for (BlockId id = 0; id < blocks_.size(); id++) {
             if (blocks_[id].is_called && is_unsolved(id)) {
                 try_entry(id, proof);
@@ -96,7 +71,7 @@ private:
 
     template <typename Solve>
     void for_each_orphan(bool may_be_jumped_to, Solve solve) {
-        std::ranges::fill(visits_, 0);
+        frames_.start_pass();
         next_solved_ = 0;
         for (BlockId id = 0; id < blocks_.size(); id++) {
             const Block& block = blocks_[id];
@@ -127,9 +102,7 @@ private:
             if (frame.can_return_by(lr)) {
                 return;
             }
-            std::erase(dispatches_, frame);
-            dispatches_.insert(dispatches_.begin(), frame);
-            dispatches_.resize(std::min(dispatches_.size(), max_dispatches));
+            remember_dispatch(dispatches_, frame);
             function_dispatches_ = true;
         }
     }
@@ -185,28 +158,21 @@ private:
         return frame;
     }
 
-    Mark mark() const {
-        return {changes_.size(), frames_.distinct.size(), returns_.size(), has_evidence_};
-    }
+    Mark mark() const { return {frames_.mark(), returns_.size(), has_evidence_}; }
 
     void undo(const Mark& to) {
-        for (; changes_.size() > to.changes; changes_.pop_back()) {
-            frames_.of_block[changes_.back().first] = changes_.back().second;
-        }
-        frames_.distinct.resize(to.frames);
+        frames_.undo(to.frames);
         returns_.resize(to.returns);
         has_evidence_ = to.has_evidence;
     }
 
     bool attempt(BlockId id, const Frame& frame, Proof proof) {
-        trial_++;
-        changes_.clear();
+        frames_.begin_trial();
         returns_.clear();
         has_evidence_ = false;
         const Mark start = mark();
         tolerates_losses_ = proof == Proof::none;
-        const bool is_consistent =
-            explore(id, blocks_[id].start, frame == frames_.distinct.front() ? 0 : keep(frame));
+        const bool is_consistent = explore(id, blocks_[id].start, frames_.keep(frame));
 
         // A callee may never return. So what follows a call comes last, as a trial of its own.
         tolerates_losses_ = false;
@@ -240,59 +206,40 @@ private:
     }
 
     // Follows all that does not lie behind a call. False at a contradiction.
-    bool explore(BlockId id, std::uint64_t address, std::uint32_t frame) {
+    bool explore(BlockId id, std::uint64_t address, FrameId frame) {
         bool is_consistent = go_to(id, address, frame);
-        while (is_consistent && !work_.empty()) {
-            const BlockId next = work_.extract(work_.begin()).value();
-            if (visits_[next] == max_visits) {
-                is_consistent = false;
-            } else {
-                visits_[next]++;
-                is_consistent = follow(next) || tolerates_losses_;
-            }
+        while (const std::optional<BlockId> next = frames_.next()) {
+            is_consistent =
+                is_consistent && frames_.visit(*next) && (follow(*next) || tolerates_losses_);
         }
-        work_.clear();
         return is_consistent;
     }
 
-    std::uint32_t keep(const Frame& frame) {
-        frames_.distinct.push_back(frame);
-        return frames_.distinct.size() - 1;
-    }
-
-    void assign(BlockId id, std::uint32_t frame) {
-        changes_.emplace_back(id, frames_.of_block[id]);
-        frames_.of_block[id] = frame;
-        work_.insert(id);
-    }
-
-    bool go_to(BlockId id, std::uint64_t address, std::uint32_t frame) {
-        const Frame arriving = frames_.distinct[frame];
+    bool go_to(BlockId id, std::uint64_t address, FrameId frame) {
+        const Frame arriving = frames_[frame];
         if (id == no_block) {
             const sframe_rule* rule = graph_.analysis.known.at(address);
-            const auto verdict = rule != nullptr ? arriving.judge(*rule) : Frame::Verdict::unknown;
-            has_evidence_ |= verdict == Frame::Verdict::right;
-            return verdict != Frame::Verdict::wrong && graph_.analysis.is_code(address);
+            const Judgement judgement =
+                rule != nullptr && arriving.has_rule() ? arriving.judge(*rule) : Judgement{};
+            has_evidence_ |= judgement.cfa == Truth::right && judgement.ra == Truth::right;
+            return !judgement.is_wrong() && graph_.analysis.is_code(address);
         }
         if (blocks_[id].role != Role::code) {
             return true;
         }
         if (frames_.at(id) == nullptr) {
-            solved_by_[id] = trial_;
-            assign(id, frame);
+            frames_.solve(id, frame);
             return true;
         }
         Frame common = *frames_.at(id);
         common.meet(arriving);
         const bool has_rule = common.has_rule();
         // A trial that has lost its way must not spoil what others have solved.
-        if (!has_rule && (!tolerates_losses_ || solved_by_[id] != trial_)) {
+        if (!has_rule && (!tolerates_losses_ || frames_.is_older(id))) {
             return false;
         }
-        has_evidence_ |= solved_by_[id] != trial_;
-        if (common != *frames_.at(id)) {
-            assign(id, common == arriving ? frame : keep(common));
-        }
+        has_evidence_ |= frames_.is_older(id);
+        frames_.narrow(id, common, frame);
         return true;
     }
 
@@ -313,7 +260,7 @@ private:
             return false;
         }
         has_evidence_ |= !had_saved_lr && after.ra_slot();
-        const std::uint32_t frame = after == *frames_.at(id) ? frames_.of_block[id] : keep(after);
+        const FrameId frame = frames_.keep_after(id, after);
 
         // A system call too can be the last instruction of a function.
         if (last.is_call() || last.flow == Flow::system_call) {
@@ -340,7 +287,6 @@ private:
     Callees& callees_;
     const Callees& earlier_;
     Frames frames_;
-    std::vector<std::uint8_t> visits_;
 
     // Of the solved code before an orphan.
     std::vector<Frame> dispatches_;     // at computed jumps, the nearest first
@@ -348,13 +294,9 @@ private:
     std::optional<Frame> last_call_;
     BlockId next_solved_ = 0;
 
-    std::uint32_t trial_ = 0;
     bool has_evidence_ = false;
     bool tolerates_losses_ = false;
-    std::vector<std::uint32_t> solved_by_;  // the trial that first reached each block
-    std::set<BlockId> work_;
-    std::vector<std::pair<BlockId, std::uint32_t>> changes_;  // with the frame that each had
-    std::vector<std::pair<BlockId, std::uint32_t>> returns_;  // calls, with the frame after each
+    std::vector<std::pair<BlockId, FrameId>> returns_;  // calls, with the frame after each
 };
 
 }  // namespace
@@ -365,11 +307,6 @@ Frames solve_unknown_code(const Graph& graph) {
     Callees second;
     Solver(graph, first, {}).solve_unknown_code();
     return Solver(graph, second, first).solve_unknown_code();
-}
-
-Frames solve_known_functions(const Graph& graph) {
-    Callees callees;
-    return Solver(graph, callees, {}).solve_known_functions();
 }
 
 }  // namespace sframe::a64

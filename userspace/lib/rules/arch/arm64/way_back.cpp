@@ -9,7 +9,6 @@ namespace sframe::a64 {
 namespace {
 
 constexpr int max_steps = 20;
-constexpr std::uint8_t goroutine = 28;
 
 class Machine {
 public:
@@ -42,9 +41,10 @@ public:
         if (instruction.writeback != 0) {
             registers_[instruction.from] = from.plus(instruction.writeback);
         }
+        // Go keeps the goroutine's register across a call, and C all the callee-saved ones.
         for (std::uint8_t reg = 0; reg < no_register; reg++) {
             if ((instruction.clobbers >> reg & 1) != 0 ||
-                (instruction.is_call() && reg != sp && reg != goroutine)) {
+                (instruction.is_call() && reg != sp && (reg < first_saved || reg >= fp))) {
                 registers_[reg] = {};
             }
         }

@@ -102,6 +102,7 @@ Depth growth(std::span<const Instruction> code) {
     std::int64_t sum = 0;
     for (const Instruction& instruction : code) {
         const bool sets_sp = instruction.to == rsp;
+        sum -= instruction.is_call() ? instruction.pops : 0;
         if (instruction.clobbers_register(rsp)) {
             return std::nullopt;
         }
@@ -206,7 +207,9 @@ private:
             }
         } else if (blocks_[to].is_called) {
             // Pinning keeps the two functions apart, so that a contradiction spoils only one.
-            unknowns_.pin(end_of(from), word);
+            if (!graph_.has_popping_calls()) {
+                unknowns_.pin(end_of(from), word);
+            }
             tail_calls_.emplace_back(start_of(to), end_of(from));
         } else if (is_live(to)) {
             unknowns_.relate(end_of(from), start_of(to), 0);

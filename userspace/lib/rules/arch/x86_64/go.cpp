@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "rules/arch/morestack.hpp"
 #include "rules/arch/x86_64/instruction.hpp"
 #include "rules/arch/x86_64/patterns.hpp"
 
@@ -24,7 +25,8 @@ struct Position {
 
 class Function {
 public:
-    Function(const GoFunction& function, Region code) : function_(function), code_(code) {
+    Function(const GoFunction& function, Region code, const sframe_rule& morestack)
+        : function_(function), code_(code), morestack_(morestack) {
         function.for_each_depth([&](Range range, std::int32_t depth) {
             if (depth >= 0 && depth <= max_depth) {
                 depths_.push_back({range, depth});
@@ -91,7 +93,7 @@ private:
     sframe_rule plain_rule(std::uint64_t address, std::int32_t depth) const {
         sframe_rule rule = with_fp(sp_rule(x86_64(), depth + word), address, depth);
         rule.flags = is_injected_ ? SFRAME_RULE_SIGNAL : 0;
-        return rule;
+        return is_injected_ ? as_checked(x86_64(), rule) : rule;
     }
 
     std::int32_t depth_at(std::uint64_t address) const {
@@ -155,13 +157,16 @@ private:
 
     // Of kind SFRAME_RULE_NONE if there is none, which keeps the analyser from guessing.
     sframe_rule switched_rule(std::uint64_t address, std::int32_t depth, Position position) const {
+        if (function_.is_morestack()) {
+            return morestack_;
+        }
         if (function_.is_system_stack_base()) {
             return outermost_rule();
         }
         const std::optional<sframe_rule> way_back = rule_from_way_back(from(address));
         const bool has_fp = depth != 0 && address >= fp_set_;
         // A callback can move the goroutine's stack, which a depth allows for and FP does not.
-        if (way_back && (!has_fp || way_back->stack_switch.has_depth != 0 ||
+        if (way_back && (!has_fp || way_back->stack_switch.last_step == SFRAME_LAST_DEPTH ||
                          (way_back->cfa.how == SFRAME_VALUE && way_back->cfa.base == rsp))) {
             return with_fp(*way_back, address, depth);
         }
@@ -184,13 +189,14 @@ private:
                                ? plain_rule(address, part.depth)
                                : switched_rule(address, part.depth, *position);
                 }
-                rules.append({address, address + 1}, rule);
+                rules.append({address, address + 1}, as_checked(x86_64(), rule));
             }
         }
     }
 
     const GoFunction& function_;
     const Region code_;
+    const sframe_rule& morestack_;
     const bool is_injected_ = function_.is_injected();
     std::vector<Depth> depths_;
     std::uint64_t fp_saved_ = UINT64_MAX;  // from here on, where the depth is not 0
@@ -202,6 +208,10 @@ private:
 RuleMap go_rules(const ElfFile& elf, std::span<const GoFunction> functions) {
     RuleMap rules;
     RuleMap sigreturns;
+    const sframe_rule morestack =
+        morestack_rule({x86_64_analyser, go_function_code(elf, functions, "runtime.morestack"),
+                        go_function_code(elf, functions, "runtime.systemstack"), rule_from_way_back,
+                        std::nullopt});
     for (const GoFunction& function : functions) {
         const Range range = function.range;
         const Region code{elf.bytes_at(range.start, range.size()), range.start};
@@ -213,7 +223,7 @@ RuleMap go_rules(const ElfFile& elf, std::span<const GoFunction> functions) {
             sigreturns.append({range.start - 1, range.start + size}, sigreturn_rule(x86_64()));
         } else {
             rules.start_function();
-            Function(function, code).append_to(rules);
+            Function(function, code, morestack).append_to(rules);
         }
     }
     return overlay(std::move(sigreturns), std::move(rules));

@@ -9,7 +9,6 @@
 namespace sframe::x86 {
 namespace {
 
-constexpr std::uint64_t function_alignment = 16;
 constexpr std::uint8_t int3 = 0xcc;
 // Data seldom goes on for this long with nothing invalid in it.
 constexpr std::uint64_t data_reach = 64;
@@ -31,23 +30,42 @@ Graph::Graph(const Analysis& analysis) : analysis_(analysis) {
     }
     instructions_.reserve(bytes / typical_length);
     std::vector<std::uint64_t> extra_starts;
-    RememberingDecoder decoder(bytes);
     for (const Region& part : analysis.parts) {
-        sweep(part, decoder, extra_starts);
+        sweep(part, extra_starts);
     }
     if (analysis.entry_point) {
         extra_starts.push_back(*analysis.entry_point);
     }
     decode_from(std::move(extra_starts));
+    see_through_retpolines();
     make_blocks();
     mark_data();
     mark_edges();
+    mark_pops();
+    mark_spared_registers();
+}
+
+// A switch can jump to a shared retpoline with its whole frame, which is no tail call.
+void Graph::see_through_retpolines() {
+    const bool has_any = std::ranges::any_of(instructions_, &Instruction::is_retpoline) ||
+                         std::ranges::any_of(analysis_.known.rules(), [](const sframe_rule& rule) {
+                             return (rule.flags & SFRAME_RULE_JUMPS) != 0;
+                         });
+    for (Instruction& instruction : instructions_) {
+        if (!has_any || instruction.flow != Flow::jump) {
+            continue;
+        }
+        const sframe_rule* rule = analysis_.known.at(instruction.target());
+        if (rule != nullptr ? (rule->flags & SFRAME_RULE_JUMPS) != 0
+                            : decode(bytes_at(instruction.target()), 0).is_retpoline()) {
+            instruction.flow = Flow::computed_jump;
+        }
+    }
 }
 
 // Data can put the sweep out of step, so that it runs over the start of the next function. That
 // is likely to be aligned, so after an invalid instruction aligned addresses are tried too.
-void Graph::sweep(const Region& part, RememberingDecoder& decoder,
-                  std::vector<std::uint64_t>& extra_starts) {
+void Graph::sweep(const Region& part, std::vector<std::uint64_t>& extra_starts) {
     std::uint64_t data_until = 0;
     bool reachable = false;
     for (std::size_t offset = 0; offset < part.bytes.size();) {
@@ -56,8 +74,7 @@ void Graph::sweep(const Region& part, RememberingDecoder& decoder,
             offset++;
             continue;
         }
-        const Instruction instruction =
-            decoder.decode(part.bytes.subspan(offset), part.address + offset);
+        const Instruction instruction = decode(part.bytes.subspan(offset), part.address + offset);
         offset += instruction.length;
         // A run of invalid bytes needs only its first, for what falls into it.
         if (instruction.flow != Flow::invalid || reachable) {
@@ -228,6 +245,9 @@ void Graph::mark_edges() {
         if (block.role != Role::data && block.target != no_block) {
             Block& target = blocks[block.target];
             (tail(block).is_call() ? target.is_called : target.is_jumped_to) = true;
+            if (!tail(block).is_call()) {
+                target.first_jump = std::min<BlockId>(target.first_jump, &block - blocks.data());
+            }
         }
     }
     for (Block& block : blocks) {
@@ -237,6 +257,100 @@ void Graph::mark_edges() {
         }
         if (block.role == Role::code && block.next != no_block && falls_through(tail(block))) {
             blocks[block.next].is_fallen_into = true;
+        }
+    }
+}
+
+// Tail calls can move the return address, so this adds up the moves of rsp on one way to a return.
+std::uint16_t Graph::bytes_popped_by(BlockId callee) const {
+    constexpr std::size_t max_blocks = 64;
+    std::vector<std::pair<BlockId, std::int64_t>> reached{{callee, 0}};
+    for (std::size_t next = 0; next < std::min(reached.size(), max_blocks); next++) {
+        auto [id, popped] = reached[next];
+        const Block& block = blocks[id];
+        bool is_constant = true;
+        for (const Instruction& instruction : code(block)) {
+            const Step step = summarise(instruction);
+            popped += step.pops - std::int64_t{step.growth};
+            is_constant &= !step.sets_sp;
+        }
+        if (tail(block).flow == Flow::ret && tail(block).pops != 0) {
+            return is_constant && std::in_range<std::uint16_t>(popped) ? popped : tail(block).pops;
+        }
+        for (const BlockId successor :
+             {block.next, tail(block).is_call() ? no_block : block.target}) {
+            if (successor != no_block && tail(block).flow != Flow::ret &&
+                std::ranges::count(reached, successor, &std::pair<BlockId, std::int64_t>::first) ==
+                    0) {
+                reached.emplace_back(successor, popped);
+            }
+        }
+    }
+    return 0;
+}
+
+// Under LLVM's tailcc, a callee removes its own arguments.
+void Graph::mark_pops() {
+    if (std::ranges::none_of(blocks, [&](const Block& block) {
+            return block.role == Role::code && tail(block).pops != 0;
+        })) {
+        return;
+    }
+    std::vector<std::optional<std::uint16_t>> popped(blocks.size());
+    for (const Block& block : blocks) {
+        if (tail(block).flow == Flow::call && block.target != no_block) {
+            std::optional<std::uint16_t>& bytes = popped[block.target];
+            bytes = bytes ? *bytes : bytes_popped_by(block.target);
+            instructions_[block.last - 1].pops = *bytes;
+            has_popping_calls_ |= *bytes != 0;
+        }
+    }
+}
+
+// `written` has the registers that each block writes.
+std::uint16_t Graph::registers_spared_by(BlockId callee,
+                                         std::span<const std::uint16_t> written) const {
+    constexpr std::size_t max_blocks = 32;
+    std::uint16_t spared = UINT16_MAX;
+    std::vector<BlockId> reached{callee};
+    for (std::size_t next = 0; next < reached.size() && spared != 0; next++) {
+        const auto go_to = [&](BlockId id) {
+            if (id == no_block || reached.size() == max_blocks) {
+                spared = 0;
+            } else if (std::ranges::count(reached, id) == 0) {
+                reached.push_back(id);
+            }
+        };
+        const Block& block = blocks[reached[next]];
+        const Instruction& last = tail(block);
+        spared &= ~written[reached[next]];
+        if (falls_through(last) || last.flow == Flow::call) {
+            go_to(block.next);
+        }
+        if (!last.is_plain() && last.flow != Flow::ret) {
+            go_to(last.has_target() ? block.target : no_block);
+        }
+    }
+    return spared;
+}
+
+// Assembly knows its subroutines, and can keep its old SP in a scratch register while they run.
+void Graph::mark_spared_registers() {
+    if (std::ranges::count(instructions_, Effect::align, &Instruction::effect) == 0) {
+        return;
+    }
+    std::vector<std::uint16_t> written(blocks.size());
+    for (BlockId id = 0; id < blocks.size(); id++) {
+        for (const Instruction& instruction : code(blocks[id])) {
+            written[id] |= instruction.is_call() ? 0 : summarise(instruction).writes;
+        }
+    }
+    std::vector<std::optional<std::uint16_t>> spared(blocks.size());
+    for (const Block& block : blocks) {
+        if (tail(block).flow == Flow::call && block.target != no_block) {
+            std::optional<std::uint16_t>& registers = spared[block.target];
+            registers = registers ? *registers : registers_spared_by(block.target, written);
+            instructions_[block.last - 1].spares = *registers;
         }
     }
 }

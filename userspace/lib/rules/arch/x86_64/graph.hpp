@@ -12,6 +12,7 @@ namespace sframe::x86 {
 
 using BlockId = std::uint32_t;
 inline constexpr BlockId no_block = UINT32_MAX;
+inline constexpr std::uint64_t function_alignment = 16;
 
 enum class Role : std::uint8_t {
     code,
@@ -26,7 +27,8 @@ struct Block {
     std::uint32_t last = 0;
     // These are no_block where there is none, or it lies outside the parts.
     BlockId next = no_block;
-    BlockId target = no_block;  // of a jump or a call
+    BlockId target = no_block;      // of a jump or a call
+    BlockId first_jump = no_block;  // the lowest block that jumps here
     Role role = Role::code;
     bool is_called = false;
     bool is_jumped_to = false;
@@ -52,22 +54,29 @@ public:
     bool in_same_part(BlockId one, BlockId other) const;
     BlockId block_at(std::uint64_t address) const;
     BlockId skip_padding(BlockId id) const;
+    // If so, a tail call can move the return address, and need not leave the frame as it found it.
+    bool has_popping_calls() const { return has_popping_calls_; }
     // Whether it opens as functions do, and as the middle of one seldom does.
     bool has_prologue(const Block& block) const;
 
 private:
-    void sweep(const Region& part, RememberingDecoder& decoder,
-               std::vector<std::uint64_t>& extra_starts);
+    void sweep(const Region& part, std::vector<std::uint64_t>& extra_starts);
     void decode_from(std::vector<std::uint64_t> starts);
     std::size_t index_of(std::uint64_t address) const;
     std::vector<bool> find_leaders() const;
     void make_blocks();
     bool leaves_the_code(const Block& block) const;
+    void see_through_retpolines();
     void mark_data();
     void mark_edges();
+    std::uint16_t bytes_popped_by(BlockId callee) const;
+    void mark_pops();
+    std::uint16_t registers_spared_by(BlockId callee, std::span<const std::uint16_t> written) const;
+    void mark_spared_registers();
 
     const Analysis& analysis_;
     std::vector<Instruction> instructions_;
+    bool has_popping_calls_ = false;
 };
 
 // Whether the next instruction always can run.

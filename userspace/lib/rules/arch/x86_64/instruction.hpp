@@ -2,9 +2,8 @@
 // An x86-64 instruction, cut down to what it does to the flow of control and to the stack.
 #pragma once
 
-#include <vector>
-
 #include "base/bytes.hpp"
+#include "rules/arch/step.hpp"
 
 namespace sframe::x86 {
 
@@ -63,12 +62,18 @@ enum class Effect : std::uint8_t {
     align,    // `to` is rounded down
     compare,  // `to` with `from`
     zero,     // `to` is cleared
+    // These move rsp by `from`, or by [from + operand]. They also count as clobbers.
+    lower_sp,
+    raise_sp,
+    raise_sp_by_slot,
 };
 
 struct Instruction {
     std::uint64_t address = 0;
     std::int32_t operand = 0;
     std::uint16_t clobbers = 0;  // a bit for each register that changes in a way not told above
+    std::uint16_t pops = 0;    // the bytes of arguments that a return, or a call's callee, removes
+    std::uint16_t spares = 0;  // a bit for each register that a call's callee is known not to write
     std::uint8_t length = 1;
     Flow flow = Flow::invalid;
     Effect effect = Effect::none;
@@ -84,6 +89,8 @@ struct Instruction {
     bool is_call() const {
         return flow == Flow::call || flow == Flow::slot_call || flow == Flow::computed_call;
     }
+    // It stands for several instructions, which jump to `from`.
+    bool is_retpoline() const { return flow == Flow::computed_jump && from != no_register; }
     // A call or a system call need not come back.
     bool may_go_on() const { return is_call() || flow == Flow::system_call; }
     bool is_plain() const { return flow == Flow::next || flow == Flow::padding; }
@@ -92,22 +99,9 @@ struct Instruction {
 };
 
 Instruction decode(Bytes code, std::uint64_t address);
-
-// Unrolled loops repeat a few instructions, and decoding takes far longer than looking one up.
-class RememberingDecoder {
-public:
-    explicit RememberingDecoder(std::size_t code_bytes);
-
-    Instruction decode(Bytes code, std::uint64_t address);
-
-private:
-    struct Seen {
-        std::uint64_t bytes = 0;  // the first eight from its start, which hold all of it
-        Instruction instruction;
-    };
-
-    std::vector<Seen> seen_;
-};
+Instruction decode(Region code, std::uint64_t address, bool is_linked);
+Step summarise(const Instruction& instruction);
+Step read_step(Region code, std::uint64_t address, bool is_linked);
 
 inline constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa";
 

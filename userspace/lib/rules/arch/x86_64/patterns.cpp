@@ -12,79 +12,7 @@ using namespace std::string_view_literals;
 
 constexpr char ret = '\xc3';
 
-bool is_in(char byte, std::uint8_t first, std::uint8_t last) {
-    return static_cast<std::uint8_t>(byte) >= first && static_cast<std::uint8_t>(byte) <= last;
-}
-
-bool starts_with_prologue(std::string_view code) {
-    if (code.starts_with('\x41')) {
-        code.remove_prefix(1);
-    }
-    const bool pushes = !code.empty() && is_in(code.front(), 0x50, 0x57);
-    return pushes || code.starts_with("\x48\x83\xec") || code.starts_with("\x48\x81\xec");
-}
-
-bool ends_with_epilogue(std::string_view code) {
-    const auto has_before = [&](std::string_view opcode, std::size_t operand_bytes) {
-        return code.substr(0, code.size() - std::min(code.size(), operand_bytes)).ends_with(opcode);
-    };
-    for (const std::string_view neutral : {"\xf3", "\xc5\xf8\x77"}) {  // rep, vzeroupper
-        code.remove_suffix(code.ends_with(neutral) ? neutral.size() : 0);
-    }
-    const bool pops = !code.empty() && (is_in(code.back(), 0x58, 0x5f) || code.back() == '\xc9');
-    return pops || has_before("\x48\x83\xc4", 1) || has_before("\x48\x81\xc4", 4);
-}
-
-// A return's byte is also common inside other instructions. Decoding that starts at any byte
-// soon falls into step, so a short run-up tells them apart.
-bool starts_instruction(Bytes code, std::size_t offset) {
-    constexpr std::size_t run_up = 64;
-    std::size_t reached = offset - std::min(offset, run_up);
-    while (reached < offset) {
-        reached += decode(code.subspan(reached), 0).length;
-    }
-    return reached == offset;
-}
-
-// Whether code that has one rule has a return, either after an epilogue or else at its very end.
-bool has_return(Bytes code, bool counts_at_end) {
-    const std::string_view text = as_text(code);
-    for (std::size_t at = text.find(ret); at != text.npos; at = text.find(ret, at + 1)) {
-        const bool counts =
-            (counts_at_end && at + 1 == text.size()) || ends_with_epilogue(text.substr(0, at));
-        if (counts && starts_instruction(code, at - (at != 0 && text[at - 1] == '\xf3' ? 1 : 0))) {
-            return true;
-        }
-    }
-    return false;
-}
-
 }  // namespace
-
-bool looks_wrong(Region function, const RuleMap& rules, std::size_t first_span) {
-    const Range range = function.range();
-    for (std::size_t index = first_span; index < rules.size() && rules[index].start < range.end;
-         index++) {
-        const Span span = rules[index];
-        const sframe_place& cfa = span.rule.cfa;
-        if (span.rule.kind != SFRAME_RULE_STEP || span.rule.ra.base != SFRAME_BASE_CFA) {
-            continue;
-        }
-        const bool from_sp = cfa.how == SFRAME_VALUE && cfa.base == rsp;
-        const Bytes code =
-            function.part({std::max(span.start, range.start), std::min(span.end, range.end)}).bytes;
-        if (from_sp && cfa.offset == word) {
-            const bool is_only_rule = code.size() == function.bytes.size();
-            if (is_only_rule &&
-                (starts_with_prologue(skip_endbr64(code)) || has_return(code, false))) {
-                return true;
-            }
-        } else if ((from_sp && cfa.offset < word) || has_return(code, true)) {
-            return true;
-        }
-    }
-    return false;
-}
 
 bool runs_on(Bytes end_of_function) {
     // Nearly all functions end in a return, or a direct jump or call, and need no decoding.
@@ -127,6 +55,31 @@ bool looks_like_plt(Bytes code) {
 bool is_coroutine_base(Bytes function, const sframe_rule& first_rule) {
     return skip_endbr64(function).starts_with("\x48\x89\xdc") &&  // mov %rbx, %rsp
            same_rule(x86_64(), first_rule, sp_rule(x86_64(), word));
+}
+
+std::uint64_t skip_entry_stub(Region entry) {
+    for (std::uint64_t address = entry.address; address < entry.range().end;) {
+        const Step step = read_step(entry, address, true);
+        if (step.kind == Step::jump) {
+            return step.target;
+        }
+        if (step.kind != Step::next || step.growth != 0 || step.sets_sp ||
+            step.writes_register(rbp) || step.writes_register(rdi)) {
+            break;
+        }
+        address += step.length;
+    }
+    return entry.address;
+}
+
+std::size_t count_foreign_returns(Bytes code) {
+    constexpr std::string_view jump = "\xff\x65\0"sv;  // jmp *(%rbp)
+    const std::string_view text = as_text(code);
+    std::size_t count = 0;
+    for (std::size_t at = text.find(jump); at != text.npos; at = text.find(jump, at + 1)) {
+        count++;
+    }
+    return count;
 }
 
 std::size_t sigreturn_size(Bytes code) {

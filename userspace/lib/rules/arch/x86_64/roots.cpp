@@ -20,7 +20,12 @@ bool looks_like_entry(const Graph& graph, const Block& block) {
     const std::span<const Instruction> code = graph.code(block);
     const bool marked = as_text(graph.bytes_at(code.front().address)).starts_with(endbr64);
     const Instruction& first = marked && code.size() > 1 ? code[1] : code[0];
-    return clears_fp(first) ||
+    // Free Pascal's pops the number of arguments, where a function has its return address.
+    const auto moves_sp = std::ranges::find_if(code, [](const Instruction& instruction) {
+        return instruction.effect == Effect::pop || instruction.to == rsp;
+    });
+    const bool pops_first = moves_sp != code.end() && moves_sp->effect == Effect::pop;
+    return clears_fp(first) || (pops_first && std::ranges::any_of(code, clears_fp)) ||
            (first.effect == Effect::copy && first.to == rdi && first.from == rsp);
 }
 

@@ -9,9 +9,6 @@
 namespace sframe::x86 {
 namespace {
 
-// This keeps the work linear, however many trials of one pass reach a block.
-constexpr std::uint8_t max_visits = 100;
-constexpr std::size_t max_dispatches = 4;
 constexpr std::uint64_t max_instruction_bytes = 15;
 constexpr std::int64_t call_alignment = 16;
 
@@ -28,14 +25,7 @@ public:
         : graph_(graph),
           blocks_(graph.blocks),
           depths_(solve_depths(graph)),
-          visits_(blocks_.size()),
-          last_trial_(blocks_.size()),
-          was_solved_(blocks_.size()),
-          queued_(blocks_.size()) {
-        frames_.distinct.push_back(Frame::at_entry());
-        frames_.of_block.assign(blocks_.size(), Frames::none);
-        frames_.starts_function.resize(blocks_.size());
-    }
+          frames_(blocks_.size()) {}
 
     Frames solve_unknown_code() && {
         for_each_unsolved([&](BlockId id) { return blocks_[id].is_called; }, Proof::none);
@@ -57,32 +47,23 @@ public:
         return std::move(frames_);
     }
 
-    Frames solve_known_functions() && {
-        checks_known_rules_ = true;
-        const sframe_rule entry_rule = sp_rule(x86_64(), word);
-        for (const Region& part : graph_.analysis().parts) {
-            const sframe_rule* rule = graph_.analysis().known.at(part.address);
-            const BlockId id = graph_.block_at(part.address);
-            // The cold part of a function starts with its frame, and its first rule says so.
-            if (rule != nullptr && same_rule(x86_64(), *rule, entry_rule) && is_unsolved(id)) {
-                try_entry(id, Proof::likeness);
-            }
-        }
-        for_each_unsolved([&](BlockId id) { return blocks_[id].is_called; }, Proof::evidence);
-        adopt_orphans();
-        return std::move(frames_);
-    }
-
 private:
     struct Trial {
-        std::uint32_t number = 0;
         Proof proof = Proof::none;
         bool must_restore_fp = false;
         bool failed = false;
         bool has_evidence = false;
         bool misaligned = false;
         bool lost_rule = false;
-        std::vector<std::pair<BlockId, std::uint32_t>> undo;
+        bool met_other_frame = false;
+    };
+
+    // The frames that an orphan can have, from the solved code before it.
+    struct Surroundings {
+        std::vector<Frame> dispatches;       // at computed jumps, the nearest first
+        bool function_dispatches = false;    // whether the nearest is in the current function
+        bool has_unsolved_dispatch = false;  // in the current function
+        BlockId last_call = no_block;
     };
 
     bool is_unsolved(BlockId id) const {
@@ -92,6 +73,11 @@ private:
     bool follows_call(BlockId id) const {
         const BlockId before = id > 1 && blocks_[id - 1].role == Role::padding ? id - 2 : id - 1;
         return id > 0 && depths_.comes_back[before];
+    }
+
+    bool follows_exit(BlockId id) const {
+        const BlockId before = id > 1 && blocks_[id - 1].role == Role::padding ? id - 2 : id - 1;
+        return frames_.at(before) == nullptr || frame_after(before).depth() == word;
     }
 
     // Of code that is solved: then this is only another way to decode those bytes.
@@ -106,11 +92,22 @@ private:
     }
 
     bool has_only_jumps_to_it(BlockId id) const {
-        return !blocks_[id].is_fallen_into && !follows_call(id) && !starts_inside_instruction(id);
+        return !blocks_[id].is_called && !blocks_[id].is_fallen_into && !follows_call(id) &&
+               !starts_inside_instruction(id);
+    }
+
+    // Its frame will be that of the code before it, once that has one.
+    bool awaits_jump(BlockId id) const {
+        const BlockId source = blocks_[id].first_jump;
+        return source < id && is_unsolved(source);
     }
 
     bool is_orphan(BlockId id) const {
         return has_only_jumps_to_it(id) && !blocks_[id].is_jumped_to;
+    }
+
+    bool is_aligned(BlockId id) const {
+        return graph_.head(blocks_[id]).address % function_alignment == 0;
     }
 
     bool saves_register(BlockId id) const {
@@ -135,19 +132,33 @@ private:
 
     template <typename Predicate>
     void for_each_unsolved(Predicate may_start_function, Proof proof) {
-        start_pass();
-        for (BlockId id = 0; id < blocks_.size(); id++) {
+        frames_.start_pass();
+        Surroundings near;
+        for (BlockId id = 0; id < blocks_.size(); note(id++, near)) {
             if (is_unsolved(id) && may_start_function(id)) {
-                try_entry(id, proof);
+                try_entry(id, proof, near);
             }
         }
     }
 
-    bool try_entry(BlockId id, Proof proof) {
+    bool may_be_case(BlockId id, const Surroundings& near) const {
+        if (id == 0 || blocks_[id - 1].role != Role::code) {
+            return false;
+        }
+        const bool is_in_switch =
+            near.function_dispatches && near.dispatches.front().depth() != word;
+        const BlockId target = blocks_[id - 1].target;
+        const bool is_jumped_over = graph_.tail(blocks_[id - 1]).flow == Flow::jump &&
+                                    target != no_block && target > id && !blocks_[target].is_called;
+        return is_aligned(id) ? is_jumped_over : is_in_switch || frames_.at(id - 1) == nullptr;
+    }
+
+    bool try_entry(BlockId id, Proof proof, const Surroundings& near) {
         // A program's first instruction has no return address, however much it looks like a
-        // function's.
+        // function's. Nor has a case of a switch.
         if (proof == Proof::likeness &&
-            graph_.head(blocks_[id]).address == graph_.analysis().entry_point) {
+            (may_be_case(id, near) ||
+             graph_.head(blocks_[id]).address == graph_.analysis().entry_point)) {
             proof = Proof::evidence;
         }
         const bool stands = attempt(id, Frame::at_entry(), proof, false);
@@ -165,18 +176,14 @@ private:
         return frame;
     }
 
-    // The frames that an orphan can have, from the solved code before it.
-    struct Surroundings {
-        std::vector<Frame> dispatches;     // at computed jumps, the nearest first
-        bool function_dispatches = false;  // whether the nearest is in the current function
-        BlockId last_dispatch = no_block;
-        BlockId last_call = no_block;
-    };
-
     void note(BlockId id, Surroundings& near) const {
         if (frames_.at(id) == nullptr) {
+            // What follows can be a case of its jump.
+            near.has_unsolved_dispatch |= blocks_[id].role == Role::code &&
+                                          graph_.tail(blocks_[id]).flow == Flow::computed_jump;
             return;
         }
+        near.has_unsolved_dispatch &= !frames_.starts_function[id];
         const Instruction& last = graph_.tail(blocks_[id]);
         near.function_dispatches &= !frames_.starts_function[id];
         near.last_call = last.may_go_on() ? id : near.last_call;
@@ -188,22 +195,19 @@ private:
         if (near.function_dispatches && frame.depth() == word) {
             return;
         }
-        std::erase(near.dispatches, frame);
-        near.dispatches.insert(near.dispatches.begin(), frame);
-        near.dispatches.resize(std::min(near.dispatches.size(), max_dispatches));
+        remember_dispatch(near.dispatches, frame);
         near.function_dispatches = true;
-        near.last_dispatch = id;
     }
 
     // The cases of a switch have the frame of its jump, and a landing pad that of a call.
     void adopt_orphans() {
         // Most cases follow their jump, but not all.
         for (const bool backwards : {false, true}) {
-            start_pass();
+            frames_.start_pass();
             Surroundings near;
             for (BlockId turn = 0; turn < blocks_.size(); turn++) {
                 const BlockId id = backwards ? blocks_.size() - 1 - turn : turn;
-                if (is_unsolved(id) && has_only_jumps_to_it(id)) {
+                if (is_unsolved(id) && has_only_jumps_to_it(id) && !awaits_jump(id)) {
                     adopt(id, near);
                 }
                 note(id, near);
@@ -212,32 +216,30 @@ private:
     }
 
     void adopt(BlockId id, const Surroundings& near) {
-        const auto stands = [&](const Frame& frame) {
+        const auto stands = [&](Frame frame) {
+            // A return at the right depth shows nothing about the other registers.
+            if (frame.depth()) {
+                frame.forget_spare_registers();
+            }
             return attempt(id, frame, Proof::evidence, true);
         };
-        // To overrule known rules, the jump must at least be in the same function.
-        if (checks_known_rules_) {
-            if (near.last_dispatch != no_block && graph_.in_same_part(id, near.last_dispatch)) {
-                stands(near.dispatches.front());
-            }
-            return;
-        }
         if (std::ranges::any_of(near.dispatches, stands) ||
-            (near.last_call != no_block && visit(near.last_call) &&
+            (near.last_call != no_block && frames_.visit(near.last_call) &&
              stands(frame_after(near.last_call)))) {
             return;
         }
         // CFI can end before its function does.
         const sframe_rule* before =
             graph_.analysis().known.at(graph_.head(blocks_[id]).address - 1);
-        if (const auto frame = before != nullptr ? Frame::from_rule(*before) : std::nullopt) {
+        const auto frame = before != nullptr ? Frame::from_rule(*before) : std::nullopt;
+        if (frame && frame->depth() && same_rule(x86_64(), frame->rule(), *before)) {
             stands(*frame);
         }
     }
 
     // What is left never returns, or ends in a computed jump. Its neighbours have to decide.
     void guess_orphans() {
-        start_pass();
+        frames_.start_pass();
         Surroundings near;
         for (BlockId id = 0, next_solved = 0; id < blocks_.size(); note(id++, near)) {
             if (!is_unsolved(id) || !is_orphan(id)) {
@@ -249,20 +251,15 @@ private:
             }
             const bool ends_function =
                 next_solved == blocks_.size() || frames_.starts_function[next_solved];
+            if (near.has_unsolved_dispatch && !is_aligned(id)) {
+                continue;
+            }
             if (!near.function_dispatches || near.dispatches.front().depth() == word) {
-                try_entry(id, Proof::likeness);
-            } else if (!ends_function) {
+                try_entry(id, Proof::likeness, near);
+            } else if (!ends_function && !(is_aligned(id) && follows_exit(id))) {
                 attempt(id, near.dispatches.front(), Proof::likeness, true);
             }
         }
-    }
-
-    void start_pass() { std::ranges::fill(visits_, 0); }
-
-    bool visit(BlockId id) {
-        const bool allowed = visits_[id] < max_visits;
-        visits_[id] += allowed ? 1 : 0;
-        return allowed;
     }
 
     bool attempt(BlockId id, const Frame& frame, Proof proof, bool adopted) {
@@ -272,63 +269,40 @@ private:
         if (trusts_depth && depth && frame.depth() && *depth != *frame.depth()) {
             return false;
         }
-        const std::size_t old_size = frames_.distinct.size();
-        trial_.undo.clear();
-        trial_ = {.number = trial_.number + 1,
-                  .proof = proof,
-                  .must_restore_fp = adopted && (frame.rule().flags & rule_fp_undefined) == 0,
-                  .undo = std::move(trial_.undo)};
-        assign(id, frame == frames_.distinct.front() ? 0 : keep(frame));
+        const Frames::Mark start = frames_.begin_trial();
+        trial_ = {.proof = proof,
+                  .must_restore_fp = adopted && (frame.rule().flags & rule_fp_undefined) == 0};
+        frames_.solve(id, frames_.keep(frame));
         run_trial();
 
         const bool is_likely = proof == Proof::likeness && !trial_.misaligned &&
-                               (!trial_.lost_rule || graph_.has_prologue(blocks_[id]));
+                               !trial_.lost_rule &&
+                               (!trial_.met_other_frame || graph_.has_prologue(blocks_[id]));
         if (!trial_.failed && (proof == Proof::none || trial_.has_evidence || is_likely)) {
             return true;
         }
-        for (const auto& [block, old_frame] : trial_.undo) {
-            frames_.of_block[block] = old_frame;
-        }
-        frames_.distinct.resize(old_size);
+        frames_.undo(start);
         return false;
     }
 
     // A call may not come back after all, so what follows it waits for the jumps that lead there.
     void run_trial() {
-        while (!work_.empty() || !returns_.empty()) {
-            if (!work_.empty()) {
-                const BlockId id = work_.top();
-                work_.pop();
-                queued_[id] = false;
-                trial_.failed = trial_.failed || !visit(id);
+        for (;;) {
+            if (const std::optional<BlockId> id = frames_.next()) {
+                trial_.failed = trial_.failed || !frames_.visit(*id);
                 if (!trial_.failed) {
-                    follow(id);
+                    follow(*id);
                 }
                 continue;
             }
+            if (returns_.empty()) {
+                return;
+            }
             const auto [id, frame] = returns_.front();
             returns_.pop();
-            if (!trial_.failed && !would_lose_rule(id, frames_.distinct[frame])) {
+            if (!trial_.failed && !would_lose_rule(id, frames_[frame])) {
                 flow_into(id, frame);
             }
-        }
-    }
-
-    std::uint32_t keep(const Frame& frame) {
-        frames_.distinct.push_back(frame);
-        return frames_.distinct.size() - 1;
-    }
-
-    void assign(BlockId id, std::uint32_t frame) {
-        if (last_trial_[id] != trial_.number) {
-            last_trial_[id] = trial_.number;
-            was_solved_[id] = frames_.at(id) != nullptr;
-            trial_.undo.emplace_back(id, frames_.of_block[id]);
-        }
-        frames_.of_block[id] = frame;
-        if (!queued_[id]) {
-            queued_[id] = true;
-            work_.push(id);
         }
     }
 
@@ -339,29 +313,30 @@ private:
         }
         Frame common = *present;
         common.meet(arriving);
-        return !common.has_rule() && (present->has_rule() || arriving.has_rule());
+        // Only a frame pointer lets one place be reached at two depths.
+        const bool has_two_depths = present->depth() && arriving.depth() && !common.depth();
+        return (!common.has_rule() || (has_two_depths && common.rule().cfa.base != rbp)) &&
+               (present->has_rule() || arriving.has_rule());
     }
 
-    void flow_into(BlockId id, std::uint32_t frame) {
+    void flow_into(BlockId id, FrameId frame) {
         const Frame* present = frames_.at(id);
         if (present == nullptr) {
-            return assign(id, frame);
+            return frames_.solve(id, frame);
         }
         // A guess must not spoil what was solved before it. But where its own paths disagree, as
         // in a loop that pushes, they would under any guess, and only the blocks from there on
         // lose.
-        const bool is_older = last_trial_[id] != trial_.number || was_solved_[id];
+        const bool is_older = frames_.is_older(id);
         if (trial_.proof != Proof::none && !may_spoil_ && is_older &&
-            would_lose_rule(id, frames_.distinct[frame])) {
+            would_lose_rule(id, frames_[frame])) {
             trial_.failed = true;
             return;
         }
         Frame common = *present;
-        common.meet(frames_.distinct[frame]);
+        common.meet(frames_[frame]);
         trial_.has_evidence |= is_older && common.has_rule();
-        if (common != *present) {
-            assign(id, common == frames_.distinct[frame] ? frame : keep(common));
-        }
+        frames_.narrow(id, common, frame);
     }
 
     void expect_depth(const Frame& frame, std::int64_t depth) {
@@ -372,37 +347,40 @@ private:
         }
     }
 
-    void jump_to(BlockId id, std::uint64_t address, std::uint32_t frame) {
+    void jump_to(BlockId id, std::uint64_t address, FrameId frame) {
         if (id != no_block && blocks_[id].is_called) {
-            expect_depth(frames_.distinct[frame], word);
+            const Frame& leaving = frames_[frame];
+            expect_depth(leaving, leaving.has_ra_on_top() ? leaving.depth().value_or(word) : word);
         } else if (id != no_block) {
             if (blocks_[id].role == Role::code || blocks_[id].role == Role::padding) {
                 flow_into(id, frame);
             }
         } else if (const sframe_rule* rule = graph_.analysis().known.at(address)) {
-            const Frame::Verdict verdict = frames_.distinct[frame].judge(*rule);
-            trial_.failed |= verdict == Frame::Verdict::wrong;
-            trial_.has_evidence |= verdict == Frame::Verdict::right;
+            const Judgement judgement = frames_[frame].judge(*rule);
+            trial_.failed |= judgement.cfa == Truth::wrong || judgement.fp == Truth::wrong;
+            trial_.has_evidence |= judgement.cfa == Truth::right;
         }
     }
 
-    std::uint32_t frame_if_equal(std::span<const Instruction> code, std::uint32_t frame) {
+    FrameId frame_if_equal(std::span<const Instruction> code, FrameId frame) {
         const Instruction& test = code[code.size() > 1 ? code.size() - 2 : 0];
         if (code.back().flow != Flow::branch_if_unequal || test.effect != Effect::compare ||
             (test.to != rsp && test.from != rsp)) {
             return frame;
         }
-        Frame equal = frames_.distinct[frame];
+        Frame equal = frames_[frame];
         equal.assume_sp_equals(test.to == rsp ? test.from : test.to);
-        return keep(equal);
+        return frames_.keep(equal);
     }
 
     void follow(BlockId id) {
         const Block& block = blocks_[id];
         const Instruction& last = graph_.tail(block);
         const Frame after = frame_after(id);
-        const std::uint32_t frame = after == *frames_.at(id) ? frames_.of_block[id] : keep(after);
-        trial_.lost_rule |= trial_.proof == Proof::likeness && !after.has_rule();
+        const FrameId frame = frames_.keep_after(id, after);
+        if (trial_.proof == Proof::likeness && !after.has_rule()) {
+            (frames_.at(id)->has_rule() ? trial_.lost_rule : trial_.met_other_frame) = true;
+        }
 
         if (falls_through(last)) {
             jump_to(block.next, last.end(), frame_if_equal(graph_.code(block), frame));
@@ -428,27 +406,17 @@ private:
     const Graph& graph_;
     const std::vector<Block>& blocks_;
     const Depths depths_;
-    bool checks_known_rules_ = false;
     bool may_spoil_ = false;
     Frames frames_;
-    std::vector<std::uint8_t> visits_;
 
     Trial trial_;
-    std::vector<std::uint32_t> last_trial_;  // that changed each block's frame
-    std::vector<bool> was_solved_;           // before that trial
-    std::priority_queue<BlockId, std::vector<BlockId>, std::greater<>> work_;
-    std::vector<bool> queued_;
-    std::queue<std::pair<BlockId, std::uint32_t>> returns_;  // after a call, with its frame
+    std::queue<std::pair<BlockId, FrameId>> returns_;  // after a call, with its frame
 };
 
 }  // namespace
 
 Frames solve_unknown_code(const Graph& graph) {
     return Solver(graph).solve_unknown_code();
-}
-
-Frames solve_known_functions(const Graph& graph) {
-    return Solver(graph).solve_known_functions();
 }
 
 }  // namespace sframe::x86

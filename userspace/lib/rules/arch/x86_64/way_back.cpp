@@ -59,9 +59,12 @@ private:
 
     void apply(const Instruction& instruction) {
         if (instruction.is_call()) {
-            const Formula sp = registers_[rsp];
-            registers_.fill({});
-            registers_[rsp] = sp;
+            // Code that goes on to use a callee-saved register has called C, which keeps it.
+            for (unsigned reg = 0; reg < no_register; reg++) {
+                registers_[reg] = reg == rsp || (is_callee_saved(reg) && reg != rbp)
+                                      ? registers_[reg]
+                                      : Formula{};
+            }
             return;
         }
         switch (instruction.effect) {
@@ -81,6 +84,9 @@ private:
                 break;
             case Effect::none:
             case Effect::compare:
+            case Effect::lower_sp:
+            case Effect::raise_sp:
+            case Effect::raise_sp_by_slot:
                 break;
             default:
                 registers_.fill({});
