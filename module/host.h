@@ -18,8 +18,8 @@ struct sframe_host {
 	struct sfu_space *space;
 	const struct sfu_mapping_list *list;
 	const struct sfu_code *last_mapping;
-	u64 last_page;		/* the number of the page that @last_memory is for */
-	enum sframe_memory last_memory;
+	u64 last_page : 62;	/* the number of the page that @last_memory is for */
+	u64 last_memory : 2;	/* enum sframe_memory */
 	struct sfu_arch_bounds bounds;
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The sample path. An exact sample writes only to memory of its own CPU. */
+/* The sample path. Between the daemon's looks, an exact sample writes only to memory of its own CPU. */
 #include <linux/mm.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
@@ -16,7 +16,7 @@
 
 struct cpu_state {
 	u64 blameless_ends[SFRAME_END_DEPTH + 1];	/* of samples with a rule for each frame */
-	u64 table_frames;
+	u64 frames;
 	struct sframe_cache *cache;
 	unsigned long table_epoch;
 	bool cache_busy;
@@ -82,7 +82,7 @@ static noinline void count_inexact(const struct sframe_walk *walk, enum sframe_e
 	/* The first code that had no rule is the one to fix, wherever the walk then ended. */
 	if (end != SFRAME_END_DEPTH)
 		blame(walk->host, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
-	sfu_spaces_note_sample(walk->host->space);
+	sfu_spaces_note_sample(walk->host->space, false);
 }
 
 static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *space, u64 tag,
@@ -120,10 +120,11 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 
 	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
 	stored = walk.next - first;
-	this_cpu_add(cpu_state.table_frames, stored - 1 - walk.fp_frames);
+	this_cpu_add(cpu_state.frames, stored);
 	if (likely(!walk.first_gap && (end == SFRAME_END_OUTERMOST || end == SFRAME_END_DEPTH))) {
 		this_cpu_inc(cpu_state.blameless_ends[end]);
 		trace_sframe_walk_done(end, 0, 0);
+		sfu_spaces_note_sample(host.space, true);
 	} else {
 		count_inexact(&walk, end);
 	}
@@ -175,6 +176,7 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 void sfu_sample_status(struct sframe_status *status)
 {
 	unsigned int cpu, end;
+	u64 frames = 0;
 
 	for_each_possible_cpu(cpu) {
 		const struct cpu_state *state = per_cpu_ptr(&cpu_state, cpu);
@@ -184,12 +186,14 @@ void sfu_sample_status(struct sframe_status *status)
 		status->exact_samples += READ_ONCE(state->blameless_ends[SFRAME_END_OUTERMOST]);
 		status->ends[SFRAME_END_DEPTH] += READ_ONCE(state->blameless_ends[SFRAME_END_DEPTH]);
 		status->stock_samples += READ_ONCE(state->stock_samples);
-		status->table_frames += READ_ONCE(state->table_frames);
+		frames += READ_ONCE(state->frames);
 		status->fp_frames += READ_ONCE(state->fp_frames);
 	}
 	status->ends[SFRAME_END_OUTERMOST] += status->exact_samples;
 	for (end = 0; end < SFRAME_NR_ENDS; end++)
 		status->samples += status->ends[end];
+	/* A sample's first frame takes no step. The counts are not read at one moment. */
+	status->table_frames = frames - min(frames, status->samples + status->fp_frames);
 }
 
 int sfu_sample_init(void)

@@ -98,6 +98,7 @@ struct sframe_open {
 	__u64 address;		/* in, for SFRAME_IOC_OPEN_AT */
 	__s32 pid;		/* likewise */
 	__s32 fd;		/* close-on-exec; the caller closes it */
+	__u64 has_changed;	/* in, for SFRAME_IOC_OPEN_AT: read the file anew, and forget its answer */
 	struct sframe_file_info file;	/* its id is in, for SFRAME_IOC_OPEN_PENDING */
 	__u64 num_segments;
 	struct {
@@ -121,6 +122,7 @@ struct sframe_answer {
 	__u64 data;		/* pointer to an SFrame section; extended rows are allowed */
 	__u64 size;		/* 0 leaves the file with what it has */
 	__u64 address;		/* the section's, in the file's own address space */
+	__u64 digest;		/* of the code that the answer is for, or 0; only the daemon reads it */
 };
 
 struct sframe_drop {
@@ -131,15 +133,27 @@ struct sframe_drop {
 struct sframe_sampled {
 	__u32 cursor;		/* 0 at first, and then as the last call left it */
 	__s32 pid;
+	__u64 was_inexact;
 };
 
-struct sframe_copy {
-	__u64 pid;
+/* Addresses of a process that stand for part of a file. */
+struct sframe_region {
+	__s32 pid;
+	__u32 flags;		/* SFRAME_REGION_* */
 	__u64 start;
 	__u64 end;
-	__u64 file_id;		/* 0: the range is not a copy after all */
+	__u64 file_id;
 	__u64 offset;		/* of @start, in that file */
+	__u64 digest;		/* from the file's answer */
 };
+
+/* From SFRAME_IOC_NEXT_DOUBT */
+#define SFRAME_REGION_PRIVATE	0x1	/* it can have pages of its own */
+#define SFRAME_REGION_COPY	0x2	/* it is anonymous memory */
+#define SFRAME_REGION_TIMELESS	0x4	/* the file can change and keep its times */
+/* For SFRAME_IOC_SET_REGION */
+#define SFRAME_REGION_DIFFERS	0x8
+#define SFRAME_REGION_IS_NEWS	0x10	/* out: the module did not know that */
 
 #define SFRAME_IOC_TYPE		0xbf
 
@@ -168,12 +182,19 @@ struct sframe_copy {
 #define SFRAME_IOC_ANSWER	_IOWR(SFRAME_IOC_TYPE, 0x58, struct sframe_answer)
 /* Gives up on a pending file, unless there is news of it. */
 #define SFRAME_IOC_DROP		_IOW(SFRAME_IOC_TYPE, 0x59, struct sframe_drop)
-/* A process that has had an inexact stack since this last gave it. ENOENT: wait for POLLPRI. */
+/* A process that has been sampled since this last gave it. ENOENT: wait for POLLPRI. */
 #define SFRAME_IOC_NEXT_SAMPLED	_IOWR(SFRAME_IOC_TYPE, 0x5a, struct sframe_sampled)
 /*
- * Says that anonymous code, which is not writable or shared, equals a file's. That
- * holds until the range is next mapped or made executable. ENOENT: it is no such code.
+ * The first code from @start on that has a file's rules, or could have, and may differ
+ * from that file. ENOENT: there is none. If it passes a mapping that has grown, or whose
+ * file has been overwritten, it starts an update of the process.
  */
-#define SFRAME_IOC_SET_COPY	_IOW(SFRAME_IOC_TYPE, 0x5b, struct sframe_copy)
+#define SFRAME_IOC_NEXT_DOUBT	_IOWR(SFRAME_IOC_TYPE, 0x5b, struct sframe_region)
+/*
+ * Says that code equals a file's, or differs from it, or with no file, that anonymous code
+ * is no copy. That holds until the range is next mapped or made executable. ENOENT: there
+ * is no such code, or it is said to be equal and can be written.
+ */
+#define SFRAME_IOC_SET_REGION	_IOWR(SFRAME_IOC_TYPE, 0x5c, struct sframe_region)
 
 #endif /* SFRAME_UAPI_H */

@@ -7,8 +7,10 @@
 #include <linux/nospec.h>
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <asm/asm.h>
+#include <asm/cpu_entry_area.h>
 #include <asm/vdso.h>
 
 #include "compat.h"
@@ -76,14 +78,33 @@ static inline bool sfu_arch_is_native(struct pt_regs *regs)
 }
 
 /*
+ * An NMI from kernel mode stays on a stack of its own, at whose top the CPU has put the
+ * interrupted SP. Entry code that has yet to save the user's registers has the user's SP,
+ * a stack in the entry area, or the very top of the task's. perf then passes stale ones.
+ */
+static noinline __maybe_unused bool sfu_arch_nmi_is_in_entry_code(void)
+{
+	struct cpu_entry_area *area = get_cpu_entry_area(smp_processor_id());
+	unsigned long top = CEA_ESTACK_TOP(&area->estacks, NMI), sp;
+
+	if (top - current_stack_pointer > EXCEPTION_STKSZ)
+		return false;
+	sp = READ_ONCE_NOCHECK(((struct pt_regs *)top - 1)->sp);
+	return (long)sp >= 0 || sp - (unsigned long)area < sizeof(*area) ||
+	       sp - (unsigned long)task_pt_regs(current) - 1 < sizeof(struct pt_regs);
+}
+
+/*
  * An NMI can arrive while another address space is loaded. The test for that is
  * not exported, but copy_from_user_nmi() makes it, so one good read settles it.
  * If the sample is of a page fault on the top of the stack, only the code can be read.
  */
 static inline bool sfu_arch_can_read_user(const struct pt_regs *regs)
 {
-	u8 byte;
+	u8 byte __uninitialized;
 
+	if (unlikely(in_nmi()) && sfu_arch_nmi_is_in_entry_code())
+		return false;
 	return !copy_from_user_nmi(&byte, (const void __user *)regs->sp, sizeof(byte)) ||
 	       !copy_from_user_nmi(&byte, (const void __user *)regs->ip, sizeof(byte));
 }

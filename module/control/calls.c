@@ -30,7 +30,7 @@ struct call {
 		struct sframe_answer answer;
 		struct sframe_drop drop;
 		struct sframe_sampled sampled;
-		struct sframe_copy copy;
+		struct sframe_region region;
 	};
 	/* Becomes the descriptor @open.fd once the caller has been told that number. */
 	struct file *stand_in;
@@ -139,7 +139,7 @@ static int open_at(struct call *call)
 	mm = get_mm_of(call->open.pid, &uid);
 	if (!mm)
 		return -ENOENT;
-	file = sfu_process_file_at(mm, call->open.address, uid, &hold);
+	file = sfu_process_file_at(mm, call->open.address, uid, call->open.has_changed, &hold);
 	mmput(mm);
 	return IS_ERR(file) ? PTR_ERR(file) : open_file(call, file, hold);
 }
@@ -183,35 +183,51 @@ static int next_sampled(struct sframe_sampled *sampled)
 	/* The caller's namespace may not show every process. */
 	do {
 		global = sfu_spaces_take_sampled(&sampled->cursor);
+		sampled->was_inexact = global < 0;
 		rcu_read_lock();
-		sampled->pid = pid_vnr(find_pid_ns(global, &init_pid_ns));
+		sampled->pid = pid_vnr(find_pid_ns(abs(global), &init_pid_ns));
 		rcu_read_unlock();
 		cond_resched();
 	} while (global && !sampled->pid);
 	return global ? 0 : -ENOENT;
 }
 
-static int set_copy(const struct sframe_copy *copy)
+static int next_doubt(struct sframe_region *region)
 {
-	struct sfu_code code = { copy->start, copy->end, copy->offset - copy->start };
 	struct mm_struct *mm;
-	int err = -ENOENT;
+	kuid_t uid;
+	int err;
+
+	mm = get_mm_of(region->pid, &uid);
+	if (!mm)
+		return -ENOENT;
+	err = sfu_process_next_doubt(mm, uid, region);
+	mmput(mm);
+	return err;
+}
+
+static int set_region(struct sframe_region *region)
+{
+	struct sfu_code code = { region->start, region->end, region->offset - region->start };
+	int result = -ENOENT;
+	struct mm_struct *mm;
 	kuid_t uid;
 
 	mutex_lock(&sfu_files_lock);
-	code.file = find_file(copy->file_id);
+	code.file = find_file(region->file_id);
 	if (code.file)
 		sfu_file_get(code.file);
 	mutex_unlock(&sfu_files_lock);
 
-	mm = code.file || !copy->file_id ? get_mm_of(copy->pid, &uid) : NULL;
+	mm = code.file || !region->file_id ? get_mm_of(region->pid, &uid) : NULL;
 	if (mm) {
-		err = sfu_process_set_copy(mm, &code);
+		result = sfu_process_set_region(mm, &code, region->flags & SFRAME_REGION_DIFFERS);
 		mmput(mm);
 	}
 	if (code.file)
 		sfu_file_put(code.file);
-	return err;
+	region->flags = result > 0 ? SFRAME_REGION_IS_NEWS : 0;
+	return min(result, 0);
 }
 
 static int dispatch(unsigned int command, struct call *call)
@@ -236,8 +252,10 @@ static int dispatch(unsigned int command, struct call *call)
 		return drop_file(&call->drop);
 	case SFRAME_IOC_NEXT_SAMPLED:
 		return next_sampled(&call->sampled);
-	case SFRAME_IOC_SET_COPY:
-		return set_copy(&call->copy);
+	case SFRAME_IOC_NEXT_DOUBT:
+		return next_doubt(&call->region);
+	case SFRAME_IOC_SET_REGION:
+		return set_region(&call->region);
 	default:
 		return -ENOTTY;
 	}

@@ -64,6 +64,7 @@ struct sfu_file {
 	u32 edition;			/* changes whenever a fresh file is read again */
 	struct hlist_head jobs;		/* loads that are left to workers */
 	enum sframe_error supply_error;
+	u64 digest;			/* from the answer; also read without the lock */
 
 	/* For pending.c */
 	struct list_head pending;	/* empty unless it waits for the daemon */

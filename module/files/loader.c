@@ -130,6 +130,7 @@ static void begin_new_edition(struct sfu_file *file)
 	file->edition++;
 	file->supplied = false;
 	file->kept = false;
+	WRITE_ONCE(file->digest, 0);
 	WRITE_ONCE(file->answered, false);
 	sfu_pending_remove(file);
 }
@@ -314,6 +315,13 @@ bool sfu_load(struct sfu_file *file, struct file *open_file, kuid_t uid, enum sf
 	return done;
 }
 
+void sfu_load_forget(struct sfu_file *file)
+{
+	mutex_lock(&sfu_files_lock);
+	WRITE_ONCE(file->fresh, true);
+	mutex_unlock(&sfu_files_lock);
+}
+
 static struct sframe_table *compile_answer(struct sfu_file *file, struct sframe_answer *answer,
 					   kuid_t payer)
 {
@@ -353,6 +361,8 @@ void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *a
 		}
 		if (file->supplied && (answer->flags & SFRAME_ANSWER_KEEP))
 			sfu_file_keep(file);
+		if (answer->digest)
+			WRITE_ONCE(file->digest, answer->digest);
 		WRITE_ONCE(file->answered, true);
 		sfu_pending_remove(file);
 	}

@@ -26,6 +26,9 @@ bool sfu_load_is_needed(const struct sfu_file *file, const struct file *open_fil
  */
 bool sfu_load(struct sfu_file *file, struct file *open_file, kuid_t uid, enum sfu_patience patience);
 
+/* The contents have changed, with no trace in the identity. The next load reads them anew. */
+void sfu_load_forget(struct sfu_file *file);
+
 /* Takes an answer that was made from that @edition of @file, and writes the verdict into it. */
 void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *answer);
 

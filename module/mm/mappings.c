@@ -50,6 +50,21 @@ const struct sfu_code *sfu_mappings_find(const struct sfu_mapping_list *list, un
 	return mapping ? &mapping->code : NULL;
 }
 
+unsigned long sfu_mappings_agree_until(const struct sfu_mapping_list *list,
+				       const struct sfu_code *code)
+{
+	const struct sfu_code *listed;
+	unsigned long at;
+
+	for (at = code->start; list && at < code->end; at = min_t(unsigned long, listed->end, code->end)) {
+		listed = sfu_mappings_at(list, at);
+		if (!listed || listed->file != code->file ||
+		    ((listed->bias ^ code->bias) & ~SFU_BIAS_DIFFERS))
+			break;
+	}
+	return at;
+}
+
 static bool insert(struct sfu_mapping_list *list, const struct sfu_code *code, gfp_t gfp)
 {
 	struct sfu_mapping *mapping;

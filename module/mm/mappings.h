@@ -16,6 +16,12 @@
 
 struct sfu_file;
 
+/*
+ * Code that may differ from its file has this added to its bias. No table reaches that
+ * far, so it finds no rule, and a sample needs no test.
+ */
+#define SFU_BIAS_DIFFERS (1ULL << 63)
+
 /* Code from a file: address + @bias is the offset in that file. */
 struct sfu_code {
 	unsigned long start;
@@ -56,6 +62,13 @@ static inline const struct sfu_code *sfu_mappings_at(const struct sfu_mapping_li
 {
 	return sfu_mappings_find(list, address, address + 1);
 }
+
+/*
+ * For the writer. How far from its start @code is listed as the same part of the same
+ * file, whether or not it differs from that. It is at most the end of @code.
+ */
+unsigned long sfu_mappings_agree_until(const struct sfu_mapping_list *list,
+				       const struct sfu_code *code);
 
 /*
  * Replaces all in the range of @code, with nothing if its file is NULL. If it finds

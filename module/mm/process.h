@@ -8,7 +8,7 @@
 #include "files/known.h"
 #include "mm/mappings.h"
 
-/* Both sleep, and need no lock. The caller keeps @mm's mm_users above zero. */
+/* All sleep, and need no lock. The caller keeps @mm's mm_users above zero. */
 
 /*
  * Gives a reference to the ELF file that is mapped at @address, as code or not, with
@@ -16,12 +16,12 @@
  * it gives the file alone. Otherwise it gives an error pointer. @uid pays for a new file.
  */
 struct sfu_file *sfu_process_file_at(struct mm_struct *mm, unsigned long address, kuid_t uid,
-				     struct sfu_hold **hold);
+				     bool has_changed, struct sfu_hold **hold);
 
-/*
- * Servers copy their code onto anonymous memory at the same address, to get huge
- * pages. This lists such a copy as the file's code, or with no file, unlists it.
- */
-int sfu_process_set_copy(struct mm_struct *mm, const struct sfu_code *code);
+/* As SFRAME_IOC_NEXT_DOUBT. @uid pays for what an update finds. */
+int sfu_process_next_doubt(struct mm_struct *mm, kuid_t uid, struct sframe_region *region);
+
+/* As SFRAME_IOC_SET_REGION. Returns 1 if that changes the list. */
+int sfu_process_set_region(struct mm_struct *mm, struct sfu_code *code, bool differs);
 
 #endif /* SFU_PROCESS_H */

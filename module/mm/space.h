@@ -29,7 +29,7 @@ struct sfu_space {
 	/* Executable VMAs that are not in the list */
 	struct sfu_extent anonymous_jit;
 	struct sfu_extent file_jit;
-	pid_t sampled_pid;		/* set by a sample that the daemon has not heard of */
+	pid_t sampled_pid;		/* set by a sample that the daemon has not heard of; negative if inexact */
 
 	refcount_t refs;		/* the table of spaces has one, and so has each update */
 	kuid_t uid;			/* who is charged for the files that a worker finds */

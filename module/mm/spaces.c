@@ -78,12 +78,10 @@ struct sfu_space *sfu_spaces_remove_next(unsigned int *bucket)
 	return NULL;
 }
 
-void sfu_spaces_note_sample(struct sfu_space *space)
+void sfu_spaces_announce_sample(struct sfu_space *space, bool is_exact)
 {
-	if (READ_ONCE(space->sampled_pid))
-		return;
 	/* Either a search that has begun finds the pid, or this finds the flag that it cleared. */
-	smp_store_mb(space->sampled_pid, current->tgid);
+	smp_store_mb(space->sampled_pid, is_exact ? current->tgid : -current->tgid);
 	if (!READ_ONCE(any_sampled)) {
 		WRITE_ONCE(any_sampled, true);
 		sfu_wake_daemon();
@@ -101,7 +99,7 @@ pid_t sfu_spaces_take_sampled(unsigned int *bucket)
 	pid_t pid = 0;
 
 	if (!*bucket)
-		smp_store_mb(any_sampled, false);	/* see sfu_spaces_note_sample() */
+		smp_store_mb(any_sampled, false);	/* see sfu_spaces_announce_sample() */
 	rcu_read_lock();
 	for (; *bucket < HASH_SIZE(sfu_spaces); ++*bucket) {
 		hlist_for_each_entry_rcu(space, &sfu_spaces[*bucket], node) {

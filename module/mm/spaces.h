@@ -36,10 +36,19 @@ static __always_inline struct sfu_space *sfu_spaces_find_rcu(const struct mm_str
 /* Only exit_mmap() removes a space, so the result lasts while the caller uses @mm. */
 struct sfu_space *sfu_spaces_find(const struct mm_struct *mm);
 
+void sfu_spaces_announce_sample(struct sfu_space *space, bool is_exact);
+
 /* From a sample of the current task, whose process the daemon should look at. */
-void sfu_spaces_note_sample(struct sfu_space *space);
+static __always_inline void sfu_spaces_note_sample(struct sfu_space *space, bool is_exact)
+{
+	pid_t noted = READ_ONCE(space->sampled_pid);
+
+	if (unlikely(is_exact ? !noted : noted >= 0))
+		sfu_spaces_announce_sample(space, is_exact);
+}
+
 bool sfu_spaces_any_sampled(void);
-/* Gives the global pid of such a process and forgets it, or gives 0. Start with *@bucket at 0. */
+/* Gives the @sampled_pid of such a process and forgets it, or gives 0. Start with *@bucket at 0. */
 pid_t sfu_spaces_take_sampled(unsigned int *bucket);
 
 #endif /* SFU_SPACES_H */

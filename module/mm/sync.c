@@ -16,20 +16,37 @@ struct step {
 	struct file *open_file;		/* with no file: to read the first page of */
 };
 
+/*
+ * mprotect() charges for a private mapping that it makes writable, and the mark stays. A
+ * breakpoint also gives a mapping pages of its own, but leaves no such mark. A fault can
+ * add the first at any moment, but only to a mapping that is writable.
+ */
+static bool may_be_patched(const struct vm_area_struct *vma)
+{
+	return (vma->vm_flags & VM_WRITE) ||
+	       ((vma->vm_flags & (VM_ACCOUNT | VM_NORESERVE)) && data_race(vma->anon_vma));
+}
+
+struct sfu_code sfu_sync_code_of(const struct vm_area_struct *vma, struct sfu_file *file)
+{
+	u64 bias = ((u64)vma->vm_pgoff << PAGE_SHIFT) - vma->vm_start;
+
+	return (struct sfu_code){ vma->vm_start, vma->vm_end, bias, file };
+}
+
 /* Lists @vma as the code of @file, or with NULL as JIT code. */
 static bool list_vma(struct sfu_space *space, const struct vm_area_struct *vma,
-		     struct sfu_file *file, gfp_t gfp)
+		     struct sfu_file *file, bool keeps_regions, gfp_t gfp)
 {
-	struct sfu_code code = {
-		.start = vma->vm_start,
-		.end = vma->vm_end,
-		.bias = ((u64)vma->vm_pgoff << PAGE_SHIFT) - vma->vm_start,
-		.file = file,
-	};
+	struct sfu_code code = sfu_sync_code_of(vma, file);
 
 	if (!file)
 		sfu_space_add_jit(space, vma, vma->vm_start, vma->vm_end);
-	return sfu_space_set(space, &code, gfp);
+	else if (keeps_regions)
+		code.start = sfu_mappings_agree_until(sfu_space_own_list(space), &code);
+	if (may_be_patched(vma))
+		code.bias += SFU_BIAS_DIFFERS;
+	return code.start == code.end || sfu_space_set(space, &code, gfp);
 }
 
 bool sfu_sync_at_once(struct sfu_space *space, const struct vm_area_struct *vma)
@@ -39,7 +56,7 @@ bool sfu_sync_at_once(struct sfu_space *space, const struct vm_area_struct *vma)
 
 	if (IS_ERR(file))
 		return false;
-	done = list_vma(space, vma, file, GFP_NOWAIT);
+	done = list_vma(space, vma, file, false, GFP_NOWAIT);
 	if (file)
 		sfu_file_put(file);
 	return done;
@@ -62,7 +79,7 @@ static int sync_vma(struct sfu_space *space, struct vm_area_struct *vma, const s
 
 	if (sfu_is_uprobe_page(vma))
 		WRITE_ONCE(space->trampoline, vma->vm_start);
-	if (sync->keeps_copies && !sfu_may_have_file(vma)) {
+	if (sync->keeps_regions && !sfu_may_have_file(vma)) {
 		sfu_space_add_jit(space, vma, vma->vm_start, vma->vm_end);
 		return 0;
 	}
@@ -76,7 +93,7 @@ static int sync_vma(struct sfu_space *space, struct vm_area_struct *vma, const s
 		file = NULL;
 		err = -ENOMEM;
 	}
-	if (!list_vma(space, vma, file, GFP_KERNEL))
+	if (!list_vma(space, vma, file, sync->keeps_regions, GFP_KERNEL))
 		err = -ENOMEM;
 	if (file && sfu_load_is_needed(file, vma->vm_file)) {
 		step->file = file;

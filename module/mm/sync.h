@@ -16,8 +16,11 @@ struct sfu_sync_range {
 	bool is_new;		/* the range has just been mapped, so what is listed there is old */
 	enum sfu_patience patience;
 	kuid_t uid;		/* who is charged for whatever is new */
-	bool keeps_copies;	/* the list has had each change, so moved text in it is still right */
+	bool keeps_regions;	/* the list has had each change, so what the daemon has said still holds */
 };
+
+/* What @vma is, if it is @file's code and equals that. */
+struct sfu_code sfu_sync_code_of(const struct vm_area_struct *vma, struct sfu_file *file);
 
 /*
  * For a hook, with the mmap lock held for writing. It does not sleep, and takes no

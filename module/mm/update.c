@@ -99,7 +99,7 @@ static void run_in_worker(struct work_struct *work)
 		.end = ULONG_MAX,
 		.patience = SFU_READ_NOTHING,
 		.uid = READ_ONCE(space->uid),
-		.keeps_copies = !xchg(&space->has_missed_change, false),
+		.keeps_regions = !xchg(&space->has_missed_change, false),
 	};
 	unsigned int period = sfu_busy_begin();
 

@@ -55,10 +55,11 @@ if(SFRAME_CTL)
     ARM64 ARM64_16K ARM64_GUEST --icount)
   sframe_selftest(serve_test RACES DEBUG daemon SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
     LIBRARIES sframe_elf GUEST ${large} ARM64)
-  sframe_selftest(tables_test RACES DEBUG memory SOURCES missing_test.cpp moved_test.cpp GUEST ${large} ARM64)
-  set(workloads go-debian-cgo go-current-cgo steps/glibc)
+  sframe_selftest(tables_test RACES DEBUG memory SOURCES missing_test.cpp moved_test.cpp patched_test.cpp
+    GUEST ${large} ARM64)
+  set(workloads go-debian-cgo go-current-cgo steps/glibc steps/frames)
   if(CMAKE_CROSSCOMPILING)
-    list(APPEND workloads steps/openssl steps/musl steps/gmp)
+    list(APPEND workloads go-debian-grow go-current-grow steps/throw steps/openssl steps/musl steps/gmp)
   endif()
   sframe_selftest(steps_test COST 80 ONE_CPU SOURCES steps_test.cpp LIBRARIES selftest_stepper
     RUNTIMES ${workloads} KERNELS 6.12 GUEST --avx2 ARM64 ARM64_GUEST --icount)

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csetjmp>
 #include <thread>
 
@@ -121,6 +122,33 @@ TEST_F(Contexts, RealNmi) {
             EXPECT_EQ(slice(chain, 1, callers_of_lambda),
                       slice(spin.oracle.expected(), 1, callers_of_lambda));
         }
+    });
+}
+
+// Until entry code has saved the registers, perf passes those of the system call before.
+TEST_F(Contexts, NmiInEntryCodeIsLeftToTheKernelsWalker) {
+    if (std::thread::hardware_concurrency() < 2) {
+        GTEST_SKIP() << "one CPU must send the NMI to another";
+    }
+    in_child([&] {
+        Sampler nmis(tracepoint("nmi/nmi_handler"));
+        std::atomic<bool> is_done = false;
+        const std::uint64_t before = module_status().stock_samples;
+        std::uint64_t samples = 0;
+        std::jthread sender([&] {
+            pin_to(0);
+            EXPECT_TRUE(eventually([&] {
+                samples += send_nmis_until_sampled(nmis, 1).size();
+                return samples >= 10 && module_status().stock_samples > before;
+            }));
+            is_done = true;
+        });
+        pin_to(1);
+        while (!is_done) {
+            system_call(SYS_getpid);
+        }
+        sender.join();
+        EXPECT_LT(module_status().stock_samples - before, samples);
     });
 }
 #else

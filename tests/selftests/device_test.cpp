@@ -204,8 +204,8 @@ TEST_F(Calls, BadArgumentsAreRefused) {
 
     const Mapping mapping(subject("v1/hop.so"));
     const auto start = reinterpret_cast<std::uintptr_t>(mapping.address());
-    sframe_copy copy{static_cast<std::uint64_t>(getpid()), start, start + 1, 0, 0};
-    EXPECT_EQ(call(SFRAME_IOC_SET_COPY, &copy), ENOENT) << "a file's own code is no copy";
+    sframe_region copy{getpid(), 0, start, start + 1, 0, 0, 0};
+    EXPECT_EQ(call(SFRAME_IOC_SET_REGION, &copy), ENOENT) << "a file's own code is no copy";
 }
 
 using StandIn = Calls;

@@ -176,6 +176,8 @@ TEST_F(Mappings, TextSplitByMprotect) {
     const Library library(subject("hop-paged.so"));
     auto* middle = reinterpret_cast<void*>(library.base() + library.offset_of("hop_middle"));
     check(mprotect(middle, page_bytes, PROT_READ | PROT_WRITE | PROT_EXEC), "mprotect");
+    EXPECT_NE(library.difference(), "") << "writable code can change unseen";
+    check(mprotect(middle, page_bytes, PROT_READ | PROT_EXEC), "mprotect");
     EXPECT_EQ(library.difference(), "");
 
     check(mprotect(middle, page_bytes, PROT_READ), "mprotect");
@@ -250,6 +252,7 @@ TEST_F(Mappings, OldMappingsChangeInTheParentAlone) {
     expect_right_stacks();
     auto* middle = reinterpret_cast<void*>(paged.base() + paged.offset_of("hop_middle"));
     check(mprotect(middle, page_bytes, PROT_READ | PROT_WRITE | PROT_EXEC), "mprotect");
+    check(mprotect(middle, page_bytes, PROT_READ | PROT_EXEC), "mprotect");
     expect_right_stacks();
     EXPECT_EQ(child.stop(SIGCONT), 0);
 }

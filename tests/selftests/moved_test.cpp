@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A copy of a file's code gets the file's table once the daemon has looked at its process.
-#include <poll.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -17,17 +16,6 @@ constexpr std::size_t page = 4096;
 constexpr int writable = PROT_READ | PROT_WRITE;
 constexpr int executable = PROT_READ | PROT_EXEC;
 constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS;
-
-// The daemon takes the second sample's news only when it has finished looking after the first.
-void sample_until_looked_at(const Library& library) {
-    const sframe::Fd device = open_device();
-    for (int round = 0; round < 2; round++) {
-        const Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
-        library.hop()([](void*) { Oracle::trigger(); }, nullptr);
-        pollfd polled{device.get(), POLLPRI, 0};
-        EXPECT_TRUE(eventually([&] { return poll(&polled, 1, 0) == 0; }));
-    }
-}
 
 class MovedText : public SframectlTest {
 protected:

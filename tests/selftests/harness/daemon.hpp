@@ -2,8 +2,11 @@
 // For tests of sframectl, which is found on PATH.
 #pragma once
 
+#include <poll.h>
+
 #include <csignal>
 
+#include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "support/process.hpp"
 
@@ -43,5 +46,16 @@ private:
     TempDir directory_;
     Child process_;
 };
+
+// The daemon takes a sample's news only when it has finished looking after the one before.
+inline void sample_until_looked_at(const Library& library) {
+    const sframe::Fd device = open_device();
+    for (int round = 0; round < 2; round++) {
+        const Sampler sampler(tracepoint("syscalls/sys_enter_getppid"));
+        library.hop()([](void*) { Oracle::trigger(); }, nullptr);
+        pollfd polled{device.get(), POLLPRI, 0};
+        EXPECT_TRUE(eventually([&] { return poll(&polled, 1, 0) == 0; }));
+    }
+}
 
 }  // namespace selftest

@@ -15,10 +15,10 @@
 
 namespace selftest {
 
-inline constexpr std::array<unsigned long, 10> calls_with_an_argument{
-    SFRAME_IOC_VERSION,      SFRAME_IOC_STATUS,  SFRAME_IOC_FILE_INFO, SFRAME_IOC_NEXT_NEWS,
-    SFRAME_IOC_OPEN_PENDING, SFRAME_IOC_OPEN_AT, SFRAME_IOC_ANSWER,    SFRAME_IOC_DROP,
-    SFRAME_IOC_NEXT_SAMPLED, SFRAME_IOC_SET_COPY};
+inline constexpr std::array<unsigned long, 11> calls_with_an_argument{
+    SFRAME_IOC_VERSION,      SFRAME_IOC_STATUS,     SFRAME_IOC_FILE_INFO, SFRAME_IOC_NEXT_NEWS,
+    SFRAME_IOC_OPEN_PENDING, SFRAME_IOC_OPEN_AT,    SFRAME_IOC_ANSWER,    SFRAME_IOC_DROP,
+    SFRAME_IOC_NEXT_SAMPLED, SFRAME_IOC_NEXT_DOUBT, SFRAME_IOC_SET_REGION};
 
 // The file is $SFRAME_MODULE. There is no default, so that no test loads it by accident.
 void insert_module(const std::string& parameters = "");

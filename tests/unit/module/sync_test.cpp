@@ -55,7 +55,7 @@ struct Process : mm_struct {
 
     vm_area_struct* vma_at(std::size_t at) {
         const Page& page = pages.at(at);
-        vm_area_struct vma{at, at, 0, page.file};
+        vm_area_struct vma{at, at, 0, 0, nullptr, page.file};
         while (vma.vm_start > 0 && pages.at(vma.vm_start - 1).continues(page)) {
             vma.vm_start--;
         }

@@ -17,12 +17,14 @@ GeneratedTable prepare(const StandIn& stand_in, const Generator& generate, Outco
     if (table.functions == 0) {
         outcome.result = Result::no_unwind_data;
         outcome.detail = "has no unwind data; frame pointers are used";
-        return {};
+        table.section.clear();
+        return table;
     }
     if (table.own_table_is_enough && stand_in.file.source == SFRAME_SOURCE_FILE) {
         outcome.result = Result::own_table_kept;
         outcome.detail = "its own table is complete and right";
-        return {};
+        table.section.clear();
+        return table;
     }
     outcome.result = Result::supplied;
     outcome.detail = fmt::format("supplied {} functions", table.functions);
@@ -52,6 +54,7 @@ Answer answer(const Device& device, const StandIn& stand_in, const Generator& ge
     sent.data = reinterpret_cast<std::uintptr_t>(table.section.data());
     sent.size = table.section.size();
     sent.address = table.address;
+    sent.digest = table.digest;
     try {
         auto verdict = SFRAME_ERR_USER_LIMIT;
         for (; verdict == SFRAME_ERR_USER_LIMIT && !payers.empty(); payers = payers.subspan(1)) {

@@ -3,11 +3,15 @@
 // its reply and exits with 0, or a message and exits with 1. The parent trusts neither.
 #include "supply/child.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/output.hpp"
+#include "cfi/eh_frame.hpp"
+#include "elf/go_table.hpp"
 #include "gen/generate.hpp"
 #include "supply/confine.hpp"
+#include "supply/digest.hpp"
 #include "supply/supply.hpp"
 
 namespace sframe::supply {
@@ -16,9 +20,11 @@ namespace {
 constexpr std::string_view child_flag = "--confined-child";
 constexpr std::string_view table_job = "table";
 constexpr std::string_view dynamic_job = "dynamic";
+constexpr std::string_view bounds_job = "bounds";
 constexpr std::string_view empty_job = "nothing";
 
 constexpr std::size_t max_table_reply = 4 * SFRAME_DEFAULT_FILE_BYTES;
+constexpr std::size_t max_bounds_reply = std::size_t{32} << 20;
 constexpr std::size_t max_dynamic_reply = std::size_t{256} * 1024;
 
 // The section follows it.
@@ -26,6 +32,7 @@ struct TableReply {
     std::uint64_t address;
     std::uint64_t functions;
     std::uint64_t own_table_is_enough;
+    std::uint64_t digest;
 };
 
 void send(Bytes bytes) {
@@ -33,11 +40,37 @@ void send(Bytes bytes) {
 }
 
 void send_table(const ElfFile& elf) {
+    const gen::Program program(elf);
+    std::vector<Extent> code;
+    for (const sframe_segment& segment : program.code()) {
+        code.push_back({segment.offset, segment.size});
+    }
+    // It comes first, so that a change while the table is made shows later.
+    const std::uint64_t digest = code_digest(elf.file().fd(), code);
     const gen::Table table = gen::generate(elf, gen::Dialect::extended);
     const TableReply reply{table.address, table.functions.size(),
-                           gen::own_table_is_enough(elf, table)};
+                           gen::own_table_is_enough(elf, table), digest};
     send({reinterpret_cast<const std::uint8_t*>(&reply), sizeof(reply)});
     send(table.section);
+}
+
+void send_bounds(const ElfFile& elf) {
+    const Region region = find_eh_frame(elf);
+    const cfi::EhFrame frame({gen::require_supported(elf), region.bytes, region.address});
+    std::vector<std::uint64_t> bounds;
+    const auto add = [&](Range function) {
+        if (const Segment* segment = elf.load_segment_at(function.start)) {
+            const std::uint64_t offset = segment->offset + (function.start - segment->address);
+            bounds.insert(bounds.end(), {offset, offset + function.size()});
+        }
+    };
+    for (const cfi::Fde& fde : frame.fdes()) {
+        add({fde.start, fde.end()});
+    }
+    for (const GoFunction& function : find_go_functions(elf)) {
+        add(function.range);
+    }
+    send({reinterpret_cast<const std::uint8_t*>(bounds.data()), std::span(bounds).size_bytes()});
 }
 
 // Strings that each end in a zero byte.
@@ -71,6 +104,8 @@ void do_job(std::string_view job, std::uint64_t working_memory) {
     const ElfFile elf(file);
     if (job == dynamic_job) {
         send_dynamic(elf);
+    } else if (job == bounds_job) {
+        send_bounds(elf);
     } else {
         send_table(elf);
     }
@@ -110,11 +145,23 @@ GeneratedTable table_from(std::string reply) {
     }
     std::memcpy(&header, reply.data(), sizeof(header));
     reply.erase(0, sizeof(header));
-    return {header.address, header.functions, header.own_table_is_enough != 0, std::move(reply)};
+    return {header.address, header.functions, header.own_table_is_enough != 0, header.digest,
+            std::move(reply)};
 }
 
 GeneratedTable generate_in_child(int file) {
     return table_from(start_generating(file, max_working_memory)->run());
+}
+
+std::vector<std::uint64_t> find_bounds_in_child(int file) {
+    // Other processes wait for their look meanwhile.
+    constexpr std::chrono::seconds time_limit{10};
+    const std::string reply =
+        Child(arguments_for(bounds_job), file, max_bounds_reply).run(time_limit);
+    std::vector<std::uint64_t> bounds(reply.size() / sizeof(std::uint64_t));
+    reply.copy(reinterpret_cast<char*>(bounds.data()), std::span(bounds).size_bytes());
+    std::ranges::stable_sort(bounds);
+    return bounds;
 }
 
 DynamicInfo read_dynamic_in_child(int file) {

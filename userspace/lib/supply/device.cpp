@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <set>
 #include <span>
 #include <system_error>
 
@@ -141,8 +140,9 @@ std::optional<StandIn> Device::open_pending(std::uint64_t id) const {
     return open_stand_in(SFRAME_IOC_OPEN_PENDING, open);
 }
 
-std::optional<StandIn> Device::open_at(pid_t pid, std::uint64_t address) const {
+std::optional<StandIn> Device::open_at(pid_t pid, std::uint64_t address, bool has_changed) const {
     sframe_open open{};
+    open.has_changed = has_changed ? 1 : 0;
     open.pid = pid;
     open.address = address;
     return open_stand_in(SFRAME_IOC_OPEN_AT, open);
@@ -159,18 +159,30 @@ void Device::drop(std::uint64_t id, bool is_final) const {
     call(SFRAME_IOC_DROP, &drop, "give up on a file");
 }
 
-std::vector<pid_t> Device::take_sampled() const {
+std::map<pid_t, bool> Device::take_sampled() const {
     // A process that is sampled often enough would come up again and again.
-    std::set<pid_t> pids;
+    std::map<pid_t, bool> pids;
     sframe_sampled sampled{};
     while (call(SFRAME_IOC_NEXT_SAMPLED, &sampled, "list the sampled processes", ENOENT)) {
-        sampled.cursor += pids.insert(sampled.pid).second ? 0 : 1;
+        sampled.cursor += pids.contains(sampled.pid) ? 1 : 0;
+        pids[sampled.pid] |= sampled.was_inexact != 0;
     }
-    return {pids.begin(), pids.end()};
+    return pids;
 }
 
-bool Device::set_copy(sframe_copy copy) const {
-    return call(SFRAME_IOC_SET_COPY, &copy, "list a copy of a file's code", ENOENT);
+std::optional<sframe_region> Device::next_doubt(pid_t pid, std::uint64_t address) const {
+    sframe_region region{};
+    region.pid = pid;
+    region.start = address;
+    if (!call(SFRAME_IOC_NEXT_DOUBT, &region, "list the code of a process", ENOENT)) {
+        return std::nullopt;
+    }
+    return region;
+}
+
+bool Device::set_region(sframe_region region) const {
+    return call(SFRAME_IOC_SET_REGION, &region, "say whether code equals its file", ENOENT) &&
+           (region.flags & SFRAME_REGION_IS_NEWS) != 0;
 }
 
 }  // namespace sframe

@@ -2,6 +2,7 @@
 // The module's control device; see <sframe/uapi.h>.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -54,15 +55,18 @@ public:
     // Empty if the file is not pending.
     std::optional<StandIn> open_pending(std::uint64_t id) const;
     // Empty if no ELF file is there.
-    std::optional<StandIn> open_at(pid_t pid, std::uint64_t address) const;
+    std::optional<StandIn> open_at(pid_t pid, std::uint64_t address,
+                                   bool has_changed = false) const;
     // Returns the verdict.
     sframe_answer answer(const StandIn& stand_in, sframe_answer answer) const;
     void drop(std::uint64_t id, bool is_final) const;
 
-    // Those that have had an inexact stack since the last call.
-    std::vector<pid_t> take_sampled() const;
-    // False if the range no longer holds anonymous code that cannot be written.
-    bool set_copy(sframe_copy copy) const;
+    // Those that have been sampled since the last call, and whether a stack was inexact.
+    std::map<pid_t, bool> take_sampled() const;
+    // The code of a process that may differ from its file, from an address on.
+    std::optional<sframe_region> next_doubt(pid_t pid, std::uint64_t address) const;
+    // True if the module has taken it, and did not know it before.
+    bool set_region(sframe_region region) const;
 
 private:
     explicit Device(Fd fd) : fd_(std::move(fd)) {}

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "supply/event.hpp"
-#include "supply/moved_text.hpp"
+#include "supply/look.hpp"
 
 namespace sframe::supply {
 namespace {
@@ -21,21 +21,28 @@ bool is_set_within(const Fd& event, std::chrono::milliseconds time) {
     return poll(&polled, 1, time.count()) > 0;
 }
 
+// If memory is short, or a file unreadable, the next sample brings the process back.
+template <typename Job>
+void try_to(Job job) {
+    try {
+        job();
+    } catch (const DeviceError&) {
+        return;
+    }
+}
+
 void look_until(const Device& device, const Fd& stop) {
+    Looks looks(device);
     do {
         pollfd polled[] = {{stop.get(), POLLIN, 0}, {device.fd(), POLLPRI, 0}};
         poll(polled, std::size(polled), -1);
-        for (const pid_t pid : device.take_sampled()) {
+        for (const auto& sampled : device.take_sampled()) {
             if (is_set_within(stop, 0ms)) {
                 return;
             }
-            try {
-                restore_moved_text(device, pid);
-            } catch (const DeviceError&) {
-                // Memory is short, or a file unreadable. Its next sample brings the process back.
-                continue;
-            }
+            try_to([&] { looks.look_at(sampled.first, sampled.second); });
         }
+        try_to([&] { looks.end_round(); });
     } while (!is_set_within(stop, look_interval));
 }
 

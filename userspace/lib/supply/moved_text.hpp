@@ -30,7 +30,4 @@ std::vector<Suspect> find_suspects(std::span<const Vma> vmas);
 // The ways in which the suspect could be a copy of the neighbour's executable `segments`.
 std::vector<Copy> possible_copies(const Suspect& suspect, std::span<const Extent> segments);
 
-// Tells the module of each such copy in the process. It can wait for the process's file systems.
-void restore_moved_text(const Device& device, pid_t pid);
-
 }  // namespace sframe::supply

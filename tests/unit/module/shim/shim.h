@@ -52,6 +52,8 @@ struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
 	unsigned long vm_pgoff;
+	unsigned long vm_flags;
+	void *anon_vma;
 	struct file *vm_file;
 };
 
@@ -82,6 +84,10 @@ void mutex_unlock(struct mutex *mutex);
 
 #define SZ_2G			(2UL << 30)
 #define WRITE_ONCE(x, value)	((x) = (value))
+#define VM_WRITE		0x1
+#define VM_ACCOUNT		0x2
+#define VM_NORESERVE		0x4
+#define data_race(value)	(value)
 #define min_t(type, a, b)	((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define max(a, b)		((a) > (b) ? (a) : (b))
 #define size_add(a, b)		((a) > SIZE_MAX - (b) ? SIZE_MAX : (a) + (b))
