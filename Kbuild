@@ -2,7 +2,7 @@
 obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
-	main.o hooks.o callers.o probes.o sample.o busy.o losses.o stock.o wake.o workers.o \
+	main.o hooks.o callers.o probes.o sample.o jit.o busy.o losses.o stock.o wake.o workers.o \
 	control/device.o control/calls.o control/stand_in.o \
 	mm/scan.o mm/update.o mm/defer.o mm/process.o mm/sync.o mm/memory.o mm/spaces.o mm/space.o \
 	mm/mappings.o mm/vmas.o \

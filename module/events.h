@@ -8,6 +8,8 @@
 
 #include <linux/tracepoint.h>
 
+#include <sframe/jit.h>
+
 /*
  * After each walk, before the sample is written. @end is an enum sframe_end. A gap
  * is a frame with no rule, counted from 1 for the innermost; 0 if there is none.
@@ -33,6 +35,25 @@ TRACE_EVENT(sframe_code_mapped,
 	    TP_fast_assign(__entry->start = start;
 			   __entry->end = end;),
 	    TP_printk("start=%#lx end=%#lx", __entry->start, __entry->end));
+
+/* For a frame in JIT code. A BPF program can write its answer into the request. */
+DECLARE_EVENT_CLASS(sframe_jit,
+		    TP_PROTO(struct sframe_jit_request *request),
+		    TP_ARGS(request),
+		    TP_STRUCT__entry(__field(u64, pc)),
+		    TP_fast_assign(__entry->pc = request->frame.pc;),
+		    TP_printk("pc=%#llx", __entry->pc));
+
+/* The kernel defines this only in the pass that makes the entry for BPF. */
+#ifdef DEFINE_EVENT_WRITABLE
+DEFINE_EVENT_WRITABLE(sframe_jit, sframe_jit_step,
+		      TP_PROTO(struct sframe_jit_request *request),
+		      TP_ARGS(request), sizeof(struct sframe_jit_request));
+#else
+DEFINE_EVENT(sframe_jit, sframe_jit_step,
+	     TP_PROTO(struct sframe_jit_request *request),
+	     TP_ARGS(request));
+#endif
 
 #endif /* SFU_EVENTS_H */
 

@@ -7,6 +7,7 @@
 
 #include "arch.h"
 #include "files/file.h"
+#include "jit.h"
 #include "mm/memory.h"
 #include "probes.h"
 
@@ -101,6 +102,16 @@ static __always_inline u64 sframe_host_strip(struct sframe_host *host, u64 addre
 static inline bool sframe_host_real_return(struct sframe_host *host, u64 sp, u64 slack, u64 *address)
 {
 	return current->utask && sfu_probes_real_return(sp, slack, address);
+}
+
+static inline struct sframe_jit_request *sframe_host_request(struct sframe_host *host)
+{
+	return sfu_jit_request(host->space);
+}
+
+static inline bool sframe_host_ask(struct sframe_host *host, struct sframe_jit_request *request)
+{
+	return sfu_jit_ask(host->space, host->list, request);
 }
 
 #endif /* SFU_HOST_H */

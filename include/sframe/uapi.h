@@ -9,6 +9,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+#include <sframe/jit.h>
 #include <sframe/codes.h>
 
 #define SFRAME_DEVICE_NAME	"sframe_unwind"
@@ -30,6 +31,7 @@ enum sframe_given_up {
 
 #define SFRAME_STATUS_DAEMON	0x1	/* a daemon is attached */
 #define SFRAME_STATUS_TASK_WORK	0x2	/* the kernel exports task_work_add() */
+#define SFRAME_STATUS_STEPPERS	0x4	/* a program answers for frames in JIT code */
 
 /* Counters run from insmod and are summed over all CPUs. */
 struct sframe_status {
@@ -87,6 +89,7 @@ struct sframe_file_info {
 	__u32 version;
 	__u32 uid;		/* whose limit it counts against */
 	__u32 other_uid;	/* the last other user to map it while it was pending, or the first */
+	struct sframe_runtime runtime;
 	char path[SFRAME_PATH_BYTES];	/* as first mapped; untrusted text, maybe cut */
 };
 
@@ -123,6 +126,7 @@ struct sframe_answer {
 	__u64 size;		/* 0 leaves the file with what it has */
 	__u64 address;		/* the section's, in the file's own address space */
 	__u64 digest;		/* of the code that the answer is for, or 0; only the daemon reads it */
+	struct sframe_runtime runtime;	/* it is taken if the file has none yet */
 };
 
 struct sframe_drop {

@@ -15,6 +15,7 @@
 #include "files/budget.h"
 #include "files/loader.h"
 #include "files/pending.h"
+#include "jit.h"
 #include "mm/process.h"
 #include "mm/spaces.h"
 #include "mm/update.h"
@@ -41,6 +42,7 @@ static int get_status(struct sframe_status *status)
 	/* A load offers its file to the daemon before it ends, so in this order no work goes unseen. */
 	sfu_update_status(status);
 	sfu_sample_status(status);
+	sfu_jit_status(status);
 	mutex_lock(&sfu_files_lock);
 	sfu_pending_status(status);
 	sfu_load_status(status);

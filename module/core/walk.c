@@ -20,20 +20,6 @@
 
 static const struct sframe_rule function_entry_rule = SFRAME_ARCH_ENTRY_RULE;
 
-/* A thunk is a few fixed instructions in memory that no file backs, and is known by its bytes. */
-struct thunk_step {
-	char code[3 * sizeof(u64)];
-	u8 size;		/* at least one word */
-	u8 position;
-	struct sframe_rule rule;
-	bool starts_page;
-};
-
-#define THUNK_STEP(bytes, offset, ...) \
-	{ .code = bytes, .size = sizeof(bytes) - 1, .position = offset, .rule = __VA_ARGS__ }
-
-static const struct thunk_step thunk_steps[] = SFRAME_ARCH_THUNK_STEPS(THUNK_STEP);
-
 static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
 {
 	bool ok;
@@ -467,6 +453,22 @@ static const struct sframe_rule *find_trampoline_rule(struct sframe_walk *walk)
 	return rule && (rule->flags & SFRAME_RULE_SIGNAL) ? rule : NULL;
 }
 
+#ifdef SFRAME_ARCH_THUNK_STEPS
+
+/* A thunk is a few instructions that the kernel maps for probes. It is known by its bytes. */
+struct thunk_step {
+	char code[3 * sizeof(u64)];
+	u8 size;		/* at least one word */
+	u8 position;
+	struct sframe_rule rule;
+	bool starts_page;
+};
+
+#define THUNK_STEP(bytes, offset, ...) \
+	{ .code = bytes, .size = sizeof(bytes) - 1, .position = offset, .rule = __VA_ARGS__ }
+
+static const struct thunk_step thunk_steps[] = SFRAME_ARCH_THUNK_STEPS(THUNK_STEP);
+
 static bool code_has_word(struct sframe_walk *walk, const struct thunk_step *step,
 			  unsigned int offset)
 {
@@ -491,7 +493,7 @@ static bool is_in_thunk(struct sframe_walk *walk, const struct thunk_step *step)
 
 static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *walk)
 {
-	unsigned int count = walk->interrupted ? ARRAY_SIZE(thunk_steps) : SFRAME_ARCH_THUNK_RETURNS;
+	unsigned int count = walk->interrupted ? ARRAY_SIZE(thunk_steps) : 0;
 	const struct thunk_step *step;
 
 	for (step = thunk_steps; step < thunk_steps + count; step++) {
@@ -499,6 +501,61 @@ static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *wa
 			return &step->rule;
 	}
 	return NULL;
+}
+
+#else
+
+static const struct sframe_rule *find_thunk_rule(struct sframe_walk *walk)
+{
+	return NULL;
+}
+
+#endif
+
+static struct sframe_jit_request *ask_steppers(struct sframe_walk *walk)
+{
+	/* Like the cache, the request belongs to a walk that has interrupted no other. */
+	struct sframe_jit_request *request = walk->cache ? sframe_host_request(walk->host) : NULL;
+	unsigned int reg;
+
+	if (!request || !knows_sp(walk))
+		return NULL;
+	request->frame = (struct sframe_jit_frame){ walk->pc, walk->sp, walk->fp };
+	request->is_interrupted = walk->interrupted;
+	for (reg = 0; walk->interrupted && reg < SFRAME_ARCH_GENERAL_REGS; reg++) {
+		u64 value;
+
+		request->registers[reg] = interrupted_register(walk, reg, &value) ? value : 0;
+	}
+	return sframe_host_ask(walk->host, request) ? request : NULL;
+}
+
+/* A stepper goes by the process's memory, so each caller is checked as a rule's would be. */
+static noinline enum sframe_end step_by_stepper(struct sframe_walk *walk)
+{
+	const struct sframe_jit_request *request = ask_steppers(walk);
+	enum sframe_end end;
+	unsigned int i;
+
+	if (!request)
+		return SFRAME_END_NO_RULE;
+	for (i = 0; i < request->num_callers && i < SFRAME_JIT_MAX_CALLERS; i++) {
+		const struct sframe_jit_frame *caller = &request->callers[i];
+
+		if (i && sframe_host_memory(walk->host, walk->pc) == SFRAME_NOT_CODE) {
+			walk->next--;
+			return SFRAME_END_NOT_CODE;
+		}
+		if (walk->next == walk->limit)
+			return SFRAME_END_DEPTH;
+		end = enter_frame(walk, sframe_host_strip(walk->host, caller->pc), caller->sp,
+				  caller->fp, walk->interrupted);
+		if (end != STEPPED)
+			return end;
+		walk->interrupted = false;
+		walk->lost_saves = U16_MAX;
+	}
+	return request->reaches_root ? SFRAME_END_OUTERMOST : STEPPED;
 }
 
 /* Both threads return from clone to one address. The new one gets 0, and an empty stack. */
@@ -526,8 +583,13 @@ static noinline enum sframe_end step(struct sframe_walk *walk, const struct sfra
 				walk->fp_frames--;
 			return SFRAME_END_NOT_CODE;
 		}
-		if (memory == SFRAME_JIT_CODE)
+		if (memory == SFRAME_JIT_CODE) {
+			enum sframe_end end = step_by_stepper(walk);
+
+			if (end != SFRAME_END_NO_RULE)
+				return end;
 			rule = find_thunk_rule(walk);
+		}
 	}
 	if (rule && (rule->kind == SFRAME_RULE_OUTERMOST ||
 		     (unlikely(rule->flags & SFRAME_RULE_AFTER_CLONE) && is_new_thread(walk))))

@@ -94,6 +94,7 @@ void sfu_file_describe(const struct sfu_file *file, struct sframe_file_info *inf
 	info->supply_error = file->supply_error;
 	info->uid = from_kuid(&init_user_ns, file->usage.owner);
 	info->other_uid = from_kuid(&init_user_ns, file->other_user);
+	info->runtime = file->runtime;
 	strscpy(info->path, file->path, sizeof(info->path));
 	info->incomplete = atomic64_read(&file->blames[SFU_INCOMPLETE]);
 	info->guessed = atomic64_read(&file->blames[SFU_GUESSED]);

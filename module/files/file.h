@@ -41,6 +41,7 @@ struct sfu_file {
 	/* All that an exact sample touches. What is often written is aligned away from it. */
 	struct sframe_table __rcu *table;
 	u32 id;				/* constant; not 0 */
+	struct sframe_runtime runtime;	/* from the answer; see sfu_file_has_runtime() */
 
 	/* A count for each CPU would outweigh most tables on a large machine. */
 	atomic64_t blames[SFU_NR_BLAMES] ____cacheline_aligned;
@@ -86,6 +87,15 @@ extern struct mutex sfu_files_lock;
 static inline const struct sframe_table *sfu_file_table(const struct sfu_file *file)
 {
 	return rcu_dereference_check(file->table, rcu_read_lock_sched_held());
+}
+
+/*
+ * Any context. The rest of @runtime is set before its kind. A file that is overwritten can
+ * have it changed under a reader, which a stepper takes as it does any hostile input.
+ */
+static inline bool sfu_file_has_runtime(const struct sfu_file *file)
+{
+	return smp_load_acquire(&file->runtime.kind);	/* see set_runtime() */
 }
 
 /* Counts one walk. Any context. */

@@ -131,6 +131,7 @@ static void begin_new_edition(struct sfu_file *file)
 	file->supplied = false;
 	file->kept = false;
 	WRITE_ONCE(file->digest, 0);
+	WRITE_ONCE(file->runtime.kind, 0);
 	WRITE_ONCE(file->answered, false);
 	sfu_pending_remove(file);
 }
@@ -340,6 +341,15 @@ static struct sframe_table *compile_answer(struct sfu_file *file, struct sframe_
 	return table;
 }
 
+static void set_runtime(struct sfu_file *file, const struct sframe_runtime *runtime)
+{
+	file->runtime.has_stepper = runtime->has_stepper;
+	file->runtime.version = runtime->version;
+	file->runtime.position = runtime->position;
+	memcpy(file->runtime.details, runtime->details, sizeof(runtime->details));
+	smp_store_release(&file->runtime.kind, runtime->kind);	/* see sfu_file_has_runtime() */
+}
+
 void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *answer)
 {
 	kuid_t payer = make_kuid(&init_user_ns, answer->payer);
@@ -363,6 +373,8 @@ void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *a
 			sfu_file_keep(file);
 		if (answer->digest)
 			WRITE_ONCE(file->digest, answer->digest);
+		if (answer->runtime.kind && !file->runtime.kind)
+			set_runtime(file, &answer->runtime);
 		WRITE_ONCE(file->answered, true);
 		sfu_pending_remove(file);
 	}

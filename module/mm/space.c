@@ -4,6 +4,7 @@
 #include <linux/siphash.h>
 #include <linux/slab.h>
 
+#include "files/file.h"
 #include "mm/space.h"
 #include "mm/vmas.h"
 
@@ -41,6 +42,7 @@ void sfu_space_inherit(struct sfu_space *child, struct sfu_space *parent)
 	WRITE_ONCE(child->trampoline, parent->trampoline);
 	child->anonymous_jit = parent->anonymous_jit;
 	child->file_jit = parent->file_jit;
+	memcpy(child->runtimes, parent->runtimes, sizeof(child->runtimes));
 	child->has_missed_change = READ_ONCE(parent->has_missed_change);
 	if (list)
 		refcount_inc(&list->refs);
@@ -139,6 +141,24 @@ bool sfu_space_set(struct sfu_space *space, const struct sfu_code *code, gfp_t g
 	if (listed || swept)
 		sfu_space_retag(space);
 	return complete;
+}
+
+void sfu_space_add_runtime(struct sfu_space *space, const struct sfu_code *code)
+{
+	const struct sfu_mapping_list *list = sfu_space_own_list(space);
+	unsigned long *spare = NULL;
+	int slot;
+
+	for (slot = SFU_MAX_RUNTIMES - 1; list && slot >= 0; slot--) {
+		const struct sfu_code *noted = sfu_mappings_at(list, space->runtimes[slot]);
+
+		if (!noted || !sfu_file_has_runtime(noted->file))
+			spare = &space->runtimes[slot];
+		else if (noted->file == code->file && noted->bias == code->bias)
+			return;
+	}
+	if (spare)
+		WRITE_ONCE(*spare, code->start);
 }
 
 void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma,

@@ -16,6 +16,8 @@ struct sfu_extent {
 	unsigned long end;		/* 0: there is none */
 };
 
+#define SFU_MAX_RUNTIMES 3
+
 /*
  * update.c makes and frees it. A *writer* may change the list and the extents: it
  * holds the mmap lock for writing, or holds it for reading and has @write_lock.
@@ -29,6 +31,8 @@ struct sfu_space {
 	/* Executable VMAs that are not in the list */
 	struct sfu_extent anonymous_jit;
 	struct sfu_extent file_jit;
+	/* Where files with a runtime were last seen, or 0. A reader checks each in the list. */
+	unsigned long runtimes[SFU_MAX_RUNTIMES];
 	pid_t sampled_pid;		/* set by a sample that the daemon has not heard of; negative if inexact */
 
 	refcount_t refs;		/* the table of spaces has one, and so has each update */
@@ -68,6 +72,9 @@ static inline struct sfu_mapping_list *sfu_space_own_list(struct sfu_space *spac
  * if it would have to copy a shared list, or split a mapping.
  */
 bool sfu_space_set(struct sfu_space *space, const struct sfu_code *code, gfp_t gfp);
+
+/* For listed code whose file has a runtime. */
+void sfu_space_add_runtime(struct sfu_space *space, const struct sfu_code *code);
 
 /* The range is where @vma is, or is moving to. */
 void sfu_space_add_jit(struct sfu_space *space, const struct vm_area_struct *vma,

@@ -46,7 +46,13 @@ static bool list_vma(struct sfu_space *space, const struct vm_area_struct *vma,
 		code.start = sfu_mappings_agree_until(sfu_space_own_list(space), &code);
 	if (may_be_patched(vma))
 		code.bias += SFU_BIAS_DIFFERS;
-	return code.start == code.end || sfu_space_set(space, &code, gfp);
+	if (code.start != code.end && !sfu_space_set(space, &code, gfp))
+		return false;
+	if (file && sfu_file_has_runtime(file)) {
+		code.start = vma->vm_start;
+		sfu_space_add_runtime(space, &code);
+	}
+	return true;
 }
 
 bool sfu_sync_at_once(struct sfu_space *space, const struct vm_area_struct *vma)

@@ -51,7 +51,7 @@ lint_tidy()
 	# This tree is never built. It gives each file's own command.
 	configure_tree "$BUILD/tidy" -DSFRAME_TESTS=ON -DSFRAME_BENCH=ON -DCMAKE_UNITY_BUILD=OFF \
 		-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	build_targets "$BUILD/tidy" sframe_skeleton
+	build_targets "$BUILD/tidy" sframe_profile_skeleton sframe_jit_skeleton
 	rm -rf "$BUILD/tidy/units"
 	mkdir -p "$BUILD/tidy/units" "$CACHE/tidy"
 	tidy_commands >"$BUILD/tidy/units/compile_commands.json"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -15,6 +16,7 @@ namespace selftest {
 struct Walk {
     Chain chain;
     bool is_called_exact = false;
+    std::optional<std::size_t> first_gap = {};  // if that is known
 };
 
 struct Tally {

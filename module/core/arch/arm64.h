@@ -54,28 +54,6 @@ static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AARCH64_SP },		\
 }
 
-/* For a frame that holds only its record. */
-#define SFRAME_ARM64_RECORD_RULE {						\
-	.kind = SFRAME_RULE_STEP,						\
-	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AARCH64_SP, .offset = 16 }, \
-	.ra = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = -8 },	\
-	.fp = { .how = SFRAME_DEREF, .base = SFRAME_BASE_CFA, .offset = -16 },	\
-}
-
-/* stp x29, x30, [sp, -16]!; mov x29, sp; blr x3; ldp x29, x30, [sp], 16; ret */
-#define SFRAME_ARM64_CALL_THUNK \
-	"\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6"
-
-#define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
-	STEP(SFRAME_ARM64_CALL_THUNK, 12, SFRAME_ARM64_RECORD_RULE),	\
-	STEP(SFRAME_ARM64_CALL_THUNK, 0, SFRAME_ARCH_ENTRY_RULE),	\
-	STEP(SFRAME_ARM64_CALL_THUNK, 4, SFRAME_ARM64_RECORD_RULE),	\
-	STEP(SFRAME_ARM64_CALL_THUNK, 8, SFRAME_ARM64_RECORD_RULE),	\
-	STEP(SFRAME_ARM64_CALL_THUNK, 16, SFRAME_ARCH_ENTRY_RULE),	\
-}
-
-#define SFRAME_ARCH_THUNK_RETURNS	1
-
 #define SFRAME_COMPACT_BITS		14
 #define SFRAME_COMPACT_WORD		8
 

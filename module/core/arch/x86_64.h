@@ -62,9 +62,6 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 /* The rule at the first instruction of any function. */
 #define SFRAME_ARCH_ENTRY_RULE		SFRAME_ARCH_SP_RULE(8)
 
-/* endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret. An interpreter calls through it. */
-#define SFRAME_X86_64_CALL_THUNK	"\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"
-#define SFRAME_X86_64_ENDBR		"\xf3\x0f\x1e\xfa"
 /* syscall; pop %r11; pop %rcx; ret. The kernel's trampoline for return probes ends so. */
 #define SFRAME_X86_64_PROBE_THUNK	"\0\0\x0f\x05\x41\x5b\x59\xc3"
 /*
@@ -95,23 +92,12 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 
 /* Each instruction of those: its thunk, its offset there, and its rule. */
 #define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
-	STEP(SFRAME_X86_64_CALL_THUNK, 6, SFRAME_ARCH_SP_RULE(16)), \
-	STEP(SFRAME_X86_64_CALL_THUNK, 0, SFRAME_ARCH_SP_RULE(8)), \
-	STEP(SFRAME_X86_64_CALL_THUNK, 4, SFRAME_ARCH_SP_RULE(16)), \
-	STEP(SFRAME_X86_64_CALL_THUNK, 10, SFRAME_ARCH_SP_RULE(8)), \
-	STEP(SFRAME_X86_64_ENDBR SFRAME_X86_64_CALL_THUNK, 0, SFRAME_ARCH_SP_RULE(8)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 4, SFRAME_ARCH_SP_RULE(24)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 6, SFRAME_ARCH_SP_RULE(16)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 7, SFRAME_ARCH_SP_RULE(8)), \
 	SFRAME_X86_64_UPROBE_STEPS(STEP, "\xc3", 0),			\
 	SFRAME_X86_64_UPROBE_STEPS(STEP, "\xc2\x80\0", 128),		\
 }
-
-/*
- * A caller's address can only be one that follows a call. This many steps at the start
- * of the list are such addresses, and the others can only be where a sample lands.
- */
-#define SFRAME_ARCH_THUNK_RETURNS	1
 
 /* The common rules, small enough for the cache. */
 struct sframe_compact_rule {

@@ -1,5 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-add_library(native_stepping STATIC stepper.cpp walker.cpp "${SFRAME_ROOT}/module/core/walk.c")
+get_property(stepper_sources TARGET sframe_jit PROPERTY STEPPER_SOURCES)
+add_library(native_steppers STATIC ${stepper_sources})
+set_target_properties(native_steppers PROPERTIES UNITY_BUILD OFF)
+target_compile_definitions(native_steppers PRIVATE STEPPER_X86_64)
+target_include_directories(native_steppers PRIVATE "${SFRAME_ROOT}/include")
+
+add_library(native_stepping STATIC java_shadow.cpp stepper.cpp thread.cpp walker.cpp
+  "${SFRAME_ROOT}/module/core/walk.c")
+target_link_libraries(native_stepping PUBLIC sframe_jit native_steppers)
 # "." comes first, so that the walker finds this host.h and not the module's.
 target_include_directories(native_stepping PRIVATE .)
 target_compile_definitions(native_stepping PRIVATE SFRAME_WALK_X86_64)
@@ -8,3 +16,7 @@ target_link_libraries(native_stepping PUBLIC stepping sframe_gen)
 sframe_native_test(native_steps_test SOURCES steps_test.cpp LIBRARIES native_stepping COST 50)
 target_compile_definitions(native_steps_test PRIVATE RUNTIMES="${CMAKE_BINARY_DIR}/selftests/runtimes")
 add_dependencies(native_steps_test selftest_subjects selftest_runtimes)
+
+sframe_native_test(native_java_test SOURCES java_test.cpp LIBRARIES native_stepping COST 50)
+target_compile_definitions(native_java_test PRIVATE RUNTIMES="${CMAKE_BINARY_DIR}/selftests/runtimes")
+add_dependencies(native_java_test selftest_runtimes)

@@ -7,22 +7,33 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "gen/generate.hpp"
+#include "jit/recognise.hpp"
 
 extern "C" {
 #include "steps/native/host.h"
+
+// These are declared in jit/steppers/stepper.h, which is not C++.
+bool read_user(void* to, __u32 size, __u64 address);
+void answer_request(sframe_jit_request* request);
 }
 
 namespace {
 
-constexpr std::size_t max_depth = 127;
+constexpr std::size_t max_depth = 512;
+
+sframe_host* asking_host = nullptr;
 
 sframe::TablePtr table_for(const std::string& path) {
     const sframe::ElfFile elf(path == "[vdso]" ? sframe::own_vdso() : sframe::File::open(path));
     const sframe::gen::Table table = sframe::gen::generate(elf, sframe::gen::Dialect::extended);
     return sframe::gen::compile_generated(elf, table).table;
 }
+
+// A test can start many processes from the same files.
+std::map<std::string, sframe::TablePtr> tables;
 
 }  // namespace
 
@@ -36,12 +47,19 @@ struct sframe_host {
         std::array<std::uint8_t, size> bytes;
     };
 
+struct Runtime {
+    sframe_runtime description;
+    std::uint64_t base;
+};
+
     pid_t pid = 0;
     std::vector<selftest::CodeRegion> regions;
-    std::map<std::string, sframe::TablePtr> tables;   // by path
+    std::set<std::string> paths;  // that it has been seen to map
     std::array<u64, SFRAME_ARCH_PC + 1> registers{};  // by DWARF's numbers
     std::vector<Block> blocks;                        // those read since the last step
     sframe_cache cache{};
+    std::vector<Runtime> runtimes;
+    sframe_jit_request request{};
 
     bool copy(u64 address, void* to, std::size_t size) const {
         const iovec here{to, size};
@@ -81,7 +99,7 @@ u64 sframe_host_read_or(sframe_host* host, u64 address, u64 fallback) {
 
 const sframe_rule* sframe_host_rule(sframe_host* host, u64 address) {
     const selftest::CodeRegion* region = selftest::region_at(host->regions, address);
-    const sframe_table* table = region ? host->tables[region->path].get() : nullptr;
+    const sframe_table* table = region ? tables[region->path].get() : nullptr;
     return table ? sframe_lookup_offset(table, address - region->start + region->offset) : nullptr;
 }
 
@@ -95,7 +113,7 @@ sframe_memory sframe_host_memory(sframe_host* host, u64 address) {
     if (region == nullptr) {
         return SFRAME_NOT_CODE;
     }
-    return host->tables[region->path] ? SFRAME_FILE_CODE : SFRAME_JIT_CODE;
+    return tables[region->path] ? SFRAME_FILE_CODE : SFRAME_JIT_CODE;
 }
 
 u64 sframe_host_register(sframe_host* host, unsigned int reg) {
@@ -111,14 +129,58 @@ bool sframe_host_real_return(sframe_host*, u64, u64, u64*) {
     return false;
 }
 
+sframe_jit_request* sframe_host_request(sframe_host* host) {
+    return &host->request;
+}
+
+bool sframe_host_ask(sframe_host* host, sframe_jit_request* request) {
+    asking_host = host;
+    request->process = host->pid;
+    return std::ranges::any_of(host->runtimes, [&](const sframe_host::Runtime& runtime) {
+        request->runtime = runtime.description;
+        request->base = runtime.base;
+        request->num_callers = request->reaches_root = 0;
+        answer_request(request);
+        return request->num_callers != 0 || request->reaches_root != 0;
+    });
+}
+
+bool read_user(void* to, __u32 size, __u64 address) {
+    for (__u32 done = 0; done < size;) {
+        const u64 skipped = (address + done) % sizeof(u64);
+        const u64 taken = std::min<u64>(sizeof(u64) - skipped, size - done);
+        u64 word = 0;
+        if (!sframe_host_read(asking_host, address + done - skipped, &word)) {
+            std::memset(to, 0, size);
+            return false;
+        }
+        std::memcpy(static_cast<char*>(to) + done, reinterpret_cast<char*>(&word) + skipped, taken);
+        done += taken;
+    }
+    return true;
+}
+
 namespace selftest {
 
 NativeWalker::NativeWalker(pid_t pid) : host_(std::make_unique<sframe_host>()) {
     host_->pid = pid;
-    host_->regions = code_regions(pid);
+    read_regions();
+}
+
+void NativeWalker::read_regions() {
+    host_->regions = code_regions(host_->pid);
+    host_->cache = {};
     for (const CodeRegion& region : host_->regions) {
-        if (region.path.starts_with('/') || region.path == "[vdso]") {
-            host_->tables[region.path] = table_for(region.path);
+        const bool is_file = region.path.starts_with('/');
+        if ((!is_file && region.path != "[vdso]") || !host_->paths.insert(region.path).second) {
+            continue;
+        }
+        if (!tables[region.path]) {
+            tables[region.path] = table_for(region.path);
+        }
+        const sframe_runtime runtime = is_file ? sframe::jit::recognise(sframe::ElfFile::open(region.path)) : sframe_runtime{};
+        if (runtime.kind != 0) {
+            host_->runtimes.push_back({runtime, region.start - region.offset});
         }
     }
 }
@@ -138,7 +200,11 @@ Walk NativeWalker::walk(const user_regs_struct& r) {
     walk.next = frames.data();
     walk.limit = frames.data() + frames.size();
     const sframe_end end = sframe_walk(&walk);
-    return {{frames.data(), walk.next}, end == SFRAME_END_OUTERMOST && walk.first_gap == nullptr};
+    return {{frames.data(), walk.next}, end == SFRAME_END_OUTERMOST && walk.first_gap == nullptr, walk.first_gap != nullptr ? std::optional(walk.first_gap - walk.first) : std::nullopt};
+}
+
+bool NativeWalker::is_jit_code(std::uint64_t address) const {
+    return sframe_host_memory(host_.get(), address) == SFRAME_JIT_CODE;
 }
 
 std::uint64_t NativeWalker::word_at(std::uint64_t address) {

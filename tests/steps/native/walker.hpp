@@ -18,8 +18,11 @@ public:
     explicit NativeWalker(pid_t pid);
     ~NativeWalker();
 
+    // For code that it has mapped since.
+    void read_regions();
     // The process must be stopped, with these registers.
     Walk walk(const user_regs_struct& registers);
+    bool is_jit_code(std::uint64_t address) const;
     // From the process as it was at the last walk; 0 if there is no such memory.
     std::uint64_t word_at(std::uint64_t address);
 

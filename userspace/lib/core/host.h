@@ -29,6 +29,7 @@ struct sframe_host {
 	u64 signature_bits;
 	u64 probed_sp;		/* of the frame whose return address a probe replaced, or 0 */
 	u64 probed_return;
+	struct sframe_jit_request *request;	/* with its answer in it already, or NULL */
 };
 
 static inline bool sframe_host_begin(const struct sframe_host *host, u64 address)
@@ -114,6 +115,18 @@ static inline bool sframe_host_real_return(const struct sframe_host *host, u64 s
 		return false;
 	*address = host->probed_return;
 	return true;
+}
+
+static inline struct sframe_jit_request *sframe_host_request(const struct sframe_host *host)
+{
+	return host->request;
+}
+
+static inline bool sframe_host_ask(const struct sframe_host *host,
+				   const struct sframe_jit_request *request)
+{
+	(void)host;
+	return request->num_callers || request->reaches_root;
 }
 
 #endif /* SFRAME_HOST_H */

@@ -73,6 +73,20 @@ std::vector<Symbol> exported_functions(const ElfFile& elf) {
     return read_functions(SymbolTable(dynamic.symbols), dynamic.strings);
 }
 
+std::optional<std::uint64_t> find_export(const ElfFile& elf, std::string_view name) {
+    const DynamicSymbols dynamic = find_dynamic_symbols(elf);
+    const SymbolTable table(dynamic.symbols);
+    for (std::uint64_t index = 1; const auto entry = table.at(index); ++index) {
+        const std::string_view text = as_text(dynamic.strings);
+        const std::size_t start = entry->symbol.st_name;
+        if (entry->section != SHN_UNDEF && start + name.size() < text.size() &&
+            text[start + name.size()] == '\0' && text.substr(start).starts_with(name)) {
+            return entry->symbol.st_value;
+        }
+    }
+    return std::nullopt;
+}
+
 // Linkers leave long sorted runs, on which a merge sort is the faster.
 SymbolIndex::SymbolIndex(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
     std::ranges::stable_sort(symbols_, [](const Symbol& left, const Symbol& right) {

@@ -16,6 +16,8 @@ struct Symbol {
 // The defined functions of .symtab, or else of the dynamic symbol table, in the file's order.
 std::vector<Symbol> function_symbols(const ElfFile& elf);
 std::vector<Symbol> exported_functions(const ElfFile& elf);
+// The address of a function or of data that the file exports.
+std::optional<std::uint64_t> find_export(const ElfFile& elf, std::string_view name);
 
 // Symbols by address. Of several at one address, it keeps the most public.
 class SymbolIndex {

@@ -6,5 +6,5 @@ sframe_library(sframe_supply
   look.cpp looker.cpp moved_text.cpp musl_search.cpp needs.cpp parser.cpp patches.cpp
   process_memory.cpp server.cpp spawn.cpp)
 target_link_libraries(sframe_supply
-  PUBLIC sframe_arch sframe_elf Threads::Threads
+  PUBLIC sframe_arch sframe_elf sframe_jit Threads::Threads
   PRIVATE sframe_gen PkgConfig::libseccomp ZLIB::ZLIB)

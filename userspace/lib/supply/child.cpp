@@ -10,6 +10,7 @@
 #include "cfi/eh_frame.hpp"
 #include "elf/go_table.hpp"
 #include "gen/generate.hpp"
+#include "jit/recognise.hpp"
 #include "supply/confine.hpp"
 #include "supply/digest.hpp"
 #include "supply/supply.hpp"
@@ -33,6 +34,7 @@ struct TableReply {
     std::uint64_t functions;
     std::uint64_t own_table_is_enough;
     std::uint64_t digest;
+    sframe_runtime runtime;
 };
 
 void send(Bytes bytes) {
@@ -49,7 +51,7 @@ void send_table(const ElfFile& elf) {
     const std::uint64_t digest = code_digest(elf.file().fd(), code);
     const gen::Table table = gen::generate(elf, gen::Dialect::extended);
     const TableReply reply{table.address, table.functions.size(),
-                           gen::own_table_is_enough(elf, table), digest};
+                           gen::own_table_is_enough(elf, table), digest, jit::recognise(elf)};
     send({reinterpret_cast<const std::uint8_t*>(&reply), sizeof(reply)});
     send(table.section);
 }
@@ -145,7 +147,7 @@ GeneratedTable table_from(std::string reply) {
     }
     std::memcpy(&header, reply.data(), sizeof(header));
     reply.erase(0, sizeof(header));
-    return {header.address, header.functions, header.own_table_is_enough != 0, header.digest,
+    return {header.address, header.functions, header.own_table_is_enough != 0, header.digest, header.runtime,
             std::move(reply)};
 }
 

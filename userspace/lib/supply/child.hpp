@@ -2,6 +2,8 @@
 // The work that a confined child does, as its parent sees it.
 #pragma once
 
+#include <sframe/jit.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -16,6 +18,7 @@ struct GeneratedTable {
     std::uint64_t functions = 0;
     bool own_table_is_enough = false;
     std::uint64_t digest = 0;
+    sframe_runtime runtime{};
     std::string section;
 };
 

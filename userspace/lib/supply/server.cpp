@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <list>
+#include <system_error>
 
+#include "jit/steppers.hpp"
 #include "supply/event.hpp"
 #include "supply/looker.hpp"
 #include "supply/parser.hpp"
@@ -213,6 +215,10 @@ private:
         Answer result = answer(device_, stand_in, generate, backlog_.at(id).users);
         if (result.error == SFRAME_ERR_OK) {
             backlog_.remove(id);
+            if (result.has_stepper) {
+                scans_.request();
+                scan_if_due();
+            }
         } else if (follow_up(stand_in.file, result.error) == Backlog::Sequel::retry) {
             result.outcome.detail += "; it will be tried again";
         }
@@ -310,6 +316,12 @@ private:
 }  // namespace
 
 void serve(const Device& device, const std::stop_token& stop, const Reporter& report) {
+    std::optional<jit::Steppers> steppers;
+    try {
+        steppers.emplace();
+    } catch (const std::system_error& error) {
+        report({"(steppers for JIT code)", Result::failed, error.what()});
+    }
     const Looker looker;
     Server(device, report).run(stop);
 }

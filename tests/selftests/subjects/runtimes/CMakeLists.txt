@@ -73,6 +73,20 @@ if(JAVAC AND JLINK)
     COMMAND "${JLINK}" --add-modules java.base --strip-debug --output "${runtimes}/java")
 endif()
 
+# The native tests run whole JDKs.
+if(JAVAC)
+  runtime_subject(Work.class DEPENDS Work.java COMMAND "${JAVAC}" -d "${runtimes}" Work.java)
+  file(REAL_PATH "${JAVAC}" SFRAME_JDK_17)
+  sframe_fetch(SFRAME_JDK_21 get-program jdk-21)
+  sframe_fetch(SFRAME_JDK_25 get-program jdk-25)
+  foreach(version 17 21 25)
+    if(SFRAME_JDK_${version})
+      get_filename_component(home "${SFRAME_JDK_${version}}/../.." ABSOLUTE)
+      file(CREATE_LINK "${home}" "${runtimes}/jdk-${version}" SYMBOLIC)
+    endif()
+  endforeach()
+endif()
+
 find_program(CJPEG cjpeg)
 if(CJPEG)
   runtime_subject(noise.jpg DEPENDS subject_steps_write_scene

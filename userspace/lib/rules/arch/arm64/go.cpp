@@ -81,7 +81,7 @@ public:
             }
             // The rule changes at each instruction only in these.
             for (std::uint64_t at = range.start, end = 0; at < range.end; at = end) {
-                const bool is_steady = frames.empty() && at - code_.address > max_prologue_bytes;
+                const bool is_steady = frames.empty() && depth != 0 && at - code_.address > max_prologue_bytes;
                 end = is_steady ? range.end : std::min(range.end, at + instruction_bytes);
                 const sframe_rule rule = is_root               ? outermost_rule()
                                          : function_.writes_sp ? followed_rule(frames, at, depth)
@@ -102,6 +102,13 @@ private:
 
     sframe_rule plain_rule(std::uint64_t address, std::int32_t depth) const {
         sframe_rule rule = with_saves(sp_rule(arm64(false), depth), address, depth);
+        if (depth == 0 && address != code_.address && decode(code_, address).flow == Flow::call) {
+            // A function passes its return address to morestack in another register.
+            const Instruction before = decode(code_, address - instruction_bytes);
+            if (before.effect == Effect::copy && before.from == lr && before.to < lr) {
+                rule.ra = {0, before.to, SFRAME_VALUE};
+            }
+        }
         if (is_injected_) {
             rule.cfa.offset += injected_bytes;
             for (sframe_place* place : {&rule.ra, &rule.fp}) {

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/percpu.h>
+
+#include "events.h"
+#include "files/file.h"
+#include "jit.h"
+
+static DEFINE_PER_CPU(struct sframe_jit_request, requests);
+
+struct sframe_jit_request *sfu_jit_request(const struct sfu_space *space)
+{
+	/* The first slot is the first to be taken, and none is ever cleared. */
+	if (!trace_sframe_jit_step_enabled() || !READ_ONCE(space->runtimes[0]))
+		return NULL;
+	return this_cpu_ptr(&requests);
+}
+
+bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *list,
+		 struct sframe_jit_request *request)
+{
+	const struct sfu_code *code;
+	unsigned long address;
+	unsigned int slot;
+
+	request->process = READ_ONCE(space->tag);
+	request->num_callers = 0;
+	request->reaches_root = false;
+	for (slot = 0; slot < SFU_MAX_RUNTIMES; slot++) {
+		address = READ_ONCE(space->runtimes[slot]);
+		code = address ? sfu_mappings_at(list, address) : NULL;
+		if (!code || !sfu_file_has_runtime(code->file))
+			continue;
+		request->runtime = data_race(code->file->runtime);
+		request->base = -code->bias & ~SFU_BIAS_DIFFERS;
+		trace_sframe_jit_step(request);
+		if (request->num_callers || request->reaches_root)
+			return true;
+	}
+	return false;
+}
+
+void sfu_jit_status(struct sframe_status *status)
+{
+	if (trace_sframe_jit_step_enabled())
+		status->flags |= SFRAME_STATUS_STEPPERS;
+}

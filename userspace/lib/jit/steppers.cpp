@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "jit/steppers.hpp"
+
+#include <steppers.skel.h>
+
+#include <system_error>
+
+namespace sframe::jit {
+
+Steppers::Steppers() : programs_(nullptr, steppers_bpf__destroy) {
+    libbpf_set_print(nullptr);
+    programs_.reset(steppers_bpf__open_and_load());
+    if (!programs_ || steppers_bpf__attach(programs_.get()) != 0) {
+        throw std::system_error(errno, std::generic_category(), "the kernel refused their BPF programs");
+    }
+}
+
+}  // namespace sframe::jit

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * HotSpot on x86-64. A compiled frame has a fixed size, and ends with the caller's rbp and
+ * the return address. An interpreted one is found through rbp, which every frame saves.
+ *
+ * Both hold only between the prologue and the epilogue, and while nothing else is pushed.
+ * That is certain when the callee is a Java method. Otherwise the code is run ahead.
+ */
+#include "hotspot_code.h"
+#include "x86_run.h"
+
+/* A method has at most 65,535 locals, and as many operands. */
+#define MAX_FRAME_BYTES		(1 << 20)
+/* Compiled code that has pushed something pops it again within so many other instructions. */
+#define QUIET_INSTRUCTIONS	12
+#define MAX_THUNK_BYTES		16
+
+/* The words around an interpreted frame's rbp. */
+struct interpreted_frame {
+	__s64 first_operand;	/* an address, or from JDK 22 on a distance in words */
+	__u64 others[6];
+	__u64 last_sp;		/* not 0 while it calls a Java method */
+	__u64 sender_sp;
+	__u64 sender_fp;
+	__u64 return_address;
+};
+
+#define BELOW_FP	__builtin_offsetof(struct interpreted_frame, sender_fp)
+#define LAST_SP		(-2 * WORD)
+
+/* A step's note for the next */
+enum callee {
+	CALLEE_IS_OTHER,
+	CALLEE_IS_JAVA,
+	CALLEE_HAS_RETURNED,	/* in a run, whose r13 is now in the state */
+};
+
+static __always_inline bool is_near_above(__u64 address, __u64 sp)
+{
+	return address - sp < MAX_FRAME_BYTES && !(address % WORD);
+}
+
+/* The interpreter calls by a push and a jump. Its return addresses lead to a load of last_sp. */
+static __always_inline bool is_interpreters_return(const struct hotspot_code *code, __u64 address)
+{
+	const __u32 register_bits = 0x00380000, load_of_last_sp = 0xf0458b48;
+
+	return address >= code->interpreter && address < code->interpreter_end &&
+	       ((__u32)read_word(address) & ~register_bits) == load_of_last_sp;
+}
+
+/* These callers find their frames through rbp, so their SP need not be exact. */
+static __always_inline bool returns_to_fp_user(const struct hotspot_code *code, __u64 address)
+{
+	return address == code->call_stub_return || is_interpreters_return(code, address);
+}
+
+/* The target of the call before a return address, 1 if that is computed, or 0 if there is none. */
+__u64 hotspot_callee_before(__u64 address);
+__u64 hotspot_callee_before(__u64 address)
+{
+	struct __attribute__((__packed__)) {
+		__u16 move;	/* movabs $target, %r10 */
+		union {
+			__u64 target;
+			struct __attribute__((__packed__)) {
+				__u8 before[6];
+				__u8 opcode;
+			};
+		};
+		__u8 call[3];	/* call *%r10 */
+	} before;
+	__s32 distance;
+
+	if (!read_user(&before, sizeof(before), address - sizeof(before)))
+		return 0;
+	if (before.call[1] == 0xff && (before.call[2] & 0xf8) == 0xd0)
+		return before.move == 0xba49 ? before.target : 1;
+	__builtin_memcpy(&distance, (__u8 *)(&before + 1) - sizeof(distance), sizeof(distance));
+	return before.opcode == 0xe8 ? address + distance : 0;
+}
+
+static __always_inline int step_as_run_returns(struct stepper_state *state,
+					       const struct x86_run *run)
+{
+	if (!is_near_above(run->registers[RSP], state->frame.sp))
+		return STEP_UNSURE;
+	return step_to(state, run->pc, run->registers[RSP], run->registers[RBP]);
+}
+
+/*
+ * The run has come to a jump to a method, with the return address on top. An adapter that
+ * has made room for the interpreter's arguments passes the caller's SP in r13.
+ */
+int hotspot_step_at_jump(int is_adapter);
+int hotspot_step_at_jump(int is_adapter)
+{
+	const struct hotspot_code *code = hotspot_code(0);
+	struct stepper_state *state = stepper_state(0);
+	const struct x86_run *run = x86_state(0);
+	__u64 caller, sp;
+
+	if (!code || !state || !run)
+		return STEP_UNSURE;
+	caller = x86_load(run->registers[RSP]);
+	sp = is_adapter ? run->registers[R13] : run->registers[RSP] + WORD;
+	if (returns_to_fp_user(code, caller))
+		sp = state->frame.sp + WORD;
+	else if (!is_near_above(sp, state->frame.sp) || !hotspot_callee_before(caller))
+		return STEP_UNSURE;
+	return step_to(state, caller, sp, run->registers[RBP]);
+}
+
+/* For interpreter code that runs while rbp is not yet, or no longer, that of its frame. */
+static __always_inline int step_outside_frame(struct stepper_state *state,
+					      const struct hotspot_code *code,
+					      const struct x86_run *run, int event)
+{
+	__u64 sp = run->registers[RSP];
+
+	if (event == X86_RETURNS)
+		return step_as_run_returns(state, run);
+	if (event == X86_SETS_FP) {
+		if (!is_near_above(run->registers[R13], state->frame.sp))
+			return STEP_UNSURE;
+		return step_to(state, x86_load(sp + WORD), run->registers[R13], x86_load(sp));
+	}
+	/* A method's entry can find that the stack is full, and leave to throw. */
+	if (event == X86_LEAVES)
+		return run->has_called ? STEP_UNSURE : hotspot_step_at_jump(false);
+	if (event != X86_JUMPS)
+		return STEP_UNSURE;
+	if (returns_to_fp_user(code, run->pc))
+		return step_to(state, run->pc, state->frame.sp + WORD, run->registers[RBP]);
+	if (run->pc && hotspot_callee_before(run->pc))
+		return step_as_run_returns(state, run);
+	return returns_to_fp_user(code, x86_load(sp)) ? hotspot_step_at_jump(false) : STEP_UNSURE;
+}
+
+static __always_inline bool is_whole(const struct interpreted_frame *frame, __u64 sp, __u64 fp)
+{
+	__s64 first = frame->first_operand;
+
+	return fp - BELOW_FP >= sp &&
+	       (first < 0 ? first > -MAX_FRAME_BYTES : fp - BELOW_FP - first < MAX_FRAME_BYTES);
+}
+
+int hotspot_step_interpreted(int callee);
+int hotspot_step_interpreted(int callee)
+{
+	const struct hotspot_code *code = hotspot_code(0);
+	struct stepper_state *state = stepper_state(0);
+	struct x86_run *run = x86_state(0);
+	struct interpreted_frame frame = {};
+	__u64 sp, fp;
+	int event;
+
+	if (!code || !state || !run)
+		return STEP_UNSURE;
+	sp = state->frame.sp;
+	fp = state->frame.fp;
+	if (is_near_above(fp, sp))
+		read_user(&frame, sizeof(frame), fp - BELOW_FP);
+	if (callee != CALLEE_IS_JAVA && !(is_whole(&frame, sp, fp) && !frame.last_sp) &&
+	    (state->is_interrupted || !is_interpreters_return(code, state->frame.pc))) {
+		x86_start(code->interpreter, code->interpreter_end);
+		if (callee == CALLEE_HAS_RETURNED)
+			run->registers[R13] = state->registers[R13];
+		run->stops = 1 << X86_SETS_FP | 1 << X86_CLEARS;
+		event = x86_run();
+		if (event != X86_CLEARS || run->address != fp + LAST_SP) {
+			if (step_outside_frame(state, code, run, event) == STEP_DONE)
+				return STEP_DONE;
+			/* What is left is a frame that is being built. */
+			if (!state->is_interrupted || fp - sp > BELOW_FP)
+				return STEP_UNSURE;
+			frame.sender_sp = fp == sp ? state->registers[R13] : frame.sender_sp;
+		}
+	}
+	if (!is_near_above(frame.sender_sp, fp))
+		return STEP_UNSURE;
+	return step_to(state, frame.return_address, frame.sender_sp, frame.sender_fp);
+}
+
+static __always_inline int step_by_size(struct stepper_state *state,
+					const struct hotspot_code *code, __u64 sp)
+{
+	__u64 cfa = sp + code->frame_bytes;
+
+	if (!sp || code->frame_bytes < 2 * WORD)
+		return STEP_UNSURE;
+	return step_to(state, x86_load(cfa - WORD), cfa, x86_load(cfa - 2 * WORD));
+}
+
+/* A method reaches an interpreted callee through a thunk at its own end. */
+static __always_inline bool is_in_thunk(const struct stepper_state *state)
+{
+	return state->frame.pc - hotspot_callee_before(read_word(state->frame.sp)) < MAX_THUNK_BYTES;
+}
+
+/* For a method or a wrapper that has been interrupted, or has called anything but a method. */
+int hotspot_step_compiled(int kind);
+int hotspot_step_compiled(int kind)
+{
+	const struct hotspot_code *code = hotspot_code(0);
+	struct stepper_state *state = stepper_state(0);
+	struct x86_run *run = x86_state(0);
+	bool is_in_prologue;
+	__u64 lowered;
+	int event;
+
+	if (!code || !state || !run)
+		return STEP_UNSURE;
+	is_in_prologue = state->frame.pc < code->frame_complete;
+	x86_start(code->low, code->high);
+	run->goal = is_in_prologue ? code->frame_complete : 0;
+	run->max_quiet = is_in_prologue ? 0 : QUIET_INSTRUCTIONS;
+	run->has_called = !state->is_interrupted;
+	event = x86_run();
+
+	if (event == X86_RETURNS)
+		return step_as_run_returns(state, run);
+	if (event == X86_ARRIVES)
+		return step_by_size(state, code, run->registers[RSP]);
+	if ((event == X86_LEAVES || event == X86_JUMPS) &&
+	    (is_in_prologue || run->has_popped_fp || code->frame_bytes < 2 * WORD ||
+	     (event == X86_LEAVES && !run->has_called &&
+	      (kind == CODE_WRAPPER || is_in_thunk(state)))))
+		return hotspot_step_at_jump(false);
+	if (is_in_prologue || (event == X86_LEAVES && !run->has_called))
+		return STEP_UNSURE;
+	if (kind == CODE_WRAPPER) {
+		if (!is_near_above(state->frame.fp, state->frame.sp))
+			return STEP_UNSURE;
+		return step_by_record(state, state->frame.fp + 2 * WORD);
+	}
+	if (event == X86_IS_LOST || !run->registers[RSP])
+		return STEP_UNSURE;
+	/* The entry for on-stack replacement has a prologue in the middle of the method. */
+	lowered = run->highest_sp - run->registers[RSP];
+	if (!run->has_called && lowered && code->frame_bytes - WORD - lowered <= WORD)
+		return step_by_size(state, code, run->registers[RSP]);
+	return step_by_size(state, code, run->highest_sp);
+}
+
+/* Most intrinsics are too long to run, but start with "push %rbp; mov %rsp, %rbp". */
+static __always_inline bool has_entered_stub(const struct stepper_state *state,
+					     const struct hotspot_code *code)
+{
+	const __u32 enter = 0xec8b4855;
+	__u64 entry;
+
+	if (!is_near_above(state->frame.fp, state->frame.sp))
+		return false;
+	entry = hotspot_callee_before(read_word(state->frame.fp + WORD));
+	return entry >= code->low && entry < state->frame.pc && (__u32)read_word(entry) == enter;
+}
+
+int hotspot_step_stub(int kind);
+int hotspot_step_stub(int kind)
+{
+	const struct hotspot_code *code = hotspot_code(0);
+	struct stepper_state *state = stepper_state(0);
+	const struct x86_run *run = x86_state(0);
+	int event;
+
+	if (!code || !state || !run)
+		return STEP_UNSURE;
+	x86_start(code->low, code->high);
+	event = x86_run();
+	if (event == X86_RETURNS) {
+		state->note = CALLEE_HAS_RETURNED;
+		state->registers[R13] = run->registers[R13];
+		return step_as_run_returns(state, run);
+	}
+	if (kind != CODE_STUB && (event == X86_LEAVES || event == X86_JUMPS))
+		return hotspot_step_at_jump(event == X86_JUMPS && kind == CODE_ADAPTER);
+	if (!state->is_interrupted && code->frame_bytes >= 2 * WORD)
+		return step_by_record(state, state->frame.sp + code->frame_bytes);
+	if (has_entered_stub(state, code))
+		return step_by_record(state, state->frame.fp + 2 * WORD);
+	return STEP_UNSURE;
+}
+
+/*
+ * A virtual thread keeps its older frames in the Java heap. Its oldest on the stack returns
+ * to a stub that fetches more, which starts by loading SP from the thread in r15.
+ */
+static __always_inline bool is_return_barrier(__u64 address)
+{
+	return (read_word(address) & 0xffffff) == 0xa78b49;
+}
+
+int step_hotspot(void)
+{
+	const struct hotspot_code *code = hotspot_code(0);
+	struct stepper_state *state = stepper_state(0);
+	int kind = hotspot_find_code();
+	int callee;
+
+	if (!code || !state)
+		return STEP_UNSURE;
+	callee = state->note;
+	state->note = kind == CODE_INTERPRETER || kind == CODE_METHOD || kind == CODE_WRAPPER ?
+		      CALLEE_IS_JAVA : CALLEE_IS_OTHER;
+	switch (kind) {
+	case CODE_INTERPRETER:
+		return hotspot_step_interpreted(callee);
+	case CODE_METHOD:
+		if (callee != CALLEE_IS_JAVA)
+			return hotspot_step_compiled(kind);
+		return step_by_record(state, state->frame.sp + code->frame_bytes);
+	case CODE_WRAPPER:
+		if (state->is_interrupted || state->frame.pc < code->frame_complete)
+			return hotspot_step_compiled(kind);
+		__attribute__((__fallthrough__));
+	case CODE_CALL_STUB:
+		if (!is_near_above(state->frame.fp, state->frame.sp))
+			return STEP_UNSURE;
+		return step_by_record(state, state->frame.fp + 2 * WORD);
+	case CODE_STUB:
+		if (!state->is_interrupted && is_return_barrier(state->frame.pc))
+			return STEP_ROOT;
+		return hotspot_step_stub(kind);
+	case CODE_ADAPTER:
+	case CODE_DISPATCHER:
+		return hotspot_step_stub(kind);
+	default:
+		return STEP_UNSURE;
+	}
+}

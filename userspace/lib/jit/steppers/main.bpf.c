@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Answers the module's request with a run of callers, from the stepper of its runtime. */
+#include "stepper.h"
+
+static __always_inline int step(const struct stepper_state *state)
+{
+	switch (state->runtime.kind) {
+	case RUNTIME_CPYTHON:
+		return step_cpython();
+#ifdef STEPPER_X86_64
+	case RUNTIME_HOTSPOT:
+		return step_hotspot();
+#endif
+	default:
+		return STEP_UNSURE;
+	}
+}
+
+static __always_inline void answer(struct sframe_jit_request *request)
+{
+	struct stepper_state *state = stepper_state(0);
+	int count, result = STEP_UNSURE;
+
+	if (!state || !request->runtime.has_stepper)
+		return;
+	state->runtime = request->runtime;
+	state->base = request->base;
+	state->process = request->process;
+	state->frame = request->frame;
+	state->is_interrupted = request->is_interrupted;
+	state->note = 0;
+	if (state->is_interrupted)
+		__builtin_memcpy(state->registers, request->registers, sizeof(state->registers));
+
+	for (count = 0; count < SFRAME_JIT_MAX_CALLERS; count++) {
+		result = step(state);
+		if (result != STEP_DONE)
+			break;
+		request->callers[count] = state->frame;
+		state->is_interrupted = false;
+	}
+	request->num_callers = count;
+	request->reaches_root = result == STEP_ROOT;
+}
+
+#ifdef __bpf__
+
+SEC("raw_tp.w/sframe_jit_step")
+int on_request(struct bpf_raw_tracepoint_args *context)
+{
+	answer((struct sframe_jit_request *)context->args[0]);
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "GPL";
+
+#else
+
+void answer_request(struct sframe_jit_request *request)
+{
+	answer(request);
+}
+
+#endif

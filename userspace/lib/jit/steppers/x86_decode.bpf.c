@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The length and the operands of an x86-64 instruction. */
+#include "x86_run.h"
+
+#define REX_B	0x1
+#define REX_X	0x2
+#define REX_R	0x4
+#define REX_W	0x8
+
+#define MAP_0F		0x100
+#define MAP_0F38	0x200
+#define MAP_0F3A	0x300
+
+#define MAX_PREFIXES 5
+
+/* Sets of opcodes, each as four words. */
+#define PREFIXES	0x4040404000000000, 0x000000f000000000, 0, 0x000d000000000000
+#define WITH_MODRM	0x0f0f0f0f0f0f0f0f, 0x00000a0800000000, 0x000000000000ffff, 0xc0c00000ff0f00c3
+#define WITH_BYTE	0x1010101010101010, 0xffff0c0000000000, 0x00ff010000000009, 0x0000080f00000043
+#define WITH_LONG	0x2020202020202020, 0x0000030000000000, 0xff00020000000002, 0x0000030000000080
+#define BARE		0, 0x00000000ffff0000, 0x0000fcf0fbff0000, 0x3f30000000001208
+#define BARE_0F		0x0002000000000820, 0x0080000000000000, 0x000000040000ffff, 0x000000000000ff00
+#define WITH_BYTE_0F	0, 0x000f000000000000, 0x0400101000000000, 0x0000000000000074
+
+static __always_inline bool has(__u32 opcode, __u64 first, __u64 second, __u64 third, __u64 fourth)
+{
+	__u64 word = opcode & 0x80 ? (opcode & 0x40 ? fourth : third) :
+				     (opcode & 0x40 ? second : first);
+
+	return word >> (opcode & 0x3f) & 1;
+}
+
+/* The byte at the instruction's present length, which then grows. */
+static __always_inline __u8 take(struct x86_run *run)
+{
+	__u64 at = run->pc % X86_WINDOW_BYTES + run->instruction.length++ % X86_MAX_BYTES;
+
+	return run->window[at];
+}
+
+static __always_inline __s32 take_signed(struct x86_run *run, __u32 size)
+{
+	__u64 at = run->pc % X86_WINDOW_BYTES + run->instruction.length % X86_MAX_BYTES;
+	__s32 value;
+
+	__builtin_memcpy(&value, &run->window[at], sizeof(value));
+	run->instruction.length += size;
+	return size == 1 ? (__s8)value : size ? value : 0;
+}
+
+int x86_read_operands(__u32 rex);
+int x86_read_operands(__u32 rex)
+{
+	struct x86_run *run = x86_state(0);
+	__u32 modrm, mode, base, sib;
+
+	if (!run)
+		return false;
+	modrm = take(run);
+	mode = modrm >> 6;
+	base = modrm & 7;
+	run->instruction.reg = (modrm >> 3 & 7) | (rex & REX_R) << 1;
+	run->instruction.is_memory = mode != 3;
+	run->instruction.is_simple = true;
+	if (mode != 3 && base == RSP) {
+		sib = take(run);
+		base = sib & 7;
+		run->instruction.is_simple = (sib >> 3 & 7) == RSP && !(rex & REX_X);
+	}
+	run->instruction.rm = base | (rex & REX_B) << 3;
+	if (!mode && base == RBP) {
+		run->instruction.is_simple = false;
+		run->instruction.rm = RAX;
+		mode = 2;
+	}
+	run->instruction.displacement = take_signed(run, mode == 1 ? 1 : mode == 2 ? 4 : 0);
+	return true;
+}
+
+/* Of vector instructions and the like, only the length and the base register matter. */
+int x86_decode_escaped(__u32 first, __u32 rex);
+int x86_decode_escaped(__u32 first, __u32 rex)
+{
+	struct x86_run *run = x86_state(0);
+	__u32 map = MAP_0F, opcode;
+
+	if (!run)
+		return false;
+	opcode = take(run);
+	if (first == 0xc4 || first == 0x62) {
+		map = (opcode & 7) << 8;
+		rex = ~opcode >> 5 & (REX_B | REX_X);
+		run->instruction.length += first == 0x62 ? 2 : 1;
+		opcode = take(run);
+	} else if (first == 0xc5) {
+		opcode = take(run);
+	} else if (opcode == 0x38 || opcode == 0x3a) {
+		map = opcode == 0x38 ? MAP_0F38 : MAP_0F3A;
+		opcode = take(run);
+	}
+	if (!map)
+		return false;
+	run->instruction.opcode = map | opcode;
+	if (map != MAP_0F || !has(opcode, BARE_0F))
+		x86_read_operands(rex);
+	if (map == MAP_0F && (opcode & 0xf0) == 0x80)
+		run->instruction.immediate = take_signed(run, 4);
+	else if (map == MAP_0F3A || (map == MAP_0F && has(opcode, WITH_BYTE_0F)))
+		run->instruction.length++;
+	return true;
+}
+
+int x86_decode_plain(__u32 opcode, __u32 rex, __u32 long_bytes);
+int x86_decode_plain(__u32 opcode, __u32 rex, __u32 long_bytes)
+{
+	struct x86_run *run = x86_state(0);
+	__u32 size = has(opcode, WITH_BYTE) ? 1 : has(opcode, WITH_LONG) ? long_bytes : 0;
+
+	if (!run)
+		return false;
+	run->instruction.opcode = opcode;
+	run->instruction.is_wide = (rex & REX_W) >> 3;
+	run->instruction.rm = (opcode & 7) | (rex & REX_B) << 3;
+	if (has(opcode, WITH_MODRM))
+		x86_read_operands(rex);
+	else if (!size && !has(opcode, BARE))
+		return false;
+	if ((opcode | 1) == 0xf7 && !(run->instruction.reg & 6))
+		size = opcode == 0xf6 ? 1 : long_bytes;
+	else if ((opcode & 0xf8) == 0xb8 && (rex & REX_W))
+		size = WORD;
+	run->instruction.immediate = take_signed(run, size);
+	return true;
+}
+
+/* The bytes after the window can be in a page that is absent. */
+static __always_inline bool fill_window(struct x86_run *run)
+{
+	__u64 address = run->pc - run->pc % X86_WINDOW_BYTES;
+
+	if (address == run->window_address)
+		return true;
+	run->window_address = address;
+	return read_user(run->window, X86_WINDOW_BYTES + X86_MAX_BYTES, address) ||
+	       read_user(run->window, X86_WINDOW_BYTES, address);
+}
+
+int x86_decode(void)
+{
+	struct x86_run *run = x86_state(0);
+	__u32 byte, rex = 0, long_bytes = 4;
+	int i;
+
+	if (!run || !fill_window(run))
+		return false;
+	run->instruction = (struct x86_instruction){};
+	byte = take(run);
+	for (i = 0; i < MAX_PREFIXES && has(byte, PREFIXES); i++) {
+		long_bytes = byte == 0x66 ? 2 : long_bytes;
+		byte = take(run);
+	}
+	if ((byte & 0xf0) == 0x40) {
+		rex = byte;
+		byte = take(run);
+	}
+	if (byte == 0x0f || byte == 0x62 || (byte | 1) == 0xc5)
+		return x86_decode_escaped(byte, rex);
+	return x86_decode_plain(byte, rex, rex & REX_W ? 4 : long_bytes);
+}
