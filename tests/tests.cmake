@@ -32,11 +32,14 @@ function(sframe_compile_as_test target)
   target_precompile_headers(${target} REUSE_FROM test_headers)
 endfunction()
 
-# sframe_native_test(NAME SOURCES file... LIBRARIES target... [COST n])
+# sframe_native_test(NAME SOURCES file... LIBRARIES target... [COST n] [PART name])
 # A program whose cases are tests such as unit.core.Suite.Case. They are found in the sources, so
 # that one can be chosen before it is built.
 function(sframe_native_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" COST "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "COST;PART" "SOURCES;LIBRARIES")
+  if(NOT test_PART)
+    set(test_PART quick)
+  endif()
   add_executable(${name} ${test_SOURCES})
   sframe_compile_as_test(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -51,7 +54,7 @@ function(sframe_native_test name)
     string(REGEX MATCHALL "\nTEST(_F|_P)?\\([^)]*" heads "${text}")
     foreach(head IN LISTS heads)
       string(REGEX REPLACE ".*\\([ \n]*(.*),[ \n]*(.*)" "\\1.\\2" case "${head}")
-      sframe_test(${prefix}.${case} quick NEEDS ${name} COST ${test_COST}
+      sframe_test(${prefix}.${case} ${test_PART} NEEDS ${name} COST ${test_COST}
         COMMAND ${name} --gtest_filter=${case}:*/${case}/*)
     endforeach()
   endforeach()

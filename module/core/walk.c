@@ -265,6 +265,9 @@ static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64
  */
 static noinline enum sframe_end leave_out_address(struct sframe_walk *walk, bool jumps)
 {
+	/* The task's registers are in its context, even if SP has not left its stack yet. */
+	if (!jumps)
+		walk->exact_sp = 0;
 	if (!jumps && walk->next == walk->first + 2)
 		return STEPPED;
 	walk->next--;
@@ -505,10 +508,7 @@ static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *wa
 
 #else
 
-static const struct sframe_rule *find_thunk_rule(struct sframe_walk *walk)
-{
-	return NULL;
-}
+#define find_thunk_rule(walk) NULL
 
 #endif
 

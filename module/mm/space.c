@@ -4,7 +4,7 @@
 #include <linux/siphash.h>
 #include <linux/slab.h>
 
-#include "files/file.h"
+#include "files/known.h"
 #include "mm/space.h"
 #include "mm/vmas.h"
 

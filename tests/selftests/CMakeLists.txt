@@ -75,6 +75,8 @@ if(SFRAME_CTL)
   sframe_selftest(languages_test COST 400 ONE_CPU SOURCES languages_test.cpp RUNTIMES . KERNELS 6.12 PART tools
     GUEST --program perf --program grep --program luajit --program djpeg --program node
       ${node_parts})
+  sframe_selftest(java_test COST 400 ONE_CPU SOURCES java_test.cpp RUNTIMES java classes Spin.class
+    KERNELS 6.12 PART tools GUEST --memory 2048 --program perf --program bpftrace --program setpriv)
   set(fixed --icount --program perf --program sqlite3 --program openssl)
   # Linux 6.1 treats a dynamic loader's last segment as later ones do not.
   sframe_selftest(fix_test COST 75 SOURCES fix_test.cpp RUNTIMES spin-rust go-debian KERNELS 6.1 6.12

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Plain `perf record -g` after `sframectl add`, where .eh_frame is missing or wrong.
 #include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/syscall.h>
 
+#include <array>
+
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "harness/perf.hpp"
 
@@ -113,8 +118,29 @@ TEST_F(Gaps, GmpAssemblyBelowAFramePointer) {
     expect_all(record("gmp-shift").names("__gmpn_lshift"), up_to_start("__gmpn_lshift[^ ]* inner"));
 }
 
-TEST_F(Gaps, CallThroughAThunkInAnonymousMemory) {
-    expect_all(record("cases", "thunk").names("inner "), up_to_start("inner .unknown."));
+TEST_F(Gaps, EachTrampolineOfPythonsIsSteppedThrough) {
+    const Daemon daemon;
+    const PerfRun run = record("like-python", "trampolines");
+    expect_all(run.names("inner "), up_to_start("inner .unknown."));
+    EXPECT_EQ(nlohmann::json::parse(run.status_json)["stacks"]["guessed"], 0);
+}
+
+TEST_F(Gaps, AllElseWorksWhereBpfIsRefused) {
+    const Child daemon([] {
+        std::array<sock_filter, 4> code{{
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        }};
+        const sock_fprog filter{code.size(), code.data()};
+        check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter), "seccomp");
+        execlp("sframectl", "sframectl", "serve", nullptr);
+    });
+    EXPECT_TRUE(eventually(
+        [] { return shell("sframectl status | grep 'Steppers  not loaded'").status == 0; }));
+    EXPECT_EQ(shell("sframectl doctor | grep 'warning  steppers'").status, 0);
+    expect_all(record("cases", "two_exits").names("two_exits "), up_to_start("two_exits"));
 }
 
 TEST_F(Gaps, BaseOfMakecontextIsARoot) {

@@ -70,12 +70,6 @@ protected:
         EXPECT_THAT(shell("sframectl status").output, ContainsRegex("JIT code of [^\n]*" + advice));
     }
 
-    static PerfRun record_java(const std::string& flags) {
-        const std::string java =
-            runtime("java/bin/java") + " -Xmx32m -XX:-Inline -cp " + runtime("");
-        return record_warm(java + " -version", java + " " + flags + " Spin");
-    }
-
     inline static std::optional<Daemon> daemon_;
 };
 
@@ -116,26 +110,6 @@ TEST_F(Languages, Node) {
     EXPECT_TRUE(std::ranges::any_of(stacks, [](const auto& stack) {
         return std::regex_search(stack, std::regex("([A-Za-z]+:.descend [^ ]+ ){21}"));
     }));
-}
-
-TEST_F(Languages, JavaWithFramePointersLosesNoFrame) {
-    REQUIRE(exists(runtime("java")), "a JDK");
-    const PerfRun run = record_java(
-        "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
-    const std::vector<std::string> stacks = run.names("int Spin.inner");
-    // As with frame pointers alone, a sample in a prologue or an epilogue loses one caller.
-    const std::regex whole(
-        "^int Spin.inner.. (int Spin.descend.int. |Interpreter ){21}"
-        "(void Spin.main[^ ]+ |Interpreter ).* JavaMain ThreadJavaMain ([^ ]+ ){2}$");
-    const auto count = std::ranges::count_if(
-        stacks, [&](const auto& stack) { return std::regex_search(stack, whole); });
-    ASSERT_GE(stacks.size(), 20);
-    EXPECT_GE(100.0 * count / stacks.size(), nearly_all) << stacks.back();
-}
-
-TEST_F(Languages, JavaWithDefaultFlagsIsBlamed) {
-    REQUIRE(exists(runtime("java")), "a JDK");
-    expect_honest(record_java(""), "/java .*-XX:.PreserveFramePointer");
 }
 
 TEST_F(Languages, LuaJitIsBlamed) {

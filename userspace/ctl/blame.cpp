@@ -20,7 +20,7 @@ constexpr std::string_view needs_no_flag =
 
 // This only chooses the advice. No walk depends on a program's name.
 constexpr Runtime runtimes[] = {
-    {"java", "run it with -XX:+PreserveFramePointer, or it loses frames"},
+    {"java", "a few are usual; for more, see that 'sframectl serve' has a stepper for this JVM"},
     {"beam", "run it with +JPperf true, or it loses frames"},
     {"ruby", "run it with --yjit-perf, or it loses frames"},
     {"node", needs_no_flag},

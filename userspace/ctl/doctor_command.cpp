@@ -62,6 +62,11 @@ void examine_module(Diagnoses& diagnoses) {
         diagnoses.push_back({Health::ok, "module", "version " SFRAME_UNWIND_VERSION " is loaded"});
         if ((device.status().flags & SFRAME_STATUS_DAEMON) != 0) {
             diagnoses.push_back(wait_for_daemon(device));
+            if ((device.status().flags & SFRAME_STATUS_STEPPERS) == 0) {
+                diagnoses.push_back({Health::warning, "steppers",
+                                     "they are not loaded, so no stack through JIT code is exact",
+                                     "Allow the daemon bpf(2). Its log says why that failed."});
+            }
         } else {
             stand_in_for_daemon(device, diagnoses);
         }

@@ -5,6 +5,7 @@
 #include "base/escape.hpp"
 #include "ctl/blame.hpp"
 #include "ctl/status.hpp"
+#include "jit/recognise.hpp"
 
 namespace sframe::ctl {
 namespace {
@@ -42,6 +43,11 @@ Json file_object(const sframe_file_info& file) {
         {"error", nullptr},     {"supply_error", nullptr},
     };
     json["guessed_stacks"] = file.guessed;
+    json["runtime"] = nullptr;
+    if (file.runtime.kind != 0) {
+        json["runtime"] = {{"name", jit::name_of(file.runtime)},
+                           {"has_stepper", file.runtime.has_stepper != 0}};
+    }
     json["jit"] = nullptr;
     if (const StackCounts jit = spoilt_by_jit(file); jit.total() != 0) {
         json["jit"] = {
@@ -86,6 +92,7 @@ std::string status_json(const Status& status) {
         {"seconds", status.seconds ? Json(*status.seconds) : Json()},
         {"stacks", {{"exact", stacks.exact}, {"guessed", stacks.guessed}, {"cut", stacks.cut}}},
         {"daemon", (module.flags & SFRAME_STATUS_DAEMON) != 0},
+        {"steppers", (module.flags & SFRAME_STATUS_STEPPERS) != 0},
         {"task_work", (module.flags & SFRAME_STATUS_TASK_WORK) != 0},
         {"samples", module.samples},
         {"complete_samples", module.ends[SFRAME_END_OUTERMOST]},

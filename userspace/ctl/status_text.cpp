@@ -8,6 +8,7 @@
 #include "base/human.hpp"
 #include "ctl/blame.hpp"
 #include "ctl/status.hpp"
+#include "jit/recognise.hpp"
 
 namespace sframe::ctl {
 namespace {
@@ -21,6 +22,25 @@ std::string line(std::string_view label, std::string_view text) {
 
 std::string share_line(std::uint64_t count, std::uint64_t total, std::string_view text) {
     return fmt::format("{:>12} {:>7}  {}\n", count, percent(count, total), text);
+}
+
+std::string steppers(const Status& status) {
+    constexpr std::size_t max_unknown = 5;
+    const auto flags = status.module.flags;
+    std::string text;
+    if ((flags & SFRAME_STATUS_DAEMON) != 0 && (flags & SFRAME_STATUS_STEPPERS) == 0) {
+        text = line("Steppers",
+                    "not loaded, so no stack through JIT code is exact; see the daemon's log");
+    }
+    std::size_t unknown = 0;
+    for (const sframe_file_info& file : status.files) {
+        if (file.runtime.kind != 0 && file.runtime.has_stepper == 0 && unknown++ < max_unknown) {
+            text +=
+                line("Steppers", fmt::format("none for this build of {}: {}",
+                                             jit::name_of(file.runtime), printable(path_of(file))));
+        }
+    }
+    return text;
 }
 
 std::string tables(const Status& status) {
@@ -41,6 +61,7 @@ std::string tables(const Status& status) {
     text +=
         line("Daemon", daemon ? "serving, " + counted(module.pending_requests, "file") + " pending"
                               : "not running");
+    text += steppers(status);
     for (std::size_t cause = 0; cause < SFRAME_NR_GIVEN_UP; cause++) {
         if (module.given_up[cause] != 0) {
             text += line("Given up", fmt::format("{}: {}", counted(module.given_up[cause], "file"),

@@ -178,6 +178,7 @@ configure_file(split.cpp "${SELFTESTS}/subjects/profile/split.cpp" COPYONLY)
 
 # Stacks that .eh_frame alone does not give.
 sframe_subject(gaps/cases gaps.cpp)
+sframe_subject(gaps/like-python gaps.cpp LINK -Wl,--export-dynamic)
 sframe_subject(gaps/cases-sframe gaps.cpp COMPILE -Wa,--gsframe)
 sframe_subject(gaps/debug-frame gaps.cpp COMPILE -g -fno-exceptions -fno-asynchronous-unwind-tables)
 sframe_musl_subject(gaps/musl-sort musl_sort.c)

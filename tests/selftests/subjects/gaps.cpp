@@ -38,9 +38,12 @@ two_exits:
     .size two_exits, . - two_exits
     .popsection
 )");
-// stp x29, x30, [sp, -16]!; mov x29, sp; blr x3; ldp x29, x30, [sp], 16; ret
-constexpr char thunk_code[] =
-    "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6";
+// CPython's trampoline, and the same with bti, paciasp and autiasp
+#define BODY "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8"
+constexpr char trampolines[][32] = {
+    BODY "\xc0\x03\x5f\xd6",
+    "\x5f\x24\x03\xd5\x3f\x23\x03\xd5" BODY "\xbf\x23\x03\xd5\xc0\x03\x5f\xd6",
+};
 #else
 asm(R"(
     .pushsection .text
@@ -65,9 +68,17 @@ two_exits:
     .size two_exits, . - two_exits
     .popsection
 )");
-// sub $8, %rsp; call *%rcx; add $8, %rsp; ret
-constexpr char thunk_code[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+// CPython's trampolines, with and without a frame pointer and endbr64
+constexpr char trampolines[][32] = {
+    "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3",
+    "\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3",
+    "\x55\x48\x89\xe5\xff\xd1\x5d\xc3",
+    "\xf3\x0f\x1e\xfa\x55\x48\x89\xe5\xff\xd1\x5d\xc3",
+};
 #endif
+
+// By this the daemon takes the program for CPython.
+extern "C" void PyUnstable_WritePerfMapEntry() {}
 
 namespace {
 
@@ -116,11 +127,14 @@ void two_exits(long turns);
             posix_spawn(nullptr, "/proc/self/exe", nullptr, nullptr, arguments, environ);
             wait(nullptr);
         }
-    } else if (is(what, "thunk")) {
-        using Thunk = void(int, int, int, void (*)());
-        auto* thunk = reinterpret_cast<Thunk*>(copy_of_code(thunk_code, sizeof(thunk_code)));
-        while (std::clock() < CLOCKS_PER_SEC / 2) {
-            thunk(0, 0, 0, inner);
+    } else if (is(what, "trampolines")) {
+        using Trampoline = void(int, int, int, void (*)());
+        for (const auto& code : trampolines) {
+            auto* trampoline = reinterpret_cast<Trampoline*>(copy_of_code(code, sizeof(code)));
+            for (const std::clock_t start = std::clock();
+                 std::clock() - start < CLOCKS_PER_SEC / 4;) {
+                trampoline(0, 0, 0, inner);
+            }
         }
     } else {
         if (is(what, "move")) {

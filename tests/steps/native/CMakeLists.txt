@@ -17,6 +17,6 @@ sframe_native_test(native_steps_test SOURCES steps_test.cpp LIBRARIES native_ste
 target_compile_definitions(native_steps_test PRIVATE RUNTIMES="${CMAKE_BINARY_DIR}/selftests/runtimes")
 add_dependencies(native_steps_test selftest_subjects selftest_runtimes)
 
-sframe_native_test(native_java_test SOURCES java_test.cpp LIBRARIES native_stepping COST 50)
-target_compile_definitions(native_java_test PRIVATE RUNTIMES="${CMAKE_BINARY_DIR}/selftests/runtimes")
+sframe_native_test(native_java_test SOURCES java_test.cpp LIBRARIES native_stepping COST 50 PART tools)
+target_compile_definitions(native_java_test PRIVATE BUILD="${CMAKE_BINARY_DIR}")
 add_dependencies(native_java_test selftest_runtimes)

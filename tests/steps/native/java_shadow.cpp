@@ -34,9 +34,11 @@ JavaShadow::JavaShadow(const Chain& walked) {
 
 void JavaShadow::advance(const user_regs_struct& before, std::uint64_t code,
                          const user_regs_struct& now, std::uint64_t top_of_stack) {
-    const Machine state{.sp = now.rsp, .pc = now.rip, .stack_bytes = word, .top_of_stack = top_of_stack};
+    const Machine state{
+        .sp = now.rsp, .pc = now.rip, .stack_bytes = word, .top_of_stack = top_of_stack};
     const bool has_loaded = std::exchange(has_loaded_from_table_, loads_from_table(code));
-    if (const auto return_address = state.called_since({.sp = before.rsp, .pc = before.rip, .stack_bytes = 0, .top_of_stack = 0})) {
+    if (const auto return_address = state.called_since(
+            {.sp = before.rsp, .pc = before.rip, .stack_bytes = 0, .top_of_stack = 0})) {
         frames_.push_back({*return_address, calls_subroutine(code)});
     } else if (has_loaded && now.rsp == before.rsp - word) {
         frames_.push_back({top_of_stack, false});

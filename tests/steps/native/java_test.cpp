@@ -27,13 +27,16 @@ protected:
         }
     }
 
-    static std::string java() { return RUNTIMES "/jdk-" + GetParam() + "/bin/java"; }
+    static std::string java() { return BUILD "/jdk-" + GetParam() + "/bin/java"; }
 
     // It is killed when the test has seen enough.
     void start(const std::string& work, const std::vector<std::string>& flags = {}) {
-        std::vector<std::string> command{"env", "-C", directory_ / ".", java(), "-Xmx256m", "-XX:+UseG1GC", "-XX:-UsePerfData", "-Djdk.net.unixdomain.tmpdir=."};
+        std::vector<std::string> command{
+            "env",      "-C",           directory_ / ".",   java(),
+            "-Xmx256m", "-XX:+UseG1GC", "-XX:-UsePerfData", "-Djdk.net.unixdomain.tmpdir=."};
         command.insert(command.end(), flags.begin(), flags.end());
-        command.insert(command.end(), {"-cp", RUNTIMES, "Work", work, "600"});
+        command.insert(command.end(),
+                       {"-cp", BUILD "/selftests/runtimes/classes", "Work", work, "600"});
         std::filesystem::remove(directory_ / "started");
         walker_.reset();
         jvm_.emplace(command);
@@ -63,7 +66,8 @@ protected:
     }
 
     std::ptrdiff_t count_java_frames(const Walk& walk) const {
-        return std::ranges::count_if(walk.chain, [&](std::uint64_t address) { return walker_->is_jit_code(address); });
+        return std::ranges::count_if(
+            walk.chain, [&](std::uint64_t address) { return walker_->is_jit_code(address); });
     }
 
     // The JVM's code is gone when a test ends, so a miss is told by its bytes.
@@ -73,21 +77,31 @@ protected:
         tally_.exact += is_right && walk.is_called_exact ? 1 : 0;
         tally_.lies += !is_right && walk.is_called_exact ? 1 : 0;
         if (!is_right || !walk.is_called_exact) {
-            const auto last_right = std::min(std::ranges::mismatch(truth, walk.chain).in1 - 1, truth.begin() + std::min(walk.first_gap.value_or(SIZE_MAX), truth.size()));
-            const auto bytes = [&](int offset) { return __builtin_bswap64(walker_->word_at(*last_right + offset)); };
-            misses_[fmt::format("{} in frame {} at {:016x} | {:016x}{:016x}, from {:016x}", walk.is_called_exact ? "WRONG" : "not exact",
-                                std::min<std::ptrdiff_t>(last_right - truth.begin(), 9), bytes(-8), bytes(0), bytes(8), __builtin_bswap64(walker_->word_at(truth.front())))]++;
+            const auto last_right =
+                std::min(std::ranges::mismatch(truth, walk.chain).in1 - 1,
+                         truth.begin() + std::min(walk.first_gap.value_or(SIZE_MAX), truth.size()));
+            const auto bytes = [&](int offset) {
+                return __builtin_bswap64(walker_->word_at(*last_right + offset));
+            };
+            misses_[fmt::format("{} in frame {} at {:016x} | {:016x}{:016x}, from {:016x}",
+                                walk.is_called_exact ? "WRONG" : "not exact",
+                                std::min<std::ptrdiff_t>(last_right - truth.begin(), 9), bytes(-8),
+                                bytes(0), bytes(8),
+                                __builtin_bswap64(walker_->word_at(truth.front())))]++;
         }
     }
 
     void judge(const std::string& what) {
         constexpr std::size_t max_shown = 12;
-        fmt::print("# JDK {}, {}: {:.2f}% of {} exact\n", GetParam(), what, tally_.percent_exact(), tally_.steps);
+        fmt::print("# JDK {}, {}: {:.2f}% of {} exact\n", GetParam(), what, tally_.percent_exact(),
+                   tally_.steps);
         std::multimap<int, std::string, std::greater<>> worst;
         for (const auto& [place, count] : misses_) {
             worst.emplace(count, place);
         }
-        for (auto miss = worst.begin(); miss != worst.end() && std::distance(worst.begin(), miss) < std::ptrdiff_t{max_shown}; ++miss) {
+        for (auto miss = worst.begin();
+             miss != worst.end() && std::distance(worst.begin(), miss) < std::ptrdiff_t{max_shown};
+             ++miss) {
             fmt::print("#   {} {}\n", miss->first, miss->second);
         }
         EXPECT_EQ(tally_.lies, 0) << what;
@@ -106,9 +120,12 @@ protected:
         for (int steps = 0, in_vm = 0; steps < max_steps && in_vm < max_steps_in_vm; steps++) {
             const user_regs_struct before = thread.registers();
             const std::uint64_t code = walker_->word_at(before.rip);
-            const bool may_sleep = (code & 0xffff) == 0x050f || static_cast<long>(before.orig_rax) >= 0;
+            const bool may_sleep =
+                (code & 0xffff) == 0x050f || static_cast<long>(before.orig_rax) >= 0;
             // pushf would save the trap flag, which would come back after the burst.
-            if (may_sleep || (code & 0xff) == 0x9c || (steps == 0 && !walker_->is_jit_code(before.rip)) || (thread.step(), !thread.is_held())) {
+            if (may_sleep || (code & 0xff) == 0x9c ||
+                (steps == 0 && !walker_->is_jit_code(before.rip)) ||
+                (thread.step(), !thread.is_held())) {
                 return;
             }
             const user_regs_struct& now = thread.registers();
@@ -138,7 +155,9 @@ protected:
     }
 
     // The JVM throws exceptions while it starts.
-    void wait_for_work() const { EXPECT_TRUE(eventually([&] { return exists(directory_ / "started"); })); }
+    void wait_for_work() const {
+        EXPECT_TRUE(eventually([&] { return exists(directory_ / "started"); }));
+    }
 
     // Only the share is known of these.
     void expect_samples_exact(const std::string& work) {
@@ -173,9 +192,10 @@ TEST_P(Java, StepsInCompiledCode) {
 }
 
 TEST_P(Java, StepsThroughAdapters) {
-    expect_steps_exact("through adapters",
-                       {"-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Work::mixOnce",
-                        "-XX:CompileCommand=exclude,Work::wide", "-XX:CompileCommand=exclude,*::putVal"});
+    expect_steps_exact(
+        "through adapters",
+        {"-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Work::mixOnce",
+         "-XX:CompileCommand=exclude,Work::wide", "-XX:CompileCommand=exclude,*::putVal"});
 }
 
 TEST_P(Java, SamplesOfJavac) {
@@ -191,7 +211,8 @@ TEST_P(Java, SamplesOfAServer) {
 
 TEST_P(Java, AKnownChainHoldsWhileCodeIsReplaced) {
     constexpr std::uint64_t samples = 3000;
-    start("churn", {"-XX:-Inline", "-XX:ReservedCodeCacheSize=3m", "-XX:+UseSerialGC", "-XX:-UseG1GC"});
+    start("churn",
+          {"-XX:-Inline", "-XX:ReservedCodeCacheSize=3m", "-XX:+UseSerialGC", "-XX:-UseG1GC"});
     wait_for_work();
     // Thread.yield, 21 of descend, run, churn, main and the stub that calls that.
     const std::ptrdiff_t depth = GetParam() == "17" ? 26 : 27;

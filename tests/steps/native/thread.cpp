@@ -41,7 +41,8 @@ void HeldThread::wait() {
 std::vector<pid_t> running_threads(pid_t pid) {
     std::vector<pid_t> threads;
     std::error_code has_ended;
-    for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), has_ended), end;
+    for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), has_ended),
+         end;
          !has_ended && task != end; task.increment(has_ended)) {
         std::string status;
         std::getline(std::ifstream(task->path() / "stat"), status);

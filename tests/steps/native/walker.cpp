@@ -47,14 +47,14 @@ struct sframe_host {
         std::array<std::uint8_t, size> bytes;
     };
 
-struct Runtime {
-    sframe_runtime description;
-    std::uint64_t base;
-};
+    struct Runtime {
+        sframe_runtime description;
+        std::uint64_t base;
+    };
 
     pid_t pid = 0;
     std::vector<selftest::CodeRegion> regions;
-    std::set<std::string> paths;  // that it has been seen to map
+    std::set<std::string> paths;                      // that it has been seen to map
     std::array<u64, SFRAME_ARCH_PC + 1> registers{};  // by DWARF's numbers
     std::vector<Block> blocks;                        // those read since the last step
     sframe_cache cache{};
@@ -178,7 +178,8 @@ void NativeWalker::read_regions() {
         if (!tables[region.path]) {
             tables[region.path] = table_for(region.path);
         }
-        const sframe_runtime runtime = is_file ? sframe::jit::recognise(sframe::ElfFile::open(region.path)) : sframe_runtime{};
+        const sframe_runtime runtime =
+            is_file ? sframe::jit::recognise(sframe::ElfFile::open(region.path)) : sframe_runtime{};
         if (runtime.kind != 0) {
             host_->runtimes.push_back({runtime, region.start - region.offset});
         }
@@ -200,7 +201,9 @@ Walk NativeWalker::walk(const user_regs_struct& r) {
     walk.next = frames.data();
     walk.limit = frames.data() + frames.size();
     const sframe_end end = sframe_walk(&walk);
-    return {{frames.data(), walk.next}, end == SFRAME_END_OUTERMOST && walk.first_gap == nullptr, walk.first_gap != nullptr ? std::optional(walk.first_gap - walk.first) : std::nullopt};
+    return {{frames.data(), walk.next},
+            end == SFRAME_END_OUTERMOST && walk.first_gap == nullptr,
+            walk.first_gap != nullptr ? std::optional(walk.first_gap - walk.first) : std::nullopt};
 }
 
 bool NativeWalker::is_jit_code(std::uint64_t address) const {

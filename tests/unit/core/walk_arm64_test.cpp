@@ -205,21 +205,5 @@ TEST_F(WalkArm64, ReturnProbeIsFoundWithoutTheStackPointer) {
     EXPECT_THAT(from(uncovered, 0, {{3, uncovered}}), ElementsAre(uncovered, start + 8));
 }
 
-TEST_F(WalkArm64, ThunkIsKnownByItsBytesAtEachInstruction) {
-    std::map<int, std::uint64_t> slots{{1, start + 8},
-                                       {jit_slot, 0x910003fd'a9bf7bfd},
-                                       {jit_slot + 1, 0xa8c17bfd'd63f0060},
-                                       {jit_slot + 2, 0xd65f03c0}};
-    for (const int offset : {0, 4, 8, 12, 16}) {
-        const bool has_record = offset != 0 && offset != 16;
-        EXPECT_THAT(from(slot(jit_slot) + offset, has_record ? 0 : start + 8, slots),
-                    ElementsAre(slot(jit_slot) + offset, start + 8));
-        EXPECT_TRUE(is_exact()) << offset;
-    }
-    slots[jit_slot + 1]++;
-    from(slot(jit_slot), start + 8, slots);
-    EXPECT_FALSE(is_exact());
-}
-
 }  // namespace
 }  // namespace sframe::test

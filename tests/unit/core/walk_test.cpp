@@ -252,23 +252,32 @@ TEST_F(Walk, FrameThatIsTakenBackIsNotCounted) {
     EXPECT_EQ(walk.fp_frames, 0);
 }
 
-TEST_F(Walk, ThunkIsKnownByItsBytesAtEachInstruction) {
-    // endbr64; sub $8, %rsp; call *%rcx; add $8, %rsp; ret
-    std::map<int, std::uint64_t> slots{{jit_slot, 0x08ec8348'fa1e0ff3},
-                                       {jit_slot + 1, 0xc308c4'8348d1ff},
-                                       {0, start + 1},
-                                       {1, start + 2}};
-    const std::uint64_t thunk = slot(jit_slot);
-    for (const auto& [offset, caller] : {std::pair{0, 1}, {4, 1}, {8, 2}, {10, 2}, {14, 1}}) {
-        EXPECT_THAT(from(thunk + offset, slots), ElementsAre(thunk + offset, start + caller));
-        EXPECT_EQ(first_gap, 0);
-    }
-    slots[0] = thunk + 10;
-    slots[2] = start + 3;
-    EXPECT_THAT(from(leaf, slots), ElementsAre(leaf, thunk + 10, start + 3));
-    slots[jit_slot + 1] ^= 1UL << 48;
-    EXPECT_THAT(from(leaf, slots), ElementsAre(leaf, thunk + 10));
-    EXPECT_EQ(first_gap, thunk + 10);
+TEST_F(Walk, SteppersAnswerIsFollowed) {
+    const std::uint64_t jit = slot(jit_slot);
+    sframe_jit_request request{};
+    request.num_callers = 2;
+    request.callers[0] = {jit + 8, slot(4), 0};
+    request.callers[1] = {leaf + 8, slot(8), 0};
+    host.request = &request;
+    EXPECT_THAT(from(jit, {{8, start + 8}}), ElementsAre(jit, jit + 8, leaf + 8, start + 8));
+    EXPECT_EQ(first_gap, 0);
+    EXPECT_EQ(request.frame.pc, jit);
+}
+
+TEST_F(Walk, SteppersAnswerIsChecked) {
+    const std::uint64_t jit = slot(jit_slot);
+    sframe_jit_request request{};
+    request.num_callers = UINT16_MAX;
+    request.reaches_root = 1;
+    host.request = &request;
+
+    request.callers[0] = {1234, slot(4), 0};
+    EXPECT_THAT(from(jit, {}), ElementsAre(jit)) << "a caller is not code";
+    EXPECT_EQ(end, SFRAME_END_NOT_CODE);
+
+    std::ranges::fill(request.callers, sframe_jit_frame{jit + 8, slot(4), 0});
+    EXPECT_LE(from(jit, {}).size(), 3) << "the stack does not move";
+    EXPECT_EQ(end, SFRAME_END_NO_PROGRESS);
 }
 
 TEST_F(Walk, WayBackFromAnotherStackByAReservedRegister) {

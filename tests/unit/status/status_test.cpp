@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ctl/status.hpp"
+#include "jit/steppers/runtimes.h"
 
 #include <gmock/gmock.h>
 
@@ -88,14 +89,27 @@ TEST(Status, JitIsBlamedOnItsProgramWithTheRuntimesFlag) {
     add_file(status, "/opt/jdk/bin/java", SFRAME_ERR_NO_SEGMENT).jit_guessed = 700;
     add_file(status, "/usr/bin/ruby3.3", SFRAME_ERR_NO_SEGMENT).jit_guessed = 200;
     add_file(status, "/usr/bin/javanese", SFRAME_ERR_NO_SEGMENT).jit_guessed = 100;
-    EXPECT_THAT(
-        status_text(status),
-        ContainsRegex("700 +0 +7.0% +JIT code of /opt/jdk/bin/java [^\n]*PreserveFramePointer"
-                      ".*ruby3.3 [^\n]*--yjit-perf.*javanese .have its JIT keep frame"));
+    EXPECT_THAT(status_text(status),
+                ContainsRegex("700 +0 +7.0% +JIT code of /opt/jdk/bin/java [^\n]*has a stepper"
+                              ".*ruby3.3 [^\n]*--yjit-perf.*javanese .have its JIT keep frame"));
     const auto json = nlohmann::json::parse(status_json(status));
     EXPECT_EQ(json["stacks"],
               nlohmann::json({{"exact", 8'000}, {"guessed", 1'000}, {"cut", 1'000}}));
     EXPECT_EQ(json["files"][4]["jit"]["guessed_stacks"], 700);
+}
+
+TEST(Status, NamesARuntimeThatHasNoStepper) {
+    Status status = example();
+    add_file(status, "/opt/new/libjvm.so", SFRAME_ERR_NO_SEGMENT).runtime = {
+        RUNTIME_HOTSPOT, 0, 29, 0, {}};
+    add_file(status, "/opt/old/libjvm.so", SFRAME_ERR_NO_SEGMENT).runtime = {
+        RUNTIME_HOTSPOT, 1, 21, 0, {}};
+    const std::string text = status_text(status);
+    EXPECT_THAT(text,
+                ContainsRegex("Steppers +none for this build of HotSpot 29: /opt/new/libjvm.so"));
+    EXPECT_EQ(text.find("HotSpot 21"), std::string::npos);
+    EXPECT_EQ(nlohmann::json::parse(status_json(status))["files"].back()["runtime"]["name"],
+              "HotSpot 21");
 }
 
 TEST(Status, IntervalHasOnlyWhatWasGained) {

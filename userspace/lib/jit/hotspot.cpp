@@ -65,8 +65,10 @@ std::uint16_t find_version(const ElfFile& elf) {
 
 // Each entry of both arrays starts with a type's name, and the last has none.
 template <typename Test>
-std::optional<std::uint16_t> find_entry(const ElfFile& elf, std::uint64_t array, std::uint64_t stride, Test test) {
-    for (std::uint16_t index = 0; index < UINT16_MAX && word_at(elf, array + index * stride) != 0; index++) {
+std::optional<std::uint16_t> find_entry(const ElfFile& elf, std::uint64_t array,
+                                        std::uint64_t stride, Test test) {
+    for (std::uint16_t index = 0; index < UINT16_MAX && word_at(elf, array + index * stride) != 0;
+         index++) {
         if (test(array + index * stride)) {
             return index;
         }
@@ -79,7 +81,9 @@ std::uint64_t size_of_block(const ElfFile& elf) {
     constexpr std::uint64_t stride = 40;
     constexpr std::uint64_t size_offset = 32;
     const std::uint64_t types = word_at(elf, find_export(elf, "gHotSpotVMTypes").value_or(0));
-    const auto index = find_entry(elf, types, stride, [&](std::uint64_t entry) { return name_at(elf, entry) == "HeapBlock"; });
+    const auto index = find_entry(elf, types, stride, [&](std::uint64_t entry) {
+        return name_at(elf, entry) == "HeapBlock";
+    });
     return index ? word_at(elf, types + *index * stride + size_offset) : 0;
 }
 
@@ -87,8 +91,10 @@ std::uint64_t size_of_block(const ElfFile& elf) {
 
 void describe_hotspot(const ElfFile& elf, std::uint64_t structs, sframe_runtime& runtime) {
     runtime.version = find_version(elf);
-    const Segment* code = elf.load_segment_at(elf.find_section(".text") ? elf.find_section(".text")->address : 0);
-    if (elf.machine() != EM_X86_64 || code == nullptr || std::ranges::count(tested_versions, runtime.version) == 0) {
+    const Segment* code =
+        elf.load_segment_at(elf.find_section(".text") ? elf.find_section(".text")->address : 0);
+    if (elf.machine() != EM_X86_64 || code == nullptr ||
+        std::ranges::count(tested_versions, runtime.version) == 0) {
         return;
     }
     const std::uint64_t array = word_at(elf, structs);
@@ -106,7 +112,8 @@ void describe_hotspot(const ElfFile& elf, std::uint64_t structs, sframe_runtime&
     const std::uint64_t block_bytes = size_of_block(elf);
     runtime.position = position;
     runtime.details[HOTSPOT_BLOCK_BYTES] = block_bytes;
-    runtime.has_stepper = std::in_range<std::uint32_t>(position) && (block_bytes == word || block_bytes == 2 * word);
+    runtime.has_stepper =
+        std::in_range<std::uint32_t>(position) && (block_bytes == word || block_bytes == 2 * word);
 }
 
 }  // namespace sframe::jit

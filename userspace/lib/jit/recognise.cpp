@@ -46,7 +46,8 @@ sframe_runtime recognise(const ElfFile& elf) {
 std::string name_of(const sframe_runtime& runtime) {
     for (const Known& candidate : known) {
         if (candidate.kind == runtime.kind) {
-            return runtime.version == 0 ? std::string(candidate.name) : fmt::format("{} {}", candidate.name, runtime.version);
+            return runtime.version == 0 ? std::string(candidate.name)
+                                        : fmt::format("{} {}", candidate.name, runtime.version);
         }
     }
     return "an unknown runtime";

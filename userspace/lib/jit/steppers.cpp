@@ -11,7 +11,8 @@ Steppers::Steppers() : programs_(nullptr, steppers_bpf__destroy) {
     libbpf_set_print(nullptr);
     programs_.reset(steppers_bpf__open_and_load());
     if (!programs_ || steppers_bpf__attach(programs_.get()) != 0) {
-        throw std::system_error(errno, std::generic_category(), "the kernel refused their BPF programs");
+        throw std::system_error(errno, std::generic_category(),
+                                "the kernel refused their BPF programs");
     }
 }
 

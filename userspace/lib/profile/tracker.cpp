@@ -11,6 +11,7 @@
 
 #include "base/locate.hpp"
 #include "base/proc_maps.hpp"
+#include "profile/jvm.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -79,6 +80,7 @@ void Tracker::locate_jit_file(pid_t pid) {
 std::optional<File> Tracker::open_jit_map(pid_t pid) const {
     std::string directory = "/tmp";
     if (const auto found = jit_files_.find(pid); found != jit_files_.end()) {
+        ask_jvm_for_names(pid, found->second.directory, found->second.own_pid);
         directory = path_through(found->second.directory);
         pid = found->second.own_pid;
     }

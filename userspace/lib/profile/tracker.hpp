@@ -14,7 +14,7 @@ public:
     void add_mapping(std::uint64_t time, pid_t pid, Mapping mapping, FileId id);
 
     Timeline& timeline() { return timeline_; }
-    // Call it late, since a runtime may write its map only as it exits.
+    // Call it late, since a runtime may write its map only as it exits. A JVM is asked for it.
     std::optional<File> open_jit_map(pid_t pid) const;
 
     // With these two in turn, a long recording holds only what living processes have mapped.

@@ -67,12 +67,13 @@ Outcome supply_file(const Device& device, const File& file) {
     throw FileError(file.name(), "is still being written");
 }
 
-// A process that mapped a file before a chmod or a touch has the earlier version listed. And one that
-// mapped a runtime before it was recognised is not known to have it.
+// A process that mapped a file before a chmod or a touch has the earlier version listed. And one
+// that mapped a runtime before it was recognised is not known to have it.
 void update_running_processes(const Device& device) {
     const auto is_left_out = [](const sframe_file_info& file) {
-        return ((file.flags & SFRAME_FILE_SUPERSEDED) != 0 && file.source != SFRAME_SOURCE_SUPPLIED) ||
- ((file.flags & SFRAME_FILE_IN_USE) != 0 && file.runtime.has_stepper != 0);
+        return ((file.flags & SFRAME_FILE_SUPERSEDED) != 0 &&
+                file.source != SFRAME_SOURCE_SUPPLIED) ||
+               ((file.flags & SFRAME_FILE_IN_USE) != 0 && file.runtime.has_stepper != 0);
     };
     if (std::ranges::none_of(device.files(), is_left_out)) {
         return;

@@ -147,8 +147,8 @@ GeneratedTable table_from(std::string reply) {
     }
     std::memcpy(&header, reply.data(), sizeof(header));
     reply.erase(0, sizeof(header));
-    return {header.address, header.functions, header.own_table_is_enough != 0, header.digest, header.runtime,
-            std::move(reply)};
+    return {header.address, header.functions, header.own_table_is_enough != 0,
+            header.digest,  header.runtime,   std::move(reply)};
 }
 
 GeneratedTable generate_in_child(int file) {

@@ -320,7 +320,7 @@ void serve(const Device& device, const std::stop_token& stop, const Reporter& re
     try {
         steppers.emplace();
     } catch (const std::system_error& error) {
-        report({"(steppers for JIT code)", Result::failed, error.what()});
+        report({"steppers for JIT code", Result::failed, error.what()});
     }
     const Looker looker;
     Server(device, report).run(stop);

@@ -70,19 +70,20 @@ if(JAVAC AND JLINK)
   runtime_subject(Spin.class DEPENDS Spin.java COMMAND "${JAVAC}" -d "${runtimes}" Spin.java)
   runtime_subject(java/bin/java
     COMMAND rm -rf "${runtimes}/java"
-    COMMAND "${JLINK}" --add-modules java.base --strip-debug --output "${runtimes}/java")
+    COMMAND "${JLINK}" --add-modules java.base,jdk.compiler,jdk.zipfs --strip-debug --output "${runtimes}/java")
 endif()
 
 # The native tests run whole JDKs.
 if(JAVAC)
-  runtime_subject(Work.class DEPENDS Work.java COMMAND "${JAVAC}" -d "${runtimes}" Work.java)
+  runtime_subject(classes/Work.class DEPENDS Work.java
+    COMMAND "${JAVAC}" -d "${runtimes}/classes" Work.java)
   file(REAL_PATH "${JAVAC}" SFRAME_JDK_17)
   sframe_fetch(SFRAME_JDK_21 get-program jdk-21)
   sframe_fetch(SFRAME_JDK_25 get-program jdk-25)
   foreach(version 17 21 25)
     if(SFRAME_JDK_${version})
       get_filename_component(home "${SFRAME_JDK_${version}}/../.." ABSOLUTE)
-      file(CREATE_LINK "${home}" "${runtimes}/jdk-${version}" SYMBOLIC)
+      file(CREATE_LINK "${home}" "${CMAKE_BINARY_DIR}/jdk-${version}" SYMBOLIC)
     endif()
   endforeach()
 endif()

@@ -84,6 +84,12 @@ public class Work {
         }
     }
 
+    static void chain() {
+        while (goesOn()) {
+            new Chain().run();
+        }
+    }
+
     // Each copy of the class is compiled, and then unloaded, so addresses are used again.
     static void churn() throws Exception {
         byte[] code;
@@ -99,6 +105,29 @@ public class Work {
                 System.gc();
             }
         }
+    }
+
+    // The least time that one yield took, of many at that depth.
+    static long timeYields(int depth, int batches) {
+        if (depth > 0) {
+            return timeYields(depth - 1, batches);
+        }
+        long least = Long.MAX_VALUE;
+        for (int batch = 0; batch < batches; batch++) {
+            long start = System.nanoTime();
+            for (int i = 0; i < 10; i++) {
+                Thread.yield();
+            }
+            least = Math.min(least, (System.nanoTime() - start) / 10);
+        }
+        return least;
+    }
+
+    static void time() {
+        for (int round = 0; round < 100; round++) {
+            timeYields(28, 1);
+        }
+        System.out.println(timeYields(28, 100));
     }
 
     static void compile() throws Exception {
@@ -166,7 +195,9 @@ public class Work {
         deadline = System.nanoTime() + Long.parseLong(arguments[1]) * 1000000000;
         switch (arguments[0]) {
             case "mix" -> mix();
+            case "chain" -> chain();
             case "churn" -> churn();
+            case "time" -> time();
             case "compile" -> compile();
             case "server" -> server(Executors.newCachedThreadPool());
             // By reflection, so that JDK 17 can compile this file.

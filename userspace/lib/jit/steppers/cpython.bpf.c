@@ -9,7 +9,7 @@
 #define REACH 32
 
 struct trampoline_code {
-	__u8 bytes[2 * REACH + WORD];
+	__u8 bytes[3 * REACH];
 };
 
 STEPPER_STORE(trampoline_code, struct trampoline_code, 1)
@@ -18,18 +18,16 @@ STEPPER_STORE(trampoline_code, struct trampoline_code, 1)
 static __always_inline const __u8 *read_around(__u64 pc)
 {
 	struct trampoline_code *code = trampoline_code(0);
-	const __u64 page_bytes = 4096, offset = pc % page_bytes;
+	__u64 start = pc - pc % REACH - REACH;
+	int i;
 
 	if (!code)
 		return 0;
-	if (read_user(code->bytes, 2 * REACH, pc - REACH))
-		return code->bytes;
-	if (offset < REACH)
-		read_user(code->bytes + REACH - offset, REACH, pc - offset);
-	else if (offset > page_bytes - REACH)
-		read_user(code->bytes + (page_bytes - offset) % REACH, REACH,
-			  pc - offset + page_bytes - REACH);
-	return code->bytes;
+	if (!read_user(code->bytes, sizeof(code->bytes), start)) {
+		for (i = 0; i < 3; i++)
+			read_user(code->bytes + i * REACH, REACH, start + i * REACH);
+	}
+	return code->bytes + pc % REACH;
 }
 
 /* Whether @pattern lies at @position bytes before the PC. */

@@ -2,6 +2,8 @@
 /* Answers the module's request with a run of callers, from the stepper of its runtime. */
 #include "stepper.h"
 
+#define RELOAD(pointer) (*(struct sframe_jit_request *const volatile *)(pointer))
+
 static __always_inline int step(const struct stepper_state *state)
 {
 	switch (state->runtime.kind) {
@@ -16,9 +18,11 @@ static __always_inline int step(const struct stepper_state *state)
 	}
 }
 
-static __always_inline void answer(struct sframe_jit_request *request)
+/* The verifier forgets what a pointer to the request is if it is spilt, so each use loads it. */
+static __always_inline void answer(struct sframe_jit_request *const *argument)
 {
 	struct stepper_state *state = stepper_state(0);
+	const struct sframe_jit_request *request = RELOAD(argument);
 	int count, result = STEP_UNSURE;
 
 	if (!state || !request->runtime.has_stepper)
@@ -36,11 +40,11 @@ static __always_inline void answer(struct sframe_jit_request *request)
 		result = step(state);
 		if (result != STEP_DONE)
 			break;
-		request->callers[count] = state->frame;
+		RELOAD(argument)->callers[count] = state->frame;
 		state->is_interrupted = false;
 	}
-	request->num_callers = count;
-	request->reaches_root = result == STEP_ROOT;
+	RELOAD(argument)->num_callers = count;
+	RELOAD(argument)->reaches_root = result == STEP_ROOT;
 }
 
 #ifdef __bpf__
@@ -48,7 +52,7 @@ static __always_inline void answer(struct sframe_jit_request *request)
 SEC("raw_tp.w/sframe_jit_step")
 int on_request(struct bpf_raw_tracepoint_args *context)
 {
-	answer((struct sframe_jit_request *)context->args[0]);
+	answer((struct sframe_jit_request **)context->args);
 	return 0;
 }
 
@@ -58,7 +62,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 void answer_request(struct sframe_jit_request *request)
 {
-	answer(request);
+	answer(&request);
 }
 
 #endif

@@ -24,7 +24,7 @@
 struct {							\
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);		\
 	__uint(max_entries, count);				\
-	__type(key, __u32);					\
+	__uint(key_size, sizeof(__u32));			\
 	__uint(value_size, sizeof(element));			\
 } name##s __weak SEC(".maps");					\
 								\

@@ -17,8 +17,8 @@ std::optional<sframe_rule> way_to_context(const MorestackCode& code) {
          address += code.analyser.read_step(code.systemstack, address, true).length) {
         const auto rule = code.rule_from_way_back(code.systemstack.part({address, range.end}));
         // At first the goroutine's descriptor can be in a scratch register too.
-        if (rule && (code.analyser.arch().abi.saved_regs >> rule->cfa.base & 1) != 0 && rule->stack_switch.num_hops == 2 &&
-            rule->stack_switch.last_step == SFRAME_LAST_NONE) {
+        if (rule && (code.analyser.arch().abi.saved_regs >> rule->cfa.base & 1) != 0 &&
+            rule->stack_switch.num_hops == 2 && rule->stack_switch.last_step == SFRAME_LAST_NONE) {
             return rule;
         }
     }
@@ -63,7 +63,8 @@ sframe_rule morestack_rule(const MorestackCode& code) {
             code.link_holder ? find_field(code, context, *code.link_holder) : std::nullopt) {
         sframe_saves_set(&rule.saves, sframe_saves_index(arch.abi.saved_regs, arch.abi.ra),
                          -*link / SFRAME_SLOT_BYTES);
-        // The rule at the call expects the link in its holder. That of the next instruction does not.
+        // The rule at the call expects the link in its holder. That of the next instruction does
+        // not.
         rule.flags |= SFRAME_RULE_SIGNAL;
     }
     return rule;

@@ -24,6 +24,12 @@ static inline void sfu_file_put(struct sfu_file *file)
 	file->refs--;
 }
 
+static inline bool sfu_file_has_runtime(const struct sfu_file *file)
+{
+	(void)file;
+	return false;
+}
+
 static inline void sfu_put_open_file(struct file *open_file)
 {
 	open_file->refs--;

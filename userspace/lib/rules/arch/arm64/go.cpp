@@ -81,7 +81,8 @@ public:
             }
             // The rule changes at each instruction only in these.
             for (std::uint64_t at = range.start, end = 0; at < range.end; at = end) {
-                const bool is_steady = frames.empty() && depth != 0 && at - code_.address > max_prologue_bytes;
+                const bool is_steady =
+                    frames.empty() && depth != 0 && at - code_.address > max_prologue_bytes;
                 end = is_steady ? range.end : std::min(range.end, at + instruction_bytes);
                 const sframe_rule rule = is_root               ? outermost_rule()
                                          : function_.writes_sp ? followed_rule(frames, at, depth)
