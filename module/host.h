@@ -104,9 +104,11 @@ static inline bool sframe_host_real_return(struct sframe_host *host, u64 sp, u64
 	return current->utask && sfu_probes_real_return(sp, slack, address);
 }
 
-static inline struct sframe_jit_request *sframe_host_request(struct sframe_host *host)
+/* Like the cache, the request belongs to a walk that has interrupted no other. */
+static inline struct sframe_jit_request *sframe_host_request(struct sframe_host *host,
+							     bool has_cache)
 {
-	return sfu_jit_request(host->space);
+	return has_cache ? sfu_jit_request(host->space) : NULL;
 }
 
 static inline bool sframe_host_ask(struct sframe_host *host, struct sframe_jit_request *request)

@@ -18,17 +18,18 @@ struct sframe_jit_request *sfu_jit_request(const struct sfu_space *space)
 bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *list,
 		 struct sframe_jit_request *request)
 {
-	const struct sfu_code *code;
+	const struct sfu_code *code, *own = sfu_mappings_at(list, request->frame.pc);
 	unsigned long address;
 	unsigned int slot;
 
 	request->process = READ_ONCE(space->tag);
+	request->file_offset = own ? request->frame.pc + own->bias : 0;
 	request->num_callers = 0;
 	request->reaches_root = false;
 	for (slot = 0; slot < SFU_MAX_RUNTIMES; slot++) {
 		address = READ_ONCE(space->runtimes[slot]);
 		code = address ? sfu_mappings_at(list, address) : NULL;
-		if (!code || !sfu_file_has_runtime(code->file))
+		if (!code || !sfu_file_has_runtime(code->file) || (own && own->file != code->file))
 			continue;
 		request->runtime = data_race(code->file->runtime);
 		request->base = -code->bias & ~SFU_BIAS_DIFFERS;

@@ -32,6 +32,7 @@ struct sframe_jit_request {
 	struct sframe_runtime runtime;
 	__u64 base;		/* where the runtime's file would start, going by its code */
 	__u64 process;		/* differs between address spaces, and after a file is unmapped */
+	__u64 file_offset;	/* of the PC, if it is in the runtime's own file; otherwise 0 */
 	struct sframe_jit_frame frame;
 	__u32 is_interrupted;	/* @registers are valid, and the PC is no return address */
 

@@ -514,8 +514,7 @@ static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *wa
 
 static struct sframe_jit_request *ask_steppers(struct sframe_walk *walk)
 {
-	/* Like the cache, the request belongs to a walk that has interrupted no other. */
-	struct sframe_jit_request *request = walk->cache ? sframe_host_request(walk->host) : NULL;
+	struct sframe_jit_request *request = sframe_host_request(walk->host, walk->cache);
 	unsigned int reg;
 
 	if (!request || !knows_sp(walk))
@@ -571,6 +570,7 @@ static noinline enum sframe_end step(struct sframe_walk *walk, const struct sfra
 {
 	bool innermost = walk->next == walk->first + 1;
 	enum sframe_memory memory;
+	enum sframe_end end;
 
 	rule = rule ?: find_trampoline_rule(walk);
 	/* An address that has a rule is code, so only the others need this costly look. */
@@ -583,13 +583,11 @@ static noinline enum sframe_end step(struct sframe_walk *walk, const struct sfra
 				walk->fp_frames--;
 			return SFRAME_END_NOT_CODE;
 		}
-		if (memory == SFRAME_JIT_CODE) {
-			enum sframe_end end = step_by_stepper(walk);
-
-			if (end != SFRAME_END_NO_RULE)
-				return end;
+		end = memory == SFRAME_NOT_CODE ? SFRAME_END_NO_RULE : step_by_stepper(walk);
+		if (end != SFRAME_END_NO_RULE)
+			return end;
+		if (memory == SFRAME_JIT_CODE)
 			rule = find_thunk_rule(walk);
-		}
 	}
 	if (rule && (rule->kind == SFRAME_RULE_OUTERMOST ||
 		     (unlikely(rule->flags & SFRAME_RULE_AFTER_CLONE) && is_new_thread(walk))))

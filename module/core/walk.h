@@ -25,8 +25,8 @@
  *   sframe_host_real_return(host, sp, slack, &address)
  *	if a probe put that address there, for a frame whose SP is at most slack
  *	above sp, replaces it with the original.
- *   sframe_host_request(host)
- *	room for a request to the steppers, or NULL if the process has no runtime.
+ *   sframe_host_request(host, has_cache)
+ *	room for a request to the steppers, or NULL if there is none to ask.
  *   sframe_host_ask(host, request)
  *	offers its frame to the stepper of each runtime. True if one has answered.
  */

@@ -5,7 +5,7 @@ set_target_properties(native_steppers PROPERTIES UNITY_BUILD OFF)
 target_compile_definitions(native_steppers PRIVATE STEPPER_X86_64)
 target_include_directories(native_steppers PRIVATE "${SFRAME_ROOT}/include")
 
-add_library(native_stepping STATIC java_shadow.cpp stepper.cpp thread.cpp walker.cpp
+add_library(native_stepping STATIC jit_shadow.cpp stepper.cpp thread.cpp walker.cpp
   "${SFRAME_ROOT}/module/core/walk.c")
 target_link_libraries(native_stepping PUBLIC sframe_jit native_steppers)
 # "." comes first, so that the walker finds this host.h and not the module's.
@@ -17,6 +17,7 @@ sframe_native_test(native_steps_test SOURCES steps_test.cpp LIBRARIES native_ste
 target_compile_definitions(native_steps_test PRIVATE RUNTIMES="${CMAKE_BINARY_DIR}/selftests/runtimes")
 add_dependencies(native_steps_test selftest_subjects selftest_runtimes)
 
-sframe_native_test(native_java_test SOURCES java_test.cpp LIBRARIES native_stepping COST 50 PART tools)
-target_compile_definitions(native_java_test PRIVATE BUILD="${CMAKE_BINARY_DIR}")
-add_dependencies(native_java_test selftest_runtimes)
+sframe_native_test(native_jit_test SOURCES java_test.cpp scripts_test.cpp
+  LIBRARIES native_stepping COST 50 PART tools)
+target_compile_definitions(native_jit_test PRIVATE BUILD="${CMAKE_BINARY_DIR}")
+add_dependencies(native_jit_test selftest_runtimes)

@@ -15,7 +15,7 @@ enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address);
 u64 sframe_host_register(struct sframe_host *host, unsigned int reg);
 u64 sframe_host_strip(struct sframe_host *host, u64 address);
 bool sframe_host_real_return(struct sframe_host *host, u64 sp, u64 slack, u64 *address);
-struct sframe_jit_request *sframe_host_request(struct sframe_host *host);
+struct sframe_jit_request *sframe_host_request(struct sframe_host *host, bool has_cache);
 bool sframe_host_ask(struct sframe_host *host, struct sframe_jit_request *request);
 
 #endif /* SFRAME_STEPS_HOST_H */

@@ -47,7 +47,7 @@ std::vector<pid_t> running_threads(pid_t pid) {
         std::string status;
         std::getline(std::ifstream(task->path() / "stat"), status);
         const pid_t thread = std::stoi(task->path().filename());
-        if (thread != pid && status.find(") R ") != std::string::npos) {
+        if (status.find(") R ") != std::string::npos) {
             threads.push_back(thread);
         }
     }

@@ -30,7 +30,7 @@ private:
     user_regs_struct registers_{};
 };
 
-// Those that are not asleep, apart from the first, which in a JVM only waits.
+// Those that are not asleep.
 std::vector<pid_t> running_threads(pid_t pid);
 
 }  // namespace selftest

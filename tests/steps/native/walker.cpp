@@ -11,6 +11,7 @@
 
 #include "gen/generate.hpp"
 #include "jit/recognise.hpp"
+#include "jit/steppers/runtimes.h"
 
 extern "C" {
 #include "steps/native/host.h"
@@ -50,6 +51,7 @@ struct sframe_host {
     struct Runtime {
         sframe_runtime description;
         std::uint64_t base;
+        std::string path;
     };
 
     pid_t pid = 0;
@@ -129,14 +131,20 @@ bool sframe_host_real_return(sframe_host*, u64, u64, u64*) {
     return false;
 }
 
-sframe_jit_request* sframe_host_request(sframe_host* host) {
+sframe_jit_request* sframe_host_request(sframe_host* host, bool) {
     return &host->request;
 }
 
 bool sframe_host_ask(sframe_host* host, sframe_jit_request* request) {
     asking_host = host;
     request->process = host->pid;
+    const u64 pc = request->frame.pc;
+    const selftest::CodeRegion* own = sframe_host_memory(host, pc) == SFRAME_FILE_CODE ? selftest::region_at(host->regions, pc) : nullptr;
+    request->file_offset = own != nullptr ? pc - own->start + own->offset : 0;
     return std::ranges::any_of(host->runtimes, [&](const sframe_host::Runtime& runtime) {
+        if (own != nullptr && own->path != runtime.path) {
+            return false;
+        }
         request->runtime = runtime.description;
         request->base = runtime.base;
         request->num_callers = request->reaches_root = 0;
@@ -181,7 +189,7 @@ void NativeWalker::read_regions() {
         const sframe_runtime runtime =
             is_file ? sframe::jit::recognise(sframe::ElfFile::open(region.path)) : sframe_runtime{};
         if (runtime.kind != 0) {
-            host_->runtimes.push_back({runtime, region.start - region.offset});
+            host_->runtimes.push_back({runtime, region.start - region.offset, region.path});
         }
     }
 }
@@ -207,7 +215,13 @@ Walk NativeWalker::walk(const user_regs_struct& r) {
 }
 
 bool NativeWalker::is_jit_code(std::uint64_t address) const {
-    return sframe_host_memory(host_.get(), address) == SFRAME_JIT_CODE;
+    const CodeRegion* region = region_at(host_->regions, address);
+    const auto has_as_builtin = [&](const sframe_host::Runtime& runtime) {
+        return runtime.description.kind == RUNTIME_V8 && region != nullptr && region->path == runtime.path &&
+            address - region->start + region->offset - runtime.description.position <
+            std::uint64_t{runtime.description.details[V8_BUILTIN_BLOCKS]} * V8_BLOCK_BYTES;
+    };
+    return std::ranges::any_of(host_->runtimes, has_as_builtin) || sframe_host_memory(host_.get(), address) == SFRAME_JIT_CODE;
 }
 
 std::uint64_t NativeWalker::word_at(std::uint64_t address) {

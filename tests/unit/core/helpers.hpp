@@ -30,8 +30,8 @@ inline std::string text_of(const sframe_place& place) {
         return "same";
     }
     const std::string sum = place.base == SFRAME_BASE_CFA
-                                ? fmt::format("cfa{:+}", place.offset)
-                                : fmt::format("r{}{:+}", place.base, place.offset);
+                                ? fmt::format("cfa{:+}", +place.offset)
+                                : fmt::format("r{}{:+}", place.base, +place.offset);
     return place.how == SFRAME_DEREF ? "[" + sum + "]" : sum;
 }
 

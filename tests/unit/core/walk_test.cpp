@@ -271,7 +271,8 @@ TEST_F(Walk, SteppersAnswerIsChecked) {
     request.reaches_root = 1;
     host.request = &request;
 
-    request.callers[0] = {1234, slot(4), 0};
+    request.callers[0] = {slot(1), slot(4), 0};
+    request.callers[1] = {jit, slot(6), 0};
     EXPECT_THAT(from(jit, {}), ElementsAre(jit)) << "a caller is not code";
     EXPECT_EQ(end, SFRAME_END_NOT_CODE);
 

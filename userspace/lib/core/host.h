@@ -117,8 +117,10 @@ static inline bool sframe_host_real_return(const struct sframe_host *host, u64 s
 	return true;
 }
 
-static inline struct sframe_jit_request *sframe_host_request(const struct sframe_host *host)
+static inline struct sframe_jit_request *sframe_host_request(const struct sframe_host *host,
+							     bool has_cache)
 {
+	(void)has_cache;
 	return host->request;
 }
 

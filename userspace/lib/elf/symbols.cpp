@@ -27,6 +27,17 @@ std::vector<Symbol> read_functions(const SymbolTable& table, Bytes strings) {
     return functions;
 }
 
+std::optional<std::uint64_t> find_in(const SymbolTable& table, std::string_view strings, std::string_view name) {
+    for (std::uint64_t index = 1; const auto entry = table.at(index); ++index) {
+        const std::size_t start = entry->symbol.st_name;
+        if (entry->section != SHN_UNDEF && start + name.size() < strings.size() &&
+            strings[start + name.size()] == '\0' && strings.substr(start).starts_with(name)) {
+            return entry->symbol.st_value;
+        }
+    }
+    return std::nullopt;
+}
+
 // Lower is better: "free" reads better than its aliases "__libc_free" and "cfree".
 auto preference(const Symbol& symbol) {
     return std::tuple(symbol.size == 0, symbol.binding == STB_LOCAL,
@@ -75,16 +86,15 @@ std::vector<Symbol> exported_functions(const ElfFile& elf) {
 
 std::optional<std::uint64_t> find_export(const ElfFile& elf, std::string_view name) {
     const DynamicSymbols dynamic = find_dynamic_symbols(elf);
-    const SymbolTable table(dynamic.symbols);
-    for (std::uint64_t index = 1; const auto entry = table.at(index); ++index) {
-        const std::string_view text = as_text(dynamic.strings);
-        const std::size_t start = entry->symbol.st_name;
-        if (entry->section != SHN_UNDEF && start + name.size() < text.size() &&
-            text[start + name.size()] == '\0' && text.substr(start).starts_with(name)) {
-            return entry->symbol.st_value;
-        }
+    return find_in(SymbolTable(dynamic.symbols), as_text(dynamic.strings), name);
+}
+
+std::optional<std::uint64_t> find_symbol(const ElfFile& elf, std::string_view name) {
+    const Section* table = elf.find_section(".symtab");
+    if (table == nullptr || table->link >= elf.sections().size()) {
+        return find_export(elf, name);
     }
-    return std::nullopt;
+    return find_in(SymbolTable(elf, table->index), as_text(elf.contents(elf.sections()[table->link])), name);
 }
 
 // Linkers leave long sorted runs, on which a merge sort is the faster.

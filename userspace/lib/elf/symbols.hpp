@@ -18,6 +18,8 @@ std::vector<Symbol> function_symbols(const ElfFile& elf);
 std::vector<Symbol> exported_functions(const ElfFile& elf);
 // The address of a function or of data that the file exports.
 std::optional<std::uint64_t> find_export(const ElfFile& elf, std::string_view name);
+// The same for any symbol of .symtab, if there is one.
+std::optional<std::uint64_t> find_symbol(const ElfFile& elf, std::string_view name);
 
 // Symbols by address. Of several at one address, it keeps the most public.
 class SymbolIndex {

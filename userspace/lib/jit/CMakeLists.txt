@@ -4,7 +4,7 @@ target_link_libraries(sframe_jit PUBLIC sframe_core sframe_elf)
 
 set(steppers main cpython)
 if(bpf_arch STREQUAL x86)
-  list(APPEND steppers hotspot hotspot_code x86_decode x86_run)
+  list(APPEND steppers hotspot hotspot_code luajit v8 x86_decode x86_run)
   set(stepper_arch -DSTEPPER_X86_64)
 endif()
 list(TRANSFORM steppers REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/steppers/\\0.bpf.c")

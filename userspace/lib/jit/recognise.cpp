@@ -17,6 +17,22 @@ void describe_nothing(const ElfFile&, std::uint64_t, sframe_runtime& runtime) {
     runtime.has_stepper = 1;
 }
 
+// Its stepper checks the layout at each step.
+void describe_luajit(const ElfFile& elf, std::uint64_t, sframe_runtime& runtime) {
+    runtime.has_stepper = elf.machine() == EM_X86_64;
+}
+
+// In a stripped file, the builtins are left to the tables.
+void describe_v8(const ElfFile& elf, std::uint64_t, sframe_runtime& runtime) {
+    runtime.has_stepper = elf.machine() == EM_X86_64;
+    const std::optional<std::uint64_t> start = find_symbol(elf, "v8_Default_embedded_blob_code_");
+    const std::optional<std::uint64_t> size = find_symbol(elf, "v8_Default_embedded_blob_code_size_");
+    if (const Segment* segment = start && size ? elf.load_segment_at(*start) : nullptr) {
+        runtime.position = *start - segment->address + segment->offset;
+        runtime.details[V8_BUILTIN_BLOCKS] = elf.number(elf.bytes_at(*size, sizeof(std::uint32_t))) / V8_BLOCK_BYTES;
+    }
+}
+
 struct Known {
     runtime_kind kind;
     std::string_view name;
@@ -27,6 +43,8 @@ struct Known {
 constexpr std::array<Known, NR_RUNTIMES - 1> known{{
     {RUNTIME_HOTSPOT, "HotSpot", "gHotSpotVMStructs", describe_hotspot},
     {RUNTIME_CPYTHON, "CPython", "PyUnstable_WritePerfMapEntry", describe_nothing},
+    {RUNTIME_V8, "V8", "_ZN2v82V810GetVersionEv", describe_v8},
+    {RUNTIME_LUAJIT, "LuaJIT", "luaJIT_setmode", describe_luajit},
 }};
 
 }  // namespace

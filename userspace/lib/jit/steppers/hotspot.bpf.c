@@ -55,31 +55,6 @@ static __always_inline bool returns_to_fp_user(const struct hotspot_code *code, 
 	return address == code->call_stub_return || is_interpreters_return(code, address);
 }
 
-/* The target of the call before a return address, 1 if that is computed, or 0 if there is none. */
-__u64 hotspot_callee_before(__u64 address);
-__u64 hotspot_callee_before(__u64 address)
-{
-	struct __attribute__((__packed__)) {
-		__u16 move;	/* movabs $target, %r10 */
-		union {
-			__u64 target;
-			struct __attribute__((__packed__)) {
-				__u8 before[6];
-				__u8 opcode;
-			};
-		};
-		__u8 call[3];	/* call *%r10 */
-	} before;
-	__s32 distance;
-
-	if (!read_user(&before, sizeof(before), address - sizeof(before)))
-		return 0;
-	if (before.call[1] == 0xff && (before.call[2] & 0xf8) == 0xd0)
-		return before.move == 0xba49 ? before.target : 1;
-	__builtin_memcpy(&distance, (__u8 *)(&before + 1) - sizeof(distance), sizeof(distance));
-	return before.opcode == 0xe8 ? address + distance : 0;
-}
-
 static __always_inline int step_as_run_returns(struct stepper_state *state,
 					       const struct x86_run *run)
 {
@@ -106,7 +81,7 @@ int hotspot_step_at_jump(int is_adapter)
 	sp = is_adapter ? run->registers[R13] : run->registers[RSP] + WORD;
 	if (returns_to_fp_user(code, caller))
 		sp = state->frame.sp + WORD;
-	else if (!is_near_above(sp, state->frame.sp) || !hotspot_callee_before(caller))
+	else if (!is_near_above(sp, state->frame.sp) || !x86_callee_before(caller))
 		return STEP_UNSURE;
 	return step_to(state, caller, sp, run->registers[RBP]);
 }
@@ -132,7 +107,7 @@ static __always_inline int step_outside_frame(struct stepper_state *state,
 		return STEP_UNSURE;
 	if (returns_to_fp_user(code, run->pc))
 		return step_to(state, run->pc, state->frame.sp + WORD, run->registers[RBP]);
-	if (run->pc && hotspot_callee_before(run->pc))
+	if (run->pc && x86_callee_before(run->pc))
 		return step_as_run_returns(state, run);
 	return returns_to_fp_user(code, x86_load(sp)) ? hotspot_step_at_jump(false) : STEP_UNSURE;
 }
@@ -195,7 +170,7 @@ static __always_inline int step_by_size(struct stepper_state *state,
 /* A method reaches an interpreted callee through a thunk at its own end. */
 static __always_inline bool is_in_thunk(const struct stepper_state *state)
 {
-	return state->frame.pc - hotspot_callee_before(read_word(state->frame.sp)) < MAX_THUNK_BYTES;
+	return state->frame.pc - x86_callee_before(read_word(state->frame.sp)) < MAX_THUNK_BYTES;
 }
 
 /* For a method or a wrapper that has been interrupted, or has called anything but a method. */
@@ -252,7 +227,7 @@ static __always_inline bool has_entered_stub(const struct stepper_state *state,
 
 	if (!is_near_above(state->frame.fp, state->frame.sp))
 		return false;
-	entry = hotspot_callee_before(read_word(state->frame.fp + WORD));
+	entry = x86_callee_before(read_word(state->frame.fp + WORD));
 	return entry >= code->low && entry < state->frame.pc && (__u32)read_word(entry) == enter;
 }
 

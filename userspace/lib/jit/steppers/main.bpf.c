@@ -12,6 +12,10 @@ static __always_inline int step(const struct stepper_state *state)
 #ifdef STEPPER_X86_64
 	case RUNTIME_HOTSPOT:
 		return step_hotspot();
+	case RUNTIME_LUAJIT:
+		return step_luajit();
+	case RUNTIME_V8:
+		return step_v8();
 #endif
 	default:
 		return STEP_UNSURE;
@@ -30,6 +34,7 @@ static __always_inline void answer(struct sframe_jit_request *const *argument)
 	state->runtime = request->runtime;
 	state->base = request->base;
 	state->process = request->process;
+	state->file_offset = request->file_offset;
 	state->frame = request->frame;
 	state->is_interrupted = request->is_interrupted;
 	state->note = 0;

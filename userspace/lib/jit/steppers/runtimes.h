@@ -7,6 +7,8 @@ enum runtime_kind {
 	RUNTIME_NONE,
 	RUNTIME_HOTSPOT,
 	RUNTIME_CPYTHON,
+	RUNTIME_V8,
+	RUNTIME_LUAJIT,
 	NR_RUNTIMES
 };
 
@@ -42,5 +44,10 @@ enum hotspot_detail {
 #define HOTSPOT_ENTRY_OFFSET	32	/* and then an address; one of the two is 0 */
 /* From this version on, a blob has the offset of its code and not the address. */
 #define HOTSPOT_CODE_IS_OFFSET	23
+
+/* V8's builtins are generated code too, but lie in its file. The position is their offset there. */
+enum v8_detail { V8_BUILTIN_BLOCKS };
+
+#define V8_BLOCK_BYTES		256
 
 #endif /* SFRAME_STEPPERS_RUNTIMES_H */

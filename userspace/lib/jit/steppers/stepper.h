@@ -60,6 +60,7 @@ struct stepper_state {
 	struct sframe_runtime runtime;
 	__u64 base;
 	__u64 process;
+	__u64 file_offset;
 	struct sframe_jit_frame frame;
 	__u32 is_interrupted;
 	__u32 note;		/* from the step before; 0 at the first of a request */
@@ -105,6 +106,8 @@ static __always_inline int step_by_record(struct stepper_state *state, __u64 cfa
 /* One for each runtime. Each gives an enum step_result. */
 int step_cpython(void);
 int step_hotspot(void);
+int step_luajit(void);
+int step_v8(void);
 
 void answer_request(struct sframe_jit_request *request);
 

@@ -18,7 +18,7 @@
 #define WITH_MODRM	0x0f0f0f0f0f0f0f0f, 0x00000a0800000000, 0x000000000000ffff, 0xc0c00000ff0f00c3
 #define WITH_BYTE	0x1010101010101010, 0xffff0c0000000000, 0x00ff010000000009, 0x0000080f00000043
 #define WITH_LONG	0x2020202020202020, 0x0000030000000000, 0xff00020000000002, 0x0000030000000080
-#define BARE		0, 0x00000000ffff0000, 0x0000fcf0fbff0000, 0x3f30000000001208
+#define BARE		0, 0x00000000ffff0000, 0x0000fcf0fbff0000, 0x3f3000000000120c
 #define BARE_0F		0x0002000000000820, 0x0080000000000000, 0x000000040000ffff, 0x000000000000ff00
 #define WITH_BYTE_0F	0, 0x000f000000000000, 0x0400101000000000, 0x0000000000000074
 
@@ -123,6 +123,8 @@ int x86_decode_plain(__u32 opcode, __u32 rex, __u32 long_bytes)
 	run->instruction.rm = (opcode & 7) | (rex & REX_B) << 3;
 	if (has(opcode, WITH_MODRM))
 		x86_read_operands(rex);
+	else if ((opcode & 0xfc) == 0xa0)
+		size = WORD;
 	else if (!size && !has(opcode, BARE))
 		return false;
 	if ((opcode | 1) == 0xf7 && !(run->instruction.reg & 6))
@@ -166,4 +168,31 @@ int x86_decode(void)
 	if (byte == 0x0f || byte == 0x62 || (byte | 1) == 0xc5)
 		return x86_decode_escaped(byte, rex);
 	return x86_decode_plain(byte, rex, rex & REX_W ? 4 : long_bytes);
+}
+
+__u64 x86_callee_before(__u64 address)
+{
+	const __u32 call_bytes = 5;
+	__u64 words[2], near;
+	__u32 length;
+
+	if (!read_user(words, sizeof(words), address - sizeof(words)))
+		return 0;
+	near = words[1];
+	/* movabs $target, %r10; call *%r10 */
+	if (near >> 40 == 0xd2ff41 && (words[0] >> 24 & 0xffff) == 0xba49)
+		return words[0] >> 40 | (near & 0xffffffffff) << 24;
+	if ((__u8)(near >> 8 * (WORD - call_bytes)) == 0xe8)
+		return address + (__s32)(near >> 32);
+	/* Through a register or through memory. The bytes after the opcode give its length. */
+	for (length = 2; length < WORD; length++) {
+		__u8 opcode = near >> 8 * (WORD - length), modrm = near >> 8 * (WORD - length + 1);
+		__u32 mode = modrm >> 6, has_sib = mode != 3 && (modrm & 7) == RSP;
+		bool is_far = mode == 2 || (modrm & 0xc7) == RBP;
+
+		if (opcode == 0xff && (modrm & 0x38) == 0x10 &&
+		    length == 2 + has_sib + (is_far ? 4 : mode == 1))
+			return 1;
+	}
+	return 0;
 }

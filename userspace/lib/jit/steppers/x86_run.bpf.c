@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "x86_run.h"
 
-#define MAX_INSTRUCTIONS 160
+#define MAX_INSTRUCTIONS 320
+
+#define INT3 0xcc
 
 #define DWARF_RDX 1
 #define DWARF_RCX 2
@@ -32,8 +34,10 @@ __u64 x86_load(__u64 address)
 {
 	const struct x86_run *run = x86_state(0);
 
-	if (!run || !address)
+	if (!run)
 		return 0;
+	if (!address)
+		return run->registers[RSP] ? 0 : run->last_pushed;
 	if (run->slots[address / WORD % X86_SLOTS].address == address)
 		return run->slots[address / WORD % X86_SLOTS].value;
 	return address >= run->first_sp ? read_word(address) : 0;
@@ -43,6 +47,7 @@ static __always_inline int push(struct x86_run *run, __u64 value)
 {
 	run->registers[RSP] = plus(run->registers[RSP], -WORD);
 	store(run, run->registers[RSP], value);
+	run->last_pushed = run->registers[RSP] ? 0 : value;
 	return X86_USES_STACK;
 }
 
@@ -51,25 +56,40 @@ static __always_inline __u64 pop(struct x86_run *run)
 	__u64 value = x86_load(run->registers[RSP]);
 
 	run->registers[RSP] = plus(run->registers[RSP], WORD);
+	run->last_pushed = 0;
 	return value;
 }
 
-/* A loop that is left by a branch would never end here, so its jump back takes that instead. */
 static __always_inline int jump(struct x86_run *run, __u64 target)
 {
-	if (target < run->pc && run->loop_exit >= run->pc &&
-	    run->loop_exit_sp == run->registers[RSP] && target >= run->low)
-		target = run->loop_exit;
 	run->pc = target;
 	return target >= run->low && target < run->high ? X86_PLAIN : X86_LEAVES;
 }
 
+/* Goes back to the last branch that was passed, and takes it. */
+static __always_inline int go_back(struct x86_run *run, int otherwise)
+{
+	struct x86_fork *fork = &run->forks[--run->next_fork % X86_FORKS];
+
+	if (!fork->pc)
+		return otherwise;
+	run->pc = fork->pc;
+	run->registers[RSP] = fork->sp;
+	fork->pc = 0;
+	return X86_PLAIN;
+}
+
+/* A branch that comes again shows a loop. Two can share a bit, which only costs a path. */
 static __always_inline int branch(struct x86_run *run, __u64 target)
 {
-	if (target > run->pc && target < run->high) {
-		run->loop_exit = target;
-		run->loop_exit_sp = run->registers[RSP];
-	}
+	__u64 *seen = &run->branches_seen[run->pc / 128 % X86_BRANCH_WORDS];
+	__u64 bit = 1ULL << run->pc / 2 % 64;
+
+	if (*seen & bit)
+		return go_back(run, X86_PLAIN);
+	*seen |= bit;
+	if (target >= run->low && target < run->high)
+		run->forks[run->next_fork++ % X86_FORKS] = (struct x86_fork){ target, run->registers[RSP] };
 	return X86_PLAIN;
 }
 
@@ -77,17 +97,21 @@ static __always_inline int call(struct x86_run *run)
 {
 	int number;
 
+	if (run->avoids_traps && (__u8)read_word(run->pc) == INT3)
+		return go_back(run, X86_CALLS);
 	for (number = RAX; number < R13 - 1; number++) {
 		if (number < RBX || number > RBP)
 			run->registers[number] = 0;
 	}
 	run->has_called = true;
-	return X86_PLAIN;
+	return X86_CALLS;
 }
 
 static __always_inline int move(struct x86_run *run, __u32 to, __u32 from)
 {
 	*reg(run, to) = run->instruction.is_wide ? *reg(run, from) : 0;
+	if (to == RSP && from == RBP)
+		return X86_LEAVES_FRAME;
 	return to == RBP && from == RSP ? X86_SETS_FP : X86_PLAIN;
 }
 
@@ -121,8 +145,11 @@ static __always_inline int access_memory(struct x86_run *run)
 		*value = address;
 	} else if (opcode == 0x8b) {
 		/* Compiled code reloads much that does not matter, and a read is costly. */
-		*value = is_stack && (!run->max_quiet || instruction->reg == RBP) ?
+		*value = is_stack && address && (!run->max_quiet || instruction->reg == RBP) ?
 			 x86_load(address) : 0;
+	} else if (opcode == 0x89 && !instruction->is_simple && instruction->rm == RSP) {
+		/* It can be moving the return address. */
+		run->registers[RSP] = run->max_quiet ? run->registers[RSP] : 0;
 	} else if (opcode == 0x89 && is_stack) {
 		store(run, address, *value);
 	} else if (opcode == 0xc7 && is_stack && !instruction->immediate) {
@@ -155,6 +182,12 @@ static __always_inline int use_registers(struct x86_run *run)
 	return X86_PLAIN;
 }
 
+static __always_inline bool is_on_stack(const struct x86_run *run)
+{
+	return run->instruction.is_memory && run->instruction.is_simple &&
+	       run->instruction.rm == RSP && run->registers[RSP];
+}
+
 int x86_execute(void);
 int x86_execute(void)
 {
@@ -170,6 +203,11 @@ int x86_execute(void)
 	target = run->pc + run->instruction.immediate;
 	value = run->instruction.is_memory ? 0 : *reg(run, run->instruction.rm);
 
+	if (operation == OP_PUSH && is_on_stack(run))
+		value = x86_load(run->registers[RSP] + run->instruction.displacement);
+	if (operation == OP_CALL && (run->stops >> X86_CALLS & 1) && run->instruction.is_memory &&
+	    run->instruction.is_simple)
+		value = read_word(plus(*reg(run, run->instruction.rm), run->instruction.displacement));
 	if ((opcode & 0xfff8) == 0x50 || operation == OP_PUSH)
 		return push(run, value);
 	if (opcode == 0x68 || opcode == 0x6a || opcode == 0x9c)
@@ -182,25 +220,33 @@ int x86_execute(void)
 		value = pop(run);
 		*reg(run, run->instruction.rm) = value;
 		run->has_popped_fp |= run->instruction.rm == RBP;
-		return X86_USES_STACK;
+		return opcode == 0xc9 ? X86_LEAVES_FRAME : X86_USES_STACK;
 	}
 	if (opcode == 0x8f || opcode == 0x9d) {
-		pop(run);
+		value = pop(run);
+		if (is_on_stack(run))
+			store(run, run->registers[RSP] + run->instruction.displacement, value);
 		return X86_USES_STACK;
 	}
-	if (opcode == 0xc3 || operation == OP_JUMP) {
-		run->pc = opcode == 0xc3 ? pop(run) : value;
-		return opcode == 0xc3 ? X86_RETURNS : X86_JUMPS;
+	if ((opcode | 1) == 0xc3 || operation == OP_JUMP) {
+		if (run->avoids_traps && !run->registers[RSP] && !run->last_pushed)
+			return go_back(run, X86_IS_LOST);
+		run->pc = operation == OP_JUMP ? value : pop(run);
+		return operation == OP_JUMP ? X86_JUMPS : X86_RETURNS;
 	}
 	/* A call to the next instruction only pushes its address. */
-	if (opcode == 0xe8 || operation == OP_CALL)
-		return opcode == 0xe8 && target == run->pc ? push(run, 0) : call(run);
+	if (opcode == 0xe8 && target == run->pc)
+		return push(run, 0);
+	if (opcode == 0xe8 || operation == OP_CALL) {
+		run->address = opcode == 0xe8 ? target : value;
+		return call(run);
+	}
 	if (opcode == 0xe9 || opcode == 0xeb)
 		return jump(run, target);
 	if ((opcode & 0xfff0) == 0x70 || (opcode & 0xfff0) == 0x180)
 		return branch(run, target);
-	if (opcode == 0xcc || opcode == 0xf4 || opcode == 0x10b)
-		return X86_HALTS;
+	if (opcode == INT3 || opcode == 0xf4 || opcode == 0x10b)
+		return run->avoids_traps ? go_back(run, X86_HALTS) : X86_HALTS;
 	return run->instruction.is_memory ? access_memory(run) : use_registers(run);
 }
 

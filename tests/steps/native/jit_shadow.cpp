@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "steps/native/java_shadow.hpp"
+#include "steps/native/jit_shadow.hpp"
 
 #include <utility>
 
@@ -26,13 +26,13 @@ bool calls_subroutine(std::uint64_t code) {
 
 }  // namespace
 
-JavaShadow::JavaShadow(const Chain& walked) {
+JitShadow::JitShadow(const Chain& walked) {
     for (std::size_t index = walked.size() - 1; index > 0; index--) {
         frames_.push_back({walked[index], false});
     }
 }
 
-void JavaShadow::advance(const user_regs_struct& before, std::uint64_t code,
+void JitShadow::advance(const user_regs_struct& before, std::uint64_t code,
                          const user_regs_struct& now, std::uint64_t top_of_stack) {
     const Machine state{
         .sp = now.rsp, .pc = now.rip, .stack_bytes = word, .top_of_stack = top_of_stack};
@@ -44,14 +44,14 @@ void JavaShadow::advance(const user_regs_struct& before, std::uint64_t code,
         frames_.push_back({top_of_stack, false});
         is_half_made_ = true;
     } else if (!frames_.empty() && now.rip == frames_.back().return_address &&
-               ((code & 0xff) == 0xc3 || is_computed_jump(code))) {
+               ((code & 0xfe) == 0xc2 || is_computed_jump(code))) {
         frames_.pop_back();
     } else if (is_computed_jump(code)) {
         is_half_made_ = false;
     }
 }
 
-Chain JavaShadow::chain(std::uint64_t pc, const Chain& walked) const {
+Chain JitShadow::chain(std::uint64_t pc, const Chain& walked) const {
     Chain chain{pc};
     for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
         if (!frame->is_subroutine) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A shadow stack for HotSpot, whose interpreter calls and returns without those instructions. It
-// goes by the instructions that have run, and by none of the JVM's records.
+// A shadow stack for JITs. HotSpot's interpreter calls and returns without those instructions. It
+// goes by the instructions that have run, and by none of a runtime's records.
 #pragma once
 
 #include <sys/user.h>
@@ -9,10 +9,10 @@
 
 namespace selftest {
 
-class JavaShadow {
+class JitShadow {
 public:
     // The walker's word is taken for the calls so far. If it was wrong, their returns show that.
-    explicit JavaShadow(const Chain& walked);
+    explicit JitShadow(const Chain& walked);
 
     // `code` is the start of the instruction that has led from one state to the other.
     void advance(const user_regs_struct& before, std::uint64_t code, const user_regs_struct& now,
