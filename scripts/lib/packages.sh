@@ -20,7 +20,7 @@ packages_for()
 		echo qemu-system-x86 busybox-static cpio xz-utils pahole linux-perf sqlite3
 		;;
 	test)
-		echo jq libxml2-utils golang-go nodejs default-jdk-headless luajit rustc fp-compiler
+		echo jq libxml2-utils golang-go nodejs default-jdk-headless luajit php-cli ruby rustc fp-compiler
 		echo libboost-context-dev libjpeg-turbo-progs
 		echo libgtest-dev libgmock-dev libclang-rt-dev bpftrace lld chromium dwz
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \

@@ -72,9 +72,10 @@ if(SFRAME_CTL)
   endforeach()
   sframe_selftest(runtimes_test ONE_CPU SOURCES runtimes_test.cpp
     RUNTIMES recurse-go recurse.js hop-huge.so GUEST --program node ${node_parts})
+  set(opcache /usr/lib/php/20220829/opcache.so)
   sframe_selftest(languages_test COST 400 ONE_CPU SOURCES languages_test.cpp RUNTIMES . KERNELS 6.12 PART tools
     GUEST --program perf --program grep --program luajit --program djpeg --program node
-      ${node_parts})
+      ${node_parts} --program php --add-if-there "${opcache}" --program ruby)
   sframe_selftest(java_test COST 400 ONE_CPU SOURCES java_test.cpp RUNTIMES java classes Spin.class
     KERNELS 6.12 PART tools GUEST --memory 2048 --program perf --program bpftrace --program setpriv)
   set(fixed --icount --program perf --program sqlite3 --program openssl)

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <regex>
 
 #include <fmt/core.h>
@@ -26,6 +27,11 @@ protected:
         if (IsSkipped() || !exists(runtime("java"))) {
             GTEST_SKIP() << "a JDK is not installed";
         }
+        std::filesystem::current_path(directory_ / ".");
+    }
+    void TearDown() override {
+        std::filesystem::current_path("/");
+        PerfTest::TearDown();
     }
 
     void serve() {
@@ -34,9 +40,9 @@ protected:
         settle_module();
     }
 
-    std::string java() const {
-        return fmt::format("env -C {} {} -Xmx128m -cp {}:{}", directory_ / ".",
-                           runtime("java/bin/java"), runtime(""), runtime("classes"));
+    static std::string java() {
+        return fmt::format("{} -Xmx128m -cp {}:{}", runtime("java/bin/java"), runtime(""),
+                           runtime("classes"));
     }
 
     // It yields at one depth until the test ends.
@@ -109,6 +115,8 @@ TEST_F(Java, BpftraceGetsTheStacksOfAJvmThatRanBeforeTheDaemon) {
 
 TEST_F(Java, ProfileAsksALiveJvmForItsNames) {
     serve();
+    // A JVM shares its counters only if its user has a name.
+    ASSERT_EQ(shell("mkdir -p /etc; echo java:x:1234:1234::/:/bin/sh >>/etc/passwd").status, 0);
     const pid_t pid = start_chain("setpriv --reuid 1234 --regid 1234 --clear-groups", "");
     const Outcome outcome =
         shell(fmt::format("sframectl profile --format folded --duration 3 --pid {}", pid));

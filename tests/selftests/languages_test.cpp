@@ -58,7 +58,7 @@ protected:
         return run;
     }
 
-    // The JIT's frames have no rules, so no stack with one may pass for exact.
+    // A JIT with no stepper has no rules, so no stack with one may pass for exact.
     static void expect_honest(const PerfRun& run, const std::string& advice) {
         const auto without_jit = std::ranges::count_if(run.stacks, [](const PerfStack& stack) {
             return std::ranges::none_of(stack, &PerfFrame::is_jit);
@@ -68,6 +68,27 @@ protected:
         EXPECT_GE(run.stacks.size() - without_jit, 20);
         EXPECT_LE(json::parse(run.status_json)["stacks"]["exact"], without_jit);
         EXPECT_THAT(shell("sframectl status").output, ContainsRegex("JIT code of [^\n]*" + advice));
+    }
+
+    static void expect_jit_exact(const std::string& warm_up, const std::string& command) {
+        const PerfRun run = record_warm(warm_up, command);
+        expect_exact(run, warm_up);
+        // PHP keeps its code in shared memory.
+        const auto is_generated = [](const PerfFrame& frame) {
+            return frame.is_jit() || frame.file.starts_with("/dev/zero");
+        };
+        EXPECT_GE(std::ranges::count_if(run.stacks,
+                                        [&](const PerfStack& stack) {
+                                            return std::ranges::any_of(stack, is_generated);
+                                        }),
+                  20);
+    }
+
+    static std::string for_a_while(const std::string& command) {
+        return fmt::format(
+            "sh -c 'cd /tmp; rm -f started; {} & until [ -e started ]; do sleep 1; done; sleep 3; "
+            "kill $!'",
+            command);
     }
 
     inline static std::optional<Daemon> daemon_;
@@ -101,7 +122,7 @@ TEST_F(Languages, Node) {
     REQUIRE(has_program("node"), "node");
     const PerfRun run = record_warm(
         "node -e 0", "node --perf-basic-prof --no-turbo-inlining " + runtime("spin.js"));
-    expect_honest(run, "node .*needs no flag");
+    expect_exact(run, "node");
     std::vector<std::string> stacks = run.names();
     std::erase_if(stacks, [](const auto& stack) {
         return !std::regex_search(stack, std::regex("^[A-Za-z]+:.inner "));
@@ -112,9 +133,23 @@ TEST_F(Languages, Node) {
     }));
 }
 
-TEST_F(Languages, LuaJitIsBlamed) {
+TEST_F(Languages, LuaJit) {
     REQUIRE(has_program("luajit"), "luajit");
-    expect_honest(record_warm("luajit -v", "luajit " + runtime("spin.lua")), "luajit.*-joff");
+    expect_jit_exact("luajit -v", "luajit " + runtime("spin.lua"));
+}
+
+TEST_F(Languages, PhpsJit) {
+    REQUIRE(has_program("php"), "php");
+    const std::string php =
+        "php -n -dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.jit_buffer_size=16M "
+        "-dopcache.file_update_protection=0 ";
+    expect_jit_exact(php + "-v", for_a_while(php + runtime("mix.php")));
+}
+
+TEST_F(Languages, RubysYjit) {
+    REQUIRE(has_program("ruby"), "ruby");
+    const std::string ruby = "ruby --disable-gems --yjit --yjit-exec-mem-size=8 ";
+    expect_jit_exact(ruby + "-e 0", for_a_while(ruby + runtime("mix.rb")));
 }
 
 TEST_F(Languages, RegularExpressionJitIsBlamedAndItsCureWorks) {
@@ -137,14 +172,12 @@ TEST_F(Languages, CodecGivesCodeAddressesOnly) {
 }
 
 TEST_F(Languages, ProfileMarksGuessesAndBlamesTheProgram) {
-    REQUIRE(has_program("node"), "node");
     const Outcome outcome =
-        shell("sframectl profile --format folded -- node --perf-basic-prof --no-turbo-inlining " +
-              runtime("spin.js"));
+        shell("sframectl profile --format folded -- " + subject("gaps/cases") + " trampolines");
     EXPECT_THAT(outcome.output,
                 ContainsRegex("^sframectl: stacks: [0-9.]+% exact, [1-9][0-9.]+% guessed, "));
-    EXPECT_THAT(outcome.output, ContainsRegex("cut by JIT code of [^\n]*/node .*needs no flag"));
-    EXPECT_THAT(outcome.output, ContainsRegex("\nnode;_start;[^\n]*;.guessed.;[^\n]*inner"));
+    EXPECT_THAT(outcome.output, ContainsRegex("cut by JIT code of [^\n]*/cases .*frame pointers"));
+    EXPECT_THAT(outcome.output, ContainsRegex("\ncases;_start;[^\n]*;.guessed.;[^\n]*inner"));
 }
 
 class Go : public Languages, public testing::WithParamInterface<std::string> {

@@ -15,17 +15,19 @@ struct Runtime {
     std::string_view cure;
 };
 
-constexpr std::string_view needs_no_flag =
-    "it keeps frame pointers and needs no flag; guessed stacks are as good as those";
+constexpr std::string_view has_stepper =
+    "a few are usual; for more, see that 'sframectl serve' has a stepper for it";
 
 // This only chooses the advice. No walk depends on a program's name.
 constexpr Runtime runtimes[] = {
-    {"java", "a few are usual; for more, see that 'sframectl serve' has a stepper for this JVM"},
+    {"java", has_stepper},
+    {"node", has_stepper},
+    {"nodejs", has_stepper},
+    {"luajit", has_stepper},
+    {"php", has_stepper},
+    {"python", has_stepper},
     {"beam", "run it with +JPperf true, or it loses frames"},
-    {"ruby", "run it with --yjit-perf, or it loses frames"},
-    {"node", needs_no_flag},
-    {"nodejs", needs_no_flag},
-    {"luajit", "no flag gives it frame pointers; -joff turns the JIT off"},
+    {"ruby", "if 'sframectl serve' has no stepper for it, run it with --yjit-perf"},
     {"grep", "no flag gives it frame pointers; (*NO_JIT) before a pattern turns the JIT off"},
 };
 

@@ -21,9 +21,8 @@ protected:
     static std::string java() { return BUILD "/jdk-" + GetParam() + "/bin/java"; }
 
     void start(const std::string& work, const std::vector<std::string>& flags = {}) {
-        std::vector<std::string> command{
-            java(),
-            "-Xmx256m", "-XX:+UseG1GC", "-XX:-UsePerfData", "-Djdk.net.unixdomain.tmpdir=."};
+        std::vector<std::string> command{java(), "-Xmx256m", "-XX:+UseG1GC", "-XX:-UsePerfData",
+                                         "-Djdk.net.unixdomain.tmpdir=."};
         command.insert(command.end(), flags.begin(), flags.end());
         command.insert(command.end(),
                        {"-cp", BUILD "/selftests/runtimes/classes", "Work", work, "600"});
@@ -42,8 +41,9 @@ protected:
         judge(work);
     }
 
-    void judge(const std::string& what) { JitTest::judge("JDK " + GetParam() + ", " + what, exact_enough); }
-
+    void judge(const std::string& what) {
+        JitTest::judge("JDK " + GetParam() + ", " + what, exact_enough);
+    }
 };
 
 TEST_P(Java, StepsInTheInterpreter) {

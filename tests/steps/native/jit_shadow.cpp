@@ -33,7 +33,7 @@ JitShadow::JitShadow(const Chain& walked) {
 }
 
 void JitShadow::advance(const user_regs_struct& before, std::uint64_t code,
-                         const user_regs_struct& now, std::uint64_t top_of_stack) {
+                        const user_regs_struct& now, std::uint64_t top_of_stack) {
     const Machine state{
         .sp = now.rsp, .pc = now.rip, .stack_bytes = word, .top_of_stack = top_of_stack};
     const bool has_loaded = std::exchange(has_loaded_from_table_, loads_from_table(code));

@@ -17,7 +17,8 @@ namespace selftest {
 
 class JitTest : public testing::Test {
 protected:
-    // It makes the file "started" when its work begins, and is killed when the test has seen enough.
+    // It makes the file "started" when its work begins, and is killed when the test has seen
+    // enough.
     void start(std::vector<std::string> command) {
         command.insert(command.begin(), {"env", "-C", directory_ / "."});
         walker_.reset();
@@ -31,8 +32,13 @@ protected:
     // Holds a running thread again and again, until `visit` has had enough.
     template <typename Visit>
     void sample(Visit visit) {
-        for (bool goes_on = true; goes_on; std::this_thread::sleep_for(std::chrono::microseconds(500))) {
-            ASSERT_TRUE(exists(fmt::format("/proc/{}/exe", process_->pid()))) << "the process has ended";
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(10);
+        for (bool goes_on = true; goes_on;
+             std::this_thread::sleep_for(std::chrono::microseconds(500))) {
+            ASSERT_TRUE(exists(fmt::format("/proc/{}/exe", process_->pid())))
+                << "the process has ended";
+            ASSERT_TRUE(std::chrono::steady_clock::now() < deadline)
+                << "too few samples are of use";
             for (const pid_t id : running_threads(process_->pid())) {
                 HeldThread thread(id);
                 goes_on = goes_on && (!thread.is_held() || visit(thread));
@@ -78,8 +84,7 @@ protected:
 
     void judge(const std::string& what, double exact_enough) {
         constexpr std::size_t max_shown = 12;
-        fmt::print("# {}: {:.2f}% of {} exact\n", what, tally_.percent_exact(),
-                   tally_.steps);
+        fmt::print("# {}: {:.2f}% of {} exact\n", what, tally_.percent_exact(), tally_.steps);
         std::multimap<int, std::string, std::greater<>> worst;
         for (const auto& [place, count] : misses_) {
             worst.emplace(count, place);
@@ -109,7 +114,7 @@ protected:
                 (code & 0xffff) == 0x050f || static_cast<long>(before.orig_rax) >= 0;
             // pushf would save the trap flag, which would come back after the burst.
             if (may_sleep || (code & 0xff) == 0x9c ||
-                (steps == 0 && !walker_->is_jit_code(before.rip)) ||
+                (steps == 0 && starts_in_jit_code_ && !walker_->is_jit_code(before.rip)) ||
                 (thread.step(), !thread.is_held())) {
                 return;
             }
@@ -149,6 +154,7 @@ protected:
         });
     }
 
+    bool starts_in_jit_code_ = true;  // for a burst
     TempDir directory_;
     std::optional<Child> process_;
     std::optional<NativeWalker> walker_;

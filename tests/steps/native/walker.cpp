@@ -12,6 +12,7 @@
 #include "gen/generate.hpp"
 #include "jit/recognise.hpp"
 #include "jit/steppers/runtimes.h"
+#include "support/process.hpp"
 
 extern "C" {
 #include "steps/native/host.h"
@@ -139,7 +140,9 @@ bool sframe_host_ask(sframe_host* host, sframe_jit_request* request) {
     asking_host = host;
     request->process = host->pid;
     const u64 pc = request->frame.pc;
-    const selftest::CodeRegion* own = sframe_host_memory(host, pc) == SFRAME_FILE_CODE ? selftest::region_at(host->regions, pc) : nullptr;
+    const selftest::CodeRegion* own = sframe_host_memory(host, pc) == SFRAME_FILE_CODE
+                                          ? selftest::region_at(host->regions, pc)
+                                          : nullptr;
     request->file_offset = own != nullptr ? pc - own->start + own->offset : 0;
     return std::ranges::any_of(host->runtimes, [&](const sframe_host::Runtime& runtime) {
         if (own != nullptr && own->path != runtime.path) {
@@ -179,7 +182,7 @@ void NativeWalker::read_regions() {
     host_->regions = code_regions(host_->pid);
     host_->cache = {};
     for (const CodeRegion& region : host_->regions) {
-        const bool is_file = region.path.starts_with('/');
+        const bool is_file = region.path.starts_with('/') && exists(region.path);
         if ((!is_file && region.path != "[vdso]") || !host_->paths.insert(region.path).second) {
             continue;
         }
@@ -217,11 +220,13 @@ Walk NativeWalker::walk(const user_regs_struct& r) {
 bool NativeWalker::is_jit_code(std::uint64_t address) const {
     const CodeRegion* region = region_at(host_->regions, address);
     const auto has_as_builtin = [&](const sframe_host::Runtime& runtime) {
-        return runtime.description.kind == RUNTIME_V8 && region != nullptr && region->path == runtime.path &&
-            address - region->start + region->offset - runtime.description.position <
-            std::uint64_t{runtime.description.details[V8_BUILTIN_BLOCKS]} * V8_BLOCK_BYTES;
+        return runtime.description.kind == RUNTIME_V8 && region != nullptr &&
+               region->path == runtime.path &&
+               address - region->start + region->offset - runtime.description.position <
+                   std::uint64_t{runtime.description.details[V8_BUILTIN_BLOCKS]} * V8_BLOCK_BYTES;
     };
-    return std::ranges::any_of(host_->runtimes, has_as_builtin) || sframe_host_memory(host_.get(), address) == SFRAME_JIT_CODE;
+    return std::ranges::any_of(host_->runtimes, has_as_builtin) ||
+           sframe_host_memory(host_.get(), address) == SFRAME_JIT_CODE;
 }
 
 std::uint64_t NativeWalker::word_at(std::uint64_t address) {

@@ -27,7 +27,8 @@ std::vector<Symbol> read_functions(const SymbolTable& table, Bytes strings) {
     return functions;
 }
 
-std::optional<std::uint64_t> find_in(const SymbolTable& table, std::string_view strings, std::string_view name) {
+std::optional<std::uint64_t> find_in(const SymbolTable& table, std::string_view strings,
+                                     std::string_view name) {
     for (std::uint64_t index = 1; const auto entry = table.at(index); ++index) {
         const std::size_t start = entry->symbol.st_name;
         if (entry->section != SHN_UNDEF && start + name.size() < strings.size() &&
@@ -94,7 +95,8 @@ std::optional<std::uint64_t> find_symbol(const ElfFile& elf, std::string_view na
     if (table == nullptr || table->link >= elf.sections().size()) {
         return find_export(elf, name);
     }
-    return find_in(SymbolTable(elf, table->index), as_text(elf.contents(elf.sections()[table->link])), name);
+    return find_in(SymbolTable(elf, table->index),
+                   as_text(elf.contents(elf.sections()[table->link])), name);
 }
 
 // Linkers leave long sorted runs, on which a merge sort is the faster.

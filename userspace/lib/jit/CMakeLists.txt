@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-sframe_library(sframe_jit hotspot.cpp recognise.cpp steppers.cpp)
+sframe_library(sframe_jit hotspot.cpp php.cpp recognise.cpp steppers.cpp)
 target_link_libraries(sframe_jit PUBLIC sframe_core sframe_elf)
 
 set(steppers main cpython)
 if(bpf_arch STREQUAL x86)
-  list(APPEND steppers hotspot hotspot_code luajit v8 x86_decode x86_run)
+  list(APPEND steppers hotspot hotspot_code luajit php v8 yjit x86_decode x86_run)
   set(stepper_arch -DSTEPPER_X86_64)
 endif()
 list(TRANSFORM steppers REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/steppers/\\0.bpf.c")

@@ -7,6 +7,7 @@
 
 #include "elf/symbols.hpp"
 #include "jit/hotspot.hpp"
+#include "jit/php.hpp"
 #include "jit/steppers/runtimes.h"
 
 namespace sframe::jit {
@@ -26,11 +27,20 @@ void describe_luajit(const ElfFile& elf, std::uint64_t, sframe_runtime& runtime)
 void describe_v8(const ElfFile& elf, std::uint64_t, sframe_runtime& runtime) {
     runtime.has_stepper = elf.machine() == EM_X86_64;
     const std::optional<std::uint64_t> start = find_symbol(elf, "v8_Default_embedded_blob_code_");
-    const std::optional<std::uint64_t> size = find_symbol(elf, "v8_Default_embedded_blob_code_size_");
+    const std::optional<std::uint64_t> size =
+        find_symbol(elf, "v8_Default_embedded_blob_code_size_");
     if (const Segment* segment = start && size ? elf.load_segment_at(*start) : nullptr) {
         runtime.position = *start - segment->address + segment->offset;
-        runtime.details[V8_BUILTIN_BLOCKS] = elf.number(elf.bytes_at(*size, sizeof(std::uint32_t))) / V8_BLOCK_BYTES;
+        runtime.details[V8_BUILTIN_BLOCKS] =
+            elf.number(elf.bytes_at(*size, sizeof(std::uint32_t))) / V8_BLOCK_BYTES;
     }
+}
+
+// Later releases build another frame.
+void describe_yjit(const ElfFile& elf, std::uint64_t version, sframe_runtime& runtime) {
+    const Section* text = elf.find_section(".text");
+    runtime.position = text != nullptr ? text->offset + text->size : 0;
+    runtime.has_stepper = elf.machine() == EM_X86_64 && as_text(elf.bytes_at(version, 4)) == "3.1.";
 }
 
 struct Known {
@@ -45,6 +55,8 @@ constexpr std::array<Known, NR_RUNTIMES - 1> known{{
     {RUNTIME_CPYTHON, "CPython", "PyUnstable_WritePerfMapEntry", describe_nothing},
     {RUNTIME_V8, "V8", "_ZN2v82V810GetVersionEv", describe_v8},
     {RUNTIME_LUAJIT, "LuaJIT", "luaJIT_setmode", describe_luajit},
+    {RUNTIME_PHP, "PHP", "zend_jit_protect", describe_php},
+    {RUNTIME_YJIT, "Ruby", "ruby_version", describe_yjit},
 }};
 
 }  // namespace

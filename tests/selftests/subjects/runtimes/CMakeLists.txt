@@ -40,7 +40,7 @@ if(SFRAME_GO_debian)
     sh -c "cp \"$($0 tool -n pprof)\" \"$1\"" "${SFRAME_GO_debian}" "${runtimes}/pprof")
 endif()
 
-foreach(script recurse.js spin.js spin.lua spin.py)
+foreach(script mix.php mix.rb recurse.js spin.js spin.lua spin.py)
   configure_file(${script} "${runtimes}/${script}" COPYONLY)
 endforeach()
 
@@ -63,6 +63,14 @@ if(SFRAME_PYTHON)
     COMMAND cp -r "${prefix}/lib/python3.12/encodings" "${prefix}/lib/python3.12/os.py" "${library}"
     COMMAND strip --strip-debug -o "${runtimes}/python/bin/python3.12" "${SFRAME_PYTHON}")
 endif()
+
+sframe_fetch(SFRAME_PYTHON_NEW get-program python-3.14)
+foreach(python "${SFRAME_PYTHON}" "${SFRAME_PYTHON_NEW}")
+  if(python)
+    get_filename_component(name "${python}" NAME)
+    file(CREATE_LINK "${python}" "${CMAKE_BINARY_DIR}/${name}" SYMBOLIC)
+  endif()
+endforeach()
 
 find_program(JAVAC javac)
 find_program(JLINK jlink)

@@ -243,7 +243,8 @@ int hotspot_step_stub(int kind)
 		return STEP_UNSURE;
 	x86_start(code->low, code->high);
 	event = x86_run();
-	if (event == X86_RETURNS) {
+	/* The stub that deoptimises returns to frames that it has yet to build. */
+	if (event == X86_RETURNS && run->pc) {
 		state->note = CALLEE_HAS_RETURNED;
 		state->registers[R13] = run->registers[R13];
 		return step_as_run_returns(state, run);

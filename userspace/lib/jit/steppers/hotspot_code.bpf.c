@@ -145,7 +145,8 @@ static __always_inline int kind_by_name(struct layout *layout, __u64 address)
 	    name == NAME("MethodHandles adapters") || name == NAME("InlineCacheBuffer") ||
 	    name == NAME("resolve_") || name == NAME("wrong_method") || name == NAME("ic_miss_stub"))
 		return CODE_DISPATCHER;
-	return name ? CODE_STUB : CODE_UNKNOWN;
+	/* The name's page can be absent. A stub's steps assume the least. */
+	return CODE_STUB;
 }
 
 static __always_inline int read_blob(const struct stepper_state *state, struct layout *layout,

@@ -14,8 +14,12 @@ static __always_inline int step(const struct stepper_state *state)
 		return step_hotspot();
 	case RUNTIME_LUAJIT:
 		return step_luajit();
+	case RUNTIME_PHP:
+		return step_php();
 	case RUNTIME_V8:
 		return step_v8();
+	case RUNTIME_YJIT:
+		return step_yjit();
 #endif
 	default:
 		return STEP_UNSURE;

@@ -9,6 +9,8 @@ enum runtime_kind {
 	RUNTIME_CPYTHON,
 	RUNTIME_V8,
 	RUNTIME_LUAJIT,
+	RUNTIME_PHP,
+	RUNTIME_YJIT,		/* the position is the end of the code in Ruby's file */
 	NR_RUNTIMES
 };
 
@@ -49,5 +51,8 @@ enum hotspot_detail {
 enum v8_detail { V8_BUILTIN_BLOCKS };
 
 #define V8_BLOCK_BYTES		256
+
+/* Variables of opcache.so, each so many words after the position */
+enum php_detail { PHP_BUFFER, PHP_BUFFER_SIZE, PHP_EXECUTE_EX };
 
 #endif /* SFRAME_STEPPERS_RUNTIMES_H */

@@ -107,7 +107,9 @@ static __always_inline int step_by_record(struct stepper_state *state, __u64 cfa
 int step_cpython(void);
 int step_hotspot(void);
 int step_luajit(void);
+int step_php(void);
 int step_v8(void);
+int step_yjit(void);
 
 void answer_request(struct sframe_jit_request *request);
 

@@ -28,6 +28,14 @@ static __always_inline int step_by_frame_pointer(struct stepper_state *state)
 	return step_by_record(state, state->frame.fp + 2 * WORD);
 }
 
+/* Below the frame pointer lies a small number for the frame's type, or a tagged pointer. */
+static __always_inline bool has_marker(__u64 fp)
+{
+	__u64 marker = read_word(fp - WORD);
+
+	return marker & 1 || marker - 1 < 0xff;
+}
+
 /* A callee removes its arguments, and can move its return address to do so. */
 int v8_step_to(__u64 caller, __u64 fp);
 int v8_step_to(__u64 caller, __u64 fp)
@@ -94,7 +102,7 @@ int step_v8(void)
 		return STEP_UNSURE;
 	state->note = NEXT_IS_FOR_MODULE;
 	if (!state->is_interrupted)
-		return step_by_frame_pointer(state);
+		return has_marker(state->frame.fp) ? step_by_frame_pointer(state) : STEP_UNSURE;
 
 	x86_start(0, ~0ULL);
 	run->stops = 1 << X86_SETS_FP | 1 << X86_CALLS | 1 << X86_LEAVES_FRAME;
