@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/percpu.h>
 
+#include "compat.h"
 #include "events.h"
 #include "files/file.h"
 #include "jit.h"
 
 static DEFINE_PER_CPU(struct sframe_jit_request, requests);
 
+static bool has_steppers(void)
+{
+	return !sfu_bpf_reads_can_deadlock() && trace_sframe_jit_step_enabled();
+}
+
 struct sframe_jit_request *sfu_jit_request(const struct sfu_space *space)
 {
 	/* The first slot is the first to be taken, and none is ever cleared. */
-	if (!trace_sframe_jit_step_enabled() || !READ_ONCE(space->runtimes[0]))
+	if (!has_steppers() || !READ_ONCE(space->runtimes[0]))
 		return NULL;
 	return this_cpu_ptr(&requests);
 }
@@ -31,6 +37,7 @@ bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *l
 		code = address ? sfu_mappings_at(list, address) : NULL;
 		if (!code || !sfu_file_has_runtime(code->file) || (own && own->file != code->file))
 			continue;
+		/* See sfu_file_has_runtime() for the race. */
 		request->runtime = data_race(code->file->runtime);
 		request->base = -code->bias & ~SFU_BIAS_DIFFERS;
 		trace_sframe_jit_step(request);
@@ -42,6 +49,6 @@ bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *l
 
 void sfu_jit_status(struct sframe_status *status)
 {
-	if (trace_sframe_jit_step_enabled())
+	if (has_steppers())
 		status->flags |= SFRAME_STATUS_STEPPERS;
 }

@@ -101,7 +101,7 @@ struct sframe_open {
 	__u64 address;		/* in, for SFRAME_IOC_OPEN_AT */
 	__s32 pid;		/* likewise */
 	__s32 fd;		/* close-on-exec; the caller closes it */
-	__u64 has_changed;	/* in, for SFRAME_IOC_OPEN_AT: read the file anew, and forget its answer */
+	__u64 changed_id;	/* likewise: if that file is there, it is read anew and loses its answer */
 	struct sframe_file_info file;	/* its id is in, for SFRAME_IOC_OPEN_PENDING */
 	__u64 num_segments;
 	struct {

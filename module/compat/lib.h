@@ -10,7 +10,23 @@
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 #include <linux/task_work.h>
+#include <linux/version.h>
 #include <linux/workqueue.h>
+
+/*
+ * From 5.19 on, the check of a hardened copy took vmap_area_lock, which a sample can have
+ * interrupted. The fix, in 6.4 and in updates of 6.1, changed no header that could be probed.
+ */
+static inline bool sfu_bpf_reads_can_deadlock(void)
+{
+#if defined(CONFIG_HARDENED_USERCOPY) && defined(LINUX_VERSION_MAJOR)
+	if (LINUX_VERSION_MAJOR == 5)
+		return LINUX_VERSION_PATCHLEVEL == 19;
+	if (LINUX_VERSION_MAJOR == 6 && LINUX_VERSION_PATCHLEVEL < 4)
+		return LINUX_VERSION_PATCHLEVEL != 1 || LINUX_VERSION_SUBLEVEL < 50;
+#endif
+	return false;
+}
 
 /* Distributions export it, and mainline does not. mm/defer.c has another way. */
 #define SFU_CAN_ADD_TASK_WORK __is_defined(SFU_HAVE_TASK_WORK_ADD)

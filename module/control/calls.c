@@ -141,7 +141,7 @@ static int open_at(struct call *call)
 	mm = get_mm_of(call->open.pid, &uid);
 	if (!mm)
 		return -ENOENT;
-	file = sfu_process_file_at(mm, call->open.address, uid, call->open.has_changed, &hold);
+	file = sfu_process_file_at(mm, call->open.address, uid, call->open.changed_id, &hold);
 	mmput(mm);
 	return IS_ERR(file) ? PTR_ERR(file) : open_file(call, file, hold);
 }

@@ -82,7 +82,9 @@ struct sframe_rule {
 	struct sframe_saves saves;
 };
 
+#ifndef __CHECKER__	/* sparse ignores #pragma pack */
 static_assert(sizeof(struct sframe_rule) == 40, "a rule has no padding");
+#endif
 
 static inline bool sframe_rule_switches_stack(const struct sframe_rule *rule)
 {

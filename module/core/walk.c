@@ -273,6 +273,8 @@ static noinline enum sframe_end leave_out_address(struct sframe_walk *walk, bool
 	walk->next--;
 	if (!jumps)
 		walk->next[-1] = walk->pc;
+	if (!walk->descents)
+		walk->last_descent = 0;
 	return ++walk->descents > MAX_DESCENTS ? SFRAME_END_NO_PROGRESS : STEPPED;
 }
 
@@ -508,7 +510,11 @@ static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *wa
 
 #else
 
-#define find_thunk_rule(walk) NULL
+static const struct sframe_rule *find_thunk_rule(const struct sframe_walk *walk)
+{
+	(void)walk;
+	return NULL;
+}
 
 #endif
 
@@ -541,10 +547,6 @@ static noinline enum sframe_end step_by_stepper(struct sframe_walk *walk)
 	for (i = 0; i < request->num_callers && i < SFRAME_JIT_MAX_CALLERS; i++) {
 		const struct sframe_jit_frame *caller = &request->callers[i];
 
-		if (i && sframe_host_memory(walk->host, walk->pc) == SFRAME_NOT_CODE) {
-			walk->next--;
-			return SFRAME_END_NOT_CODE;
-		}
 		if (walk->next == walk->limit)
 			return SFRAME_END_DEPTH;
 		end = enter_frame(walk, sframe_host_strip(walk->host, caller->pc), caller->sp,
@@ -553,6 +555,12 @@ static noinline enum sframe_end step_by_stepper(struct sframe_walk *walk)
 			return end;
 		walk->interrupted = false;
 		walk->lost_saves = U16_MAX;
+		/* If the walk goes on from the last, it looks at that itself. */
+		if ((i + 1 < request->num_callers || request->reaches_root) &&
+		    sframe_host_memory(walk->host, walk->pc) == SFRAME_NOT_CODE) {
+			walk->next--;
+			return SFRAME_END_NOT_CODE;
+		}
 	}
 	return request->reaches_root ? SFRAME_END_OUTERMOST : STEPPED;
 }

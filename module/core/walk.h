@@ -70,7 +70,7 @@ struct sframe_walk {
 	u16 lost_saves;			/* a bit for each of those that is out of date */
 	u64 exact_sp;			/* the SP of the last frame that was interrupted */
 	u64 sigframe;			/* has that frame's registers; 0: the sample has */
-	u64 last_descent;
+	u64 last_descent;		/* valid if there are @descents */
 	u64 saved_at[SFRAME_ARCH_NR_SAVED_REGS];	/* an address; 0: as when interrupted */
 };
 

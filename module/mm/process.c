@@ -73,7 +73,7 @@ static struct sfu_file *recognise_if_allowed(struct mm_struct *mm, unsigned long
 }
 
 struct sfu_file *sfu_process_file_at(struct mm_struct *mm, unsigned long address, kuid_t uid,
-				     bool has_changed, struct sfu_hold **hold)
+				     u64 changed_id, struct sfu_hold **hold)
 {
 	struct file *open_file;
 	struct sfu_file *file = recognise_if_allowed(mm, address, uid, &open_file);
@@ -84,7 +84,7 @@ struct sfu_file *sfu_process_file_at(struct mm_struct *mm, unsigned long address
 	}
 	*hold = NULL;
 	if (!IS_ERR_OR_NULL(file) && (open_file || file->image)) {
-		if (has_changed)
+		if (file->id == changed_id)
 			sfu_load_forget(file);
 		if (open_file)
 			*hold = sfu_hold_create(file_inode(open_file), uid);

@@ -14,9 +14,10 @@
  * Gives a reference to the ELF file that is mapped at @address, as code or not, with
  * its own table loaded, and a hold on it. For a copy of a file's code that is listed,
  * it gives the file alone. Otherwise it gives an error pointer. @uid pays for a new file.
+ * If it is the file @changed_id, it is read anew.
  */
 struct sfu_file *sfu_process_file_at(struct mm_struct *mm, unsigned long address, kuid_t uid,
-				     bool has_changed, struct sfu_hold **hold);
+				     u64 changed_id, struct sfu_hold **hold);
 
 /* As SFRAME_IOC_NEXT_DOUBT. @uid pays for what an update finds. */
 int sfu_process_next_doubt(struct mm_struct *mm, kuid_t uid, struct sframe_region *region);

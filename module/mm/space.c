@@ -154,7 +154,8 @@ void sfu_space_add_runtime(struct sfu_space *space, const struct sfu_code *code)
 
 		if (!noted || !sfu_file_has_runtime(noted->file))
 			spare = &space->runtimes[slot];
-		else if (noted->file == code->file && noted->bias == code->bias)
+		else if (noted->file == code->file &&
+			 !((noted->bias ^ code->bias) & ~SFU_BIAS_DIFFERS))
 			return;
 	}
 	if (spare)

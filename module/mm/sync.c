@@ -18,13 +18,14 @@ struct step {
 
 /*
  * mprotect() charges for a private mapping that it makes writable, and the mark stays. A
- * breakpoint also gives a mapping pages of its own, but leaves no such mark. A fault can
- * add the first at any moment, but only to a mapping that is writable.
+ * breakpoint also gives a mapping pages of its own, but leaves no such mark.
  */
 static bool may_be_patched(const struct vm_area_struct *vma)
 {
-	return (vma->vm_flags & VM_WRITE) ||
-	       ((vma->vm_flags & (VM_ACCOUNT | VM_NORESERVE)) && data_race(vma->anon_vma));
+	if (vma->vm_flags & VM_WRITE)
+		return true;
+	/* A fault can add the first such page at any moment, but only to a writable mapping. */
+	return (vma->vm_flags & (VM_ACCOUNT | VM_NORESERVE)) && data_race(vma->anon_vma);
 }
 
 struct sfu_code sfu_sync_code_of(const struct vm_area_struct *vma, struct sfu_file *file)

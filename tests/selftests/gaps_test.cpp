@@ -138,7 +138,7 @@ TEST_F(Gaps, AllElseWorksWhereBpfIsRefused) {
         execlp("sframectl", "sframectl", "serve", nullptr);
     });
     EXPECT_TRUE(eventually(
-        [] { return shell("sframectl status | grep 'Steppers  not loaded'").status == 0; }));
+        [] { return shell("sframectl status | grep 'Steppers  not in use'").status == 0; }));
     EXPECT_EQ(shell("sframectl doctor | grep 'warning  steppers'").status, 0);
     expect_all(record("cases", "two_exits").names("two_exits "), up_to_start("two_exits"));
 }

@@ -63,9 +63,11 @@ void examine_module(Diagnoses& diagnoses) {
         if ((device.status().flags & SFRAME_STATUS_DAEMON) != 0) {
             diagnoses.push_back(wait_for_daemon(device));
             if ((device.status().flags & SFRAME_STATUS_STEPPERS) == 0) {
-                diagnoses.push_back({Health::warning, "steppers",
-                                     "they are not loaded, so no stack through JIT code is exact",
-                                     "Allow the daemon bpf(2). Its log says why that failed."});
+                diagnoses.push_back(
+                    {Health::warning, "steppers",
+                     "they are not in use, so no stack through JIT code is exact",
+                     "If the daemon's log says that bpf(2) failed, allow it that. Otherwise they "
+                     "could hang this kernel: update it to 6.1.50, or 6.4."});
             }
         } else {
             stand_in_for_daemon(device, diagnoses);

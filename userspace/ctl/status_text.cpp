@@ -30,7 +30,7 @@ std::string steppers(const Status& status) {
     std::string text;
     if ((flags & SFRAME_STATUS_DAEMON) != 0 && (flags & SFRAME_STATUS_STEPPERS) == 0) {
         text = line("Steppers",
-                    "not loaded, so no stack through JIT code is exact; see the daemon's log");
+                    "not in use, so no stack through JIT code is exact; see 'sframectl doctor'");
     }
     std::size_t unknown = 0;
     for (const sframe_file_info& file : status.files) {

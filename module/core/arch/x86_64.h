@@ -79,24 +79,29 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	       .kind = SFRAME_RULE_STEP, .flags = SFRAME_RULE_CHECKED },		\
 	     .starts_page = true)
 
-#define SFRAME_X86_64_UPROBE_STEPS(STEP, ret, red_zone)			\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 0, 0),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 1, 8),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 3, 16),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 4, 24),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 11, 24),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 13, 24),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 14, 16),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 16, 8),		\
-	SFRAME_X86_64_UPROBE_STEP(STEP, ret, red_zone, 17, 0)
-
 /* Each instruction of those: its thunk, its offset there, and its rule. */
 #define SFRAME_ARCH_THUNK_STEPS(STEP) {					\
 	STEP(SFRAME_X86_64_PROBE_THUNK, 4, SFRAME_ARCH_SP_RULE(24)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 6, SFRAME_ARCH_SP_RULE(16)), \
 	STEP(SFRAME_X86_64_PROBE_THUNK, 7, SFRAME_ARCH_SP_RULE(8)), \
-	SFRAME_X86_64_UPROBE_STEPS(STEP, "\xc3", 0),			\
-	SFRAME_X86_64_UPROBE_STEPS(STEP, "\xc2\x80\0", 128),		\
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 0, 0), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 1, 8), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 3, 16), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 4, 24), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 11, 24), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 13, 24), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 14, 16), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 16, 8), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc3", 0, 17, 0), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 0, 0), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 1, 8), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 3, 16), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 4, 24), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 11, 24), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 13, 24), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 14, 16), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 16, 8), \
+	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 17, 0), \
 }
 
 /* The common rules, small enough for the cache. */

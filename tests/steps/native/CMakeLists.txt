@@ -2,7 +2,8 @@
 get_property(stepper_sources TARGET sframe_jit PROPERTY STEPPER_SOURCES)
 add_library(native_steppers STATIC ${stepper_sources})
 set_target_properties(native_steppers PROPERTIES UNITY_BUILD OFF)
-target_compile_definitions(native_steppers PRIVATE STEPPER_X86_64)
+target_compile_definitions(native_steppers PRIVATE STEPPER_X86_64
+  "__weak=__attribute__((__weak__))")
 target_include_directories(native_steppers PRIVATE "${SFRAME_ROOT}/include")
 
 add_library(native_stepping STATIC jit_shadow.cpp stepper.cpp thread.cpp walker.cpp

@@ -267,15 +267,15 @@ TEST_F(Walk, SteppersAnswerIsFollowed) {
 TEST_F(Walk, SteppersAnswerIsChecked) {
     const std::uint64_t jit = slot(jit_slot);
     sframe_jit_request request{};
-    request.num_callers = UINT16_MAX;
+    request.num_callers = 1;
     request.reaches_root = 1;
     host.request = &request;
 
     request.callers[0] = {slot(1), slot(4), 0};
-    request.callers[1] = {jit, slot(6), 0};
     EXPECT_THAT(from(jit, {}), ElementsAre(jit)) << "a caller is not code";
     EXPECT_EQ(end, SFRAME_END_NOT_CODE);
 
+    request.num_callers = UINT16_MAX;
     std::ranges::fill(request.callers, sframe_jit_frame{jit + 8, slot(4), 0});
     EXPECT_LE(from(jit, {}).size(), 3) << "the stack does not move";
     EXPECT_EQ(end, SFRAME_END_NO_PROGRESS);

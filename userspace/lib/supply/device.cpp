@@ -140,9 +140,10 @@ std::optional<StandIn> Device::open_pending(std::uint64_t id) const {
     return open_stand_in(SFRAME_IOC_OPEN_PENDING, open);
 }
 
-std::optional<StandIn> Device::open_at(pid_t pid, std::uint64_t address, bool has_changed) const {
+std::optional<StandIn> Device::open_at(pid_t pid, std::uint64_t address,
+                                       std::uint64_t changed_id) const {
     sframe_open open{};
-    open.has_changed = has_changed ? 1 : 0;
+    open.changed_id = changed_id;
     open.pid = pid;
     open.address = address;
     return open_stand_in(SFRAME_IOC_OPEN_AT, open);

@@ -56,7 +56,7 @@ public:
     std::optional<StandIn> open_pending(std::uint64_t id) const;
     // Empty if no ELF file is there.
     std::optional<StandIn> open_at(pid_t pid, std::uint64_t address,
-                                   bool has_changed = false) const;
+                                   std::uint64_t changed_id = 0) const;
     // Returns the verdict.
     sframe_answer answer(const StandIn& stand_in, sframe_answer answer) const;
     void drop(std::uint64_t id, bool is_final) const;

@@ -214,7 +214,7 @@ void Looks::check_digest(const sframe_region& region) {
     const std::uint64_t digest = file ? code_digest(file->fd.get(), file->code) : 0;
     if (digest != 0 && digest != region.digest) {
         files_.bounds.erase(region.file_id);
-        device_.open_at(region.pid, region.start, true);
+        device_.open_at(region.pid, region.start, region.file_id);
     }
 }
 

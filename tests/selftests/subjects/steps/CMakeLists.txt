@@ -34,11 +34,11 @@ endfunction()
 # compiled_workload(NAME COMPILER SOURCES [option...])
 function(compiled_workload name compiler sources)
   list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
-  built_workload(${name} DEPENDS ${sources} markers.h
-    COMMAND "${compiler}" -O2 -fomit-frame-pointer -no-pie ${ARGN} -o "${steps}/${name}" ${sources})
+  built_workload(${name} DEPENDS ${sources} markers.hpp
+    COMMAND "${compiler}" -O2 -fno-exceptions -fomit-frame-pointer -no-pie ${ARGN} -o "${steps}/${name}" ${sources})
 endfunction()
 
-compiled_workload(frames "${CMAKE_C_COMPILER}" "frames.c;frames-${arch}.S;pace.c")
+compiled_workload(frames "${CMAKE_C_COMPILER}" "frames.cpp;frames-${arch}.S;pace.c")
 sframe_subject(../runtimes/steps/throw "throw.cpp;pace.c")
 if(CMAKE_CROSSCOMPILING)
   return()
@@ -46,11 +46,11 @@ endif()
 
 set(thunks -fjump-tables -fcf-protection=none)
 set(no_cfi -fno-asynchronous-unwind-tables)
-compiled_workload(retpolines "${SFRAME_GCC}" indirect.c ${thunks} -mindirect-branch=thunk)
-compiled_workload(retpolines-inline "${SFRAME_GCC}" indirect.c ${thunks} -mindirect-branch=thunk-inline)
-compiled_workload(retpolines-bare "${SFRAME_GCC}" indirect.c ${thunks} -mindirect-branch=thunk ${no_cfi})
+compiled_workload(retpolines "${SFRAME_GCC}" indirect.cpp ${thunks} -mindirect-branch=thunk)
+compiled_workload(retpolines-inline "${SFRAME_GCC}" indirect.cpp ${thunks} -mindirect-branch=thunk-inline)
+compiled_workload(retpolines-bare "${SFRAME_GCC}" indirect.cpp ${thunks} -mindirect-branch=thunk ${no_cfi})
 find_program(SFRAME_CLANG clang REQUIRED)
-compiled_workload(retpolines-clang "${SFRAME_CLANG}" indirect.c -mretpoline)
+compiled_workload(retpolines-clang "${SFRAME_CLANG}" indirect.cpp -mretpoline)
 
 foreach(ATTRIBUTE uwtable nounwind)
   configure_file(tailcc.ll tailcc-${ATTRIBUTE}.ll @ONLY)
@@ -77,11 +77,11 @@ sframe_fetch(SFRAME_OCAML get-program ocaml)
 if(SFRAME_OCAML)
   cmake_path(GET SFRAME_OCAML PARENT_PATH ocaml_bin)
   foreach(name calls_c effects)
-    set(sources ${name}.ml ocaml_stubs.c markers.h)
+    set(sources ${name}.ml ocaml_stubs.cpp markers.hpp)
     list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
     built_workload(ocaml-${name} DEPENDS ${sources}
       COMMAND cp ${sources} .
-      COMMAND "${SFRAME_GCC}" -O2 -c ocaml_stubs.c
+      COMMAND "${SFRAME_GCC}" -O2 -fno-exceptions -c ocaml_stubs.cpp
       COMMAND sh -c "PATH=$0:$PATH OCAMLLIB=$0/../lib/ocaml ocamlopt -cc $1 -ccopt -no-pie ${name}.ml ocaml_stubs.o -o $2"
         "${ocaml_bin}" "${SFRAME_GCC}" "${steps}/ocaml-${name}")
   endforeach()

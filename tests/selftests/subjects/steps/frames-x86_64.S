@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Functions whose CFI is wrong, missing or unusual. frames.c calls those that ODD() lists. */
+/* Functions whose CFI is wrong, missing or unusual. frames.cpp calls those that ODD() lists. */
 #define BEGIN(name)	.text; .p2align 4; .type name, @function; name:
 #define END(name)	.size name, . - name
 #define ODD(name)	.data; .quad name; BEGIN(name)

@@ -87,6 +87,7 @@ void mutex_unlock(struct mutex *mutex);
 #define VM_WRITE		0x1
 #define VM_ACCOUNT		0x2
 #define VM_NORESERVE		0x4
+/* These tests have one thread. */
 #define data_race(value)	(value)
 #define min_t(type, a, b)	((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define max(a, b)		((a) > (b) ? (a) : (b))

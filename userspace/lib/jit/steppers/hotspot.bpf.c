@@ -67,7 +67,6 @@ static __always_inline int step_as_run_returns(struct stepper_state *state,
  * The run has come to a jump to a method, with the return address on top. An adapter that
  * has made room for the interpreter's arguments passes the caller's SP in r13.
  */
-int hotspot_step_at_jump(int is_adapter);
 int hotspot_step_at_jump(int is_adapter)
 {
 	const struct hotspot_code *code = hotspot_code(0);
@@ -120,7 +119,6 @@ static __always_inline bool is_whole(const struct interpreted_frame *frame, __u6
 	       (first < 0 ? first > -MAX_FRAME_BYTES : fp - BELOW_FP - first < MAX_FRAME_BYTES);
 }
 
-int hotspot_step_interpreted(int callee);
 int hotspot_step_interpreted(int callee)
 {
 	const struct hotspot_code *code = hotspot_code(0);
@@ -174,7 +172,6 @@ static __always_inline bool is_in_thunk(const struct stepper_state *state)
 }
 
 /* For a method or a wrapper that has been interrupted, or has called anything but a method. */
-int hotspot_step_compiled(int kind);
 int hotspot_step_compiled(int kind)
 {
 	const struct hotspot_code *code = hotspot_code(0);
@@ -231,7 +228,6 @@ static __always_inline bool has_entered_stub(const struct stepper_state *state,
 	return entry >= code->low && entry < state->frame.pc && (__u32)read_word(entry) == enter;
 }
 
-int hotspot_step_stub(int kind);
 int hotspot_step_stub(int kind)
 {
 	const struct hotspot_code *code = hotspot_code(0);

@@ -60,7 +60,6 @@ static __always_inline void read_heap(const __u64 *fields, __u64 address, struct
 }
 
 /* While the JVM starts, or a page is absent, what it finds serves for one frame only. */
-int hotspot_read_layout(void);
 int hotspot_read_layout(void)
 {
 	const struct stepper_state *state = stepper_state(0);
@@ -101,7 +100,6 @@ int hotspot_read_layout(void)
 }
 
 /* Gives the address of the block, or 0. */
-__u64 hotspot_find_block(__u64 address, __u64 low, __u64 segment_map, __u64 shift);
 __u64 hotspot_find_block(__u64 address, __u64 low, __u64 segment_map, __u64 shift)
 {
 	__u64 segment = (address - low) >> shift % 64;

@@ -31,7 +31,6 @@ static __always_inline bool is_trace(__u64 pc)
 	return false;
 }
 
-int luajit_is_c_frame(__u64 frame);
 int luajit_is_c_frame(__u64 frame)
 {
 	__u64 lua = read_word(frame + STATE_IN_FRAME);

@@ -2,7 +2,12 @@
 /* Answers the module's request with a run of callers, from the stepper of its runtime. */
 #include "stepper.h"
 
-#define RELOAD(pointer) (*(struct sframe_jit_request *const volatile *)(pointer))
+/* The verifier forgets what a pointer to the request is if it is spilt, so each use loads it. */
+static __always_inline struct sframe_jit_request *reload(struct sframe_jit_request *const *argument)
+{
+	__asm__ volatile("" : : : "memory");
+	return *argument;
+}
 
 static __always_inline int step(const struct stepper_state *state)
 {
@@ -26,11 +31,10 @@ static __always_inline int step(const struct stepper_state *state)
 	}
 }
 
-/* The verifier forgets what a pointer to the request is if it is spilt, so each use loads it. */
 static __always_inline void answer(struct sframe_jit_request *const *argument)
 {
 	struct stepper_state *state = stepper_state(0);
-	const struct sframe_jit_request *request = RELOAD(argument);
+	const struct sframe_jit_request *request = reload(argument);
 	int count, result = STEP_UNSURE;
 
 	if (!state || !request->runtime.has_stepper)
@@ -49,11 +53,11 @@ static __always_inline void answer(struct sframe_jit_request *const *argument)
 		result = step(state);
 		if (result != STEP_DONE)
 			break;
-		RELOAD(argument)->callers[count] = state->frame;
+		reload(argument)->callers[count] = state->frame;
 		state->is_interrupted = false;
 	}
-	RELOAD(argument)->num_callers = count;
-	RELOAD(argument)->reaches_root = result == STEP_ROOT;
+	reload(argument)->num_callers = count;
+	reload(argument)->reaches_root = result == STEP_ROOT;
 }
 
 #ifdef __bpf__

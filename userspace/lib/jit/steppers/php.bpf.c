@@ -10,7 +10,6 @@
 #define FP_MARK			1
 
 /* Steps from the frame of execute_ex(), whose SP is @sp. */
-int php_step_interpreter(__u64 execute_ex, __u64 sp);
 int php_step_interpreter(__u64 execute_ex, __u64 sp)
 {
 	struct stepper_state *state = stepper_state(0);

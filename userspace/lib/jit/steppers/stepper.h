@@ -41,12 +41,13 @@ static __always_inline bool read_user(void *to, __u32 size, __u64 address)
 #else
 
 #define STEPPER_STORE(name, element, count)			\
-extern element name##s[count];					\
-element name##s[count] __attribute__((__weak__));		\
+struct {							\
+	element items[count];					\
+} name##s __weak;						\
 								\
-static inline __typeof__(element) *name(__u32 index)		\
+static __always_inline __typeof__(element) *name(__u32 index)	\
 {								\
-	return &name##s[index];					\
+	return &name##s.items[index];				\
 }
 
 /* If it fails, it clears the bytes. */

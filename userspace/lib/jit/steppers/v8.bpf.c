@@ -37,7 +37,6 @@ static __always_inline bool has_marker(__u64 fp)
 }
 
 /* A callee removes its arguments, and can move its return address to do so. */
-int v8_step_to(__u64 caller, __u64 fp);
 int v8_step_to(__u64 caller, __u64 fp)
 {
 	struct stepper_state *state = stepper_state(0);

@@ -14,13 +14,20 @@
 #define MAX_PREFIXES 5
 
 /* Sets of opcodes, each as four words. */
-#define PREFIXES	0x4040404000000000, 0x000000f000000000, 0, 0x000d000000000000
-#define WITH_MODRM	0x0f0f0f0f0f0f0f0f, 0x00000a0800000000, 0x000000000000ffff, 0xc0c00000ff0f00c3
-#define WITH_BYTE	0x1010101010101010, 0xffff0c0000000000, 0x00ff010000000009, 0x0000080f00000043
-#define WITH_LONG	0x2020202020202020, 0x0000030000000000, 0xff00020000000002, 0x0000030000000080
-#define BARE		0, 0x00000000ffff0000, 0x0000fcf0fbff0000, 0x3f3000000000120c
-#define BARE_0F		0x0002000000000820, 0x0080000000000000, 0x000000040000ffff, 0x000000000000ff00
-#define WITH_BYTE_0F	0, 0x000f000000000000, 0x0400101000000000, 0x0000000000000074
+#define IS_PREFIX(opcode) \
+	has(opcode, 0x4040404000000000, 0x000000f000000000, 0, 0x000d000000000000)
+#define HAS_MODRM(opcode) \
+	has(opcode, 0x0f0f0f0f0f0f0f0f, 0x00000a0800000000, 0x000000000000ffff, 0xc0c00000ff0f00c3)
+#define HAS_BYTE(opcode) \
+	has(opcode, 0x1010101010101010, 0xffff0c0000000000, 0x00ff010000000009, 0x0000080f00000043)
+#define HAS_LONG(opcode) \
+	has(opcode, 0x2020202020202020, 0x0000030000000000, 0xff00020000000002, 0x0000030000000080)
+#define IS_BARE(opcode) \
+	has(opcode, 0, 0x00000000ffff0000, 0x0000fcf0fbff0000, 0x3f3000000000120c)
+#define IS_BARE_0F(opcode) \
+	has(opcode, 0x0002000000000820, 0x0080000000000000, 0x000000040000ffff, 0x000000000000ff00)
+#define HAS_BYTE_0F(opcode) \
+	has(opcode, 0, 0x000f000000000000, 0x0400101000000000, 0x0000000000000074)
 
 static __always_inline bool has(__u32 opcode, __u64 first, __u64 second, __u64 third, __u64 fourth)
 {
@@ -38,17 +45,16 @@ static __always_inline __u8 take(struct x86_run *run)
 	return run->window[at];
 }
 
-static __always_inline __s32 take_signed(struct x86_run *run, __u32 size)
+static __always_inline __s64 take_signed(struct x86_run *run, __u32 size)
 {
 	__u64 at = run->pc % X86_WINDOW_BYTES + run->instruction.length % X86_MAX_BYTES;
-	__s32 value;
+	__s64 value;
 
 	__builtin_memcpy(&value, &run->window[at], sizeof(value));
 	run->instruction.length += size;
-	return size == 1 ? (__s8)value : size ? value : 0;
+	return size == 1 ? (__s8)value : size == WORD ? value : size ? (__s32)value : 0;
 }
 
-int x86_read_operands(__u32 rex);
 int x86_read_operands(__u32 rex)
 {
 	struct x86_run *run = x86_state(0);
@@ -78,7 +84,6 @@ int x86_read_operands(__u32 rex)
 }
 
 /* Of vector instructions and the like, only the length and the base register matter. */
-int x86_decode_escaped(__u32 first, __u32 rex);
 int x86_decode_escaped(__u32 first, __u32 rex)
 {
 	struct x86_run *run = x86_state(0);
@@ -101,31 +106,30 @@ int x86_decode_escaped(__u32 first, __u32 rex)
 	if (!map)
 		return false;
 	run->instruction.opcode = map | opcode;
-	if (map != MAP_0F || !has(opcode, BARE_0F))
+	if (map != MAP_0F || !IS_BARE_0F(opcode))
 		x86_read_operands(rex);
 	if (map == MAP_0F && (opcode & 0xf0) == 0x80)
 		run->instruction.immediate = take_signed(run, 4);
-	else if (map == MAP_0F3A || (map == MAP_0F && has(opcode, WITH_BYTE_0F)))
+	else if (map == MAP_0F3A || (map == MAP_0F && HAS_BYTE_0F(opcode)))
 		run->instruction.length++;
 	return true;
 }
 
-int x86_decode_plain(__u32 opcode, __u32 rex, __u32 long_bytes);
 int x86_decode_plain(__u32 opcode, __u32 rex, __u32 long_bytes)
 {
 	struct x86_run *run = x86_state(0);
-	__u32 size = has(opcode, WITH_BYTE) ? 1 : has(opcode, WITH_LONG) ? long_bytes : 0;
+	__u32 size = HAS_BYTE(opcode) ? 1 : HAS_LONG(opcode) ? long_bytes : 0;
 
 	if (!run)
 		return false;
 	run->instruction.opcode = opcode;
 	run->instruction.is_wide = (rex & REX_W) >> 3;
 	run->instruction.rm = (opcode & 7) | (rex & REX_B) << 3;
-	if (has(opcode, WITH_MODRM))
+	if (HAS_MODRM(opcode))
 		x86_read_operands(rex);
 	else if ((opcode & 0xfc) == 0xa0)
 		size = WORD;
-	else if (!size && !has(opcode, BARE))
+	else if (!size && !IS_BARE(opcode))
 		return false;
 	if ((opcode | 1) == 0xf7 && !(run->instruction.reg & 6))
 		size = opcode == 0xf6 ? 1 : long_bytes;
@@ -157,7 +161,7 @@ int x86_decode(void)
 		return false;
 	run->instruction = (struct x86_instruction){};
 	byte = take(run);
-	for (i = 0; i < MAX_PREFIXES && has(byte, PREFIXES); i++) {
+	for (i = 0; i < MAX_PREFIXES && IS_PREFIX(byte); i++) {
 		long_bytes = byte == 0x66 ? 2 : long_bytes;
 		byte = take(run);
 	}

@@ -143,6 +143,9 @@ static __always_inline int access_memory(struct x86_run *run)
 	address = instruction->is_simple && instruction->is_wide ? address : 0;
 	if (opcode == 0x8d) {
 		*value = address;
+	} else if (opcode == 0x8b && instruction->reg == R10 && (run->stops >> X86_CALLS & 1)) {
+		/* The target of a call goes through this register. */
+		*value = read_word(address);
 	} else if (opcode == 0x8b) {
 		/* Compiled code reloads much that does not matter, and a read is costly. */
 		*value = is_stack && address && (!run->max_quiet || instruction->reg == RBP) ?
@@ -173,7 +176,9 @@ static __always_inline int use_registers(struct x86_run *run)
 		return move(run, instruction->reg, instruction->rm);
 	if (opcode == 0x81 || opcode == 0x83)
 		return calculate(run);
-	if (opcode < 0x38 && (opcode & 7) < 4)
+	if ((opcode & 0xfff8) == 0xb8 && instruction->is_wide)
+		*reg(run, instruction->rm) = instruction->immediate;
+	else if (opcode < 0x38 && (opcode & 7) < 4)
 		*reg(run, opcode & 2 ? instruction->reg : instruction->rm) = 0;
 	else if ((opcode & 0xf8) == 0xb8 || opcode == 0xc1 || opcode == 0xc7 || opcode == 0xd3)
 		*reg(run, instruction->rm) = 0;
@@ -188,7 +193,6 @@ static __always_inline bool is_on_stack(const struct x86_run *run)
 	       run->instruction.rm == RSP && run->registers[RSP];
 }
 
-int x86_execute(void);
 int x86_execute(void)
 {
 	struct x86_run *run = x86_state(0);
@@ -250,7 +254,6 @@ int x86_execute(void)
 	return run->instruction.is_memory ? access_memory(run) : use_registers(run);
 }
 
-int x86_next(void);
 int x86_next(void)
 {
 	struct x86_run *run = x86_state(0);

@@ -12,7 +12,7 @@
 #include "stepper.h"
 
 /* As instructions number them. */
-enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R13 = 13, X86_REGISTERS = 16 };
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R10 = 10, R13 = 13, X86_REGISTERS = 16 };
 
 enum x86_event {
 	X86_PLAIN,
