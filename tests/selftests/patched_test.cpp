@@ -13,7 +13,7 @@
 namespace selftest {
 namespace {
 
-constexpr int executable = PROT_READ | PROT_EXEC;
+constexpr int as_code = PROT_READ | PROT_EXEC;
 
 class Patched : public SframectlTest {
 protected:
@@ -72,7 +72,7 @@ protected:
 
     static void map_over(char* place, std::size_t size, const std::string& name) {
         const sframe::Fd file(check(open(subject(name).c_str(), O_RDONLY), "open"));
-        ASSERT_EQ(mmap(place, size, executable, MAP_PRIVATE | MAP_FIXED, file.get(), 0), place);
+        ASSERT_EQ(mmap(place, size, as_code, MAP_PRIVATE | MAP_FIXED, file.get(), 0), place);
     }
 
     static std::string written(const std::string& path, const std::string& original) {
@@ -92,7 +92,7 @@ protected:
 TEST_F(Patched, ThroughMprotectAtOnceAndThenOnlyItsFunction) {
     ASSERT_TRUE(is_exact(library.hop()));
     daemon->freeze();
-    write_through_mprotect(patch(), executable);
+    write_through_mprotect(patch(), as_code);
     EXPECT_FALSE(is_exact(library.hop()));
     daemon->thaw();
     EXPECT_TRUE(eventually([&] { return is_exact(function("hop_inner")); }));
@@ -109,10 +109,10 @@ TEST_F(Patched, ThroughMprotectAtOnceAndThenOnlyItsFunction) {
 TEST_F(Patched, CodeThatIsPutBackGetsItsRulesBackUnlessItStaysWritable) {
     const std::string original(reinterpret_cast<const char*>(library.base() + middle),
                                patch().size());
-    write_through_mprotect(original, executable | PROT_WRITE);
+    write_through_mprotect(original, as_code | PROT_WRITE);
     sample_until_looked_at(library);
     EXPECT_FALSE(is_exact(library.hop()));
-    protect(executable);
+    protect(as_code);
     EXPECT_TRUE(eventually([&] { return is_exact(library.hop()); }));
 }
 
@@ -224,7 +224,7 @@ TEST_F(Patched, AnonymousCodeThatGrowsThereGetsNone) {
     map_over(place, bytes.size(), "v1/hop.so");
     settle_module();
     ASSERT_EQ(
-        mmap(place, page, executable | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+        mmap(place, page, as_code | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
         place);
     check(munmap(place + page, bytes.size() - page), "munmap");
     ASSERT_EQ(mremap(place, page, bytes.size(), 0), place);

@@ -23,9 +23,9 @@ protected:
     void start(const std::string& work, const std::vector<std::string>& flags = {}) {
         std::vector<std::string> command{java(), "-Xmx256m", "-XX:+UseG1GC", "-XX:-UsePerfData",
                                          "-Djdk.net.unixdomain.tmpdir=."};
+        const std::string classes = BUILD "/selftests/runtimes/classes";
         command.insert(command.end(), flags.begin(), flags.end());
-        command.insert(command.end(),
-                       {"-cp", BUILD "/selftests/runtimes/classes", "Work", work, "600"});
+        command.insert(command.end(), {"-cp", classes, "Work", work, "600"});
         JitTest::start(command);
     }
 
