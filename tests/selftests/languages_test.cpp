@@ -86,7 +86,7 @@ protected:
 
     static std::string for_a_while(const std::string& command) {
         return fmt::format(
-            "sh -c 'cd /tmp; rm -f started; {} & until [ -e started ]; do sleep 1; done; sleep 3; "
+            "sh -c 'cd /tmp; rm -f started; {} & until [ -e started ]; do sleep 1; done; sleep 12; "
             "kill $!'",
             command);
     }

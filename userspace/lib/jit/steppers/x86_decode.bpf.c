@@ -76,6 +76,7 @@ int x86_read_operands(__u32 rex)
 	run->instruction.rm = base | (rex & REX_B) << 3;
 	if (!mode && base == RBP) {
 		run->instruction.is_simple = false;
+		run->instruction.is_relative = (modrm & 7) == RBP;
 		run->instruction.rm = RAX;
 		mode = 2;
 	}

@@ -145,7 +145,8 @@ static __always_inline int access_memory(struct x86_run *run)
 		*value = address;
 	} else if (opcode == 0x8b && instruction->reg == R10 && (run->stops >> X86_CALLS & 1)) {
 		/* The target of a call goes through this register. */
-		*value = read_word(address);
+		*value = read_word(instruction->is_relative ? run->pc + instruction->displacement :
+							      address);
 	} else if (opcode == 0x8b) {
 		/* Compiled code reloads much that does not matter, and a read is costly. */
 		*value = is_stack && address && (!run->max_quiet || instruction->reg == RBP) ?

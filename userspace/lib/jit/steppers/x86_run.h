@@ -48,6 +48,7 @@ struct x86_instruction {
 	__u8 rm;		/* a register, or the base of an address */
 	__u8 is_memory;
 	__u8 is_simple;		/* the address is its base and its displacement */
+	__u8 is_relative;	/* or it counts from the next instruction */
 };
 
 /* A branch that has not been taken */
