@@ -27,7 +27,7 @@ gcc -shared -nostdlib wrong.o -o wrong.so
 expect '' right.so
 expect "$wrong" wrong.o
 expect "$wrong" wrong.so
-holds '.files[0].findings[0] | [.severity, .offset, .found, .expected] ==
+holds '.files[0].findings[1] | [.severity, .offset, .found, .expected] ==
 	["warning", 3, "CFA=rsp+8 FP=same", "CFA=rsp+16 FP=[CFA-16]"]'
 
 # The first has a directive one instruction late. The others are right: a new thread leaves its parent's

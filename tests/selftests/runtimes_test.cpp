@@ -102,7 +102,7 @@ TEST_F(Runtimes, NodeJit) {
     }
     Chains chains = sample_twice({"node", "--always-sparkplug", "--no-opt", runtime("recurse.js")});
     EXPECT_GT(chains.without_module.size(), subject_depth);
-    EXPECT_GT(module_status().fp_frames, subject_depth - 1);
+    EXPECT_EQ(module_status().fp_frames, 0) << "the stepper of V8 has missed frames";
     // Frame pointers end in libc, where rbp holds anything.
     chains.without_module.pop_back();
     EXPECT_TRUE(is_subsequence(chains.without_module, chains.with_module))

@@ -83,12 +83,14 @@ int run_serve(bool verbose) {
     // A log that nobody reads any more is no reason to stop.
     std::signal(SIGPIPE, SIG_IGN);
     const std::stop_token stop = stop_on_signal();
-    complain("serving");
-    tell_systemd("READY=1");
-    supply::serve(device, stop, [&](const supply::Outcome& outcome) {
+    const auto report = [&](const supply::Outcome& outcome) {
         if (verbose || outcome.result == supply::Result::failed) {
             complain(outcome_line(outcome));
         }
+    };
+    supply::serve(device, stop, report, [] {
+        complain("serving");
+        tell_systemd("READY=1");
     });
     return exit_ok;
 }

@@ -315,7 +315,8 @@ private:
 
 }  // namespace
 
-void serve(const Device& device, const std::stop_token& stop, const Reporter& report) {
+void serve(const Device& device, const std::stop_token& stop, const Reporter& report,
+           const std::function<void()>& on_ready) {
     std::optional<jit::Steppers> steppers;
     try {
         steppers.emplace();
@@ -323,6 +324,7 @@ void serve(const Device& device, const std::stop_token& stop, const Reporter& re
         report({"steppers for JIT code", Result::failed, error.what()});
     }
     const Looker looker;
+    on_ready();
     Server(device, report).run(stop);
 }
 

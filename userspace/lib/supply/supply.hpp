@@ -41,11 +41,14 @@ using Reporter = std::function<void(const Outcome&)>;
 void add(const Device& device, const std::vector<std::string>& paths, const Reporter& report);
 
 // Makes tables for pending files until `stop` is requested. Call device.attach() first, and close
-// the device afterwards. `report` is called on this thread only. To serve in the background:
+// the device afterwards. `report` is called on this thread only, and `on_ready` once all is set up.
+// To serve in the background:
 //
 //     std::jthread server([&](std::stop_token stop) { supply::serve(device, stop, report); });
 //
 // Children are waited for by id, so the rest of the process must not wait for "any child".
-void serve(const Device& device, const std::stop_token& stop, const Reporter& report);
+void serve(
+    const Device& device, const std::stop_token& stop, const Reporter& report,
+    const std::function<void()>& on_ready = [] {});
 
 }  // namespace sframe::supply
