@@ -218,7 +218,7 @@ TEST(Cfi, ARuleForSpBecomesTheCfa) {
                               DW_CFA_offset_extended_sf, 16, 0x6b});
     const sframe_rule rule = to_rule(row, row.start);
     EXPECT_THAT(rule.cfa, testing::FieldsAre(160, 1, SFRAME_DEREF));
-    EXPECT_THAT(rule.ra, testing::FieldsAre(168, 1, SFRAME_DEREF));
+    EXPECT_THAT(sframe_place(rule.ra), testing::FieldsAre(168, 1, SFRAME_DEREF));
 }
 
 TEST(Cfi, Aarch64SignsTheReturnAddressInEitherByteOrder) {
