@@ -76,7 +76,8 @@ TEST(Steps, WrongAndUnusualCfi) {
 
 // Some of these keep their old SP where no rule can find it.
 TEST(Steps, RandomFrames) {
-    for (const char* seed : {"1", "65", "128", "167", "190", "204", "336", "343", "740", "915"}) {
+    for (const char* seed :
+         {"1", "65", "128", "167", "190", "204", "336", "343", "608", "692", "718", "740", "915"}) {
         expect_exact(std::string("random-") + seed, "random", 30);
     }
 }

@@ -60,7 +60,7 @@ foreach(ATTRIBUTE uwtable nounwind)
 endforeach()
 
 sframe_subject(../runtimes/steps/write_random write_random.cpp LIBRARIES fmt::fmt)
-foreach(seed 1 65 128 167 190 204 336 343 740 915)
+foreach(seed 1 65 128 167 190 204 336 343 608 692 718 740 915)
   built_workload(random-${seed} DEPENDS subject_steps_write_random
     COMMAND sh -c "$0 ${seed} >random.s" $<TARGET_FILE:subject_steps_write_random>
     COMMAND "${SFRAME_GCC}" -no-pie -Wl,-z,now random.s -o "${steps}/random-${seed}")

@@ -63,6 +63,10 @@ private:
         std::vector<Frame> dispatches;       // at computed jumps, the nearest first
         bool function_dispatches = false;    // whether the nearest is in the current function
         bool has_unsolved_dispatch = false;  // in the current function
+        // The rules at computed jumps since code that surely starts a function. The case of a
+        // jump that has no frame passes for such a start, so it does not count.
+        std::optional<sframe_rule> common_dispatch;
+        bool dispatches_differ = false;
         BlockId last_call = no_block;
     };
 
@@ -176,7 +180,23 @@ private:
         return frame;
     }
 
+    void compare_dispatches(BlockId id, Surroundings& near) const {
+        if (frames_.starts_function[id] && (blocks_[id].is_called || is_aligned(id))) {
+            near.common_dispatch.reset();
+            near.dispatches_differ = false;
+        }
+        if (blocks_[id].role == Role::code &&
+            graph_.tail(blocks_[id]).flow == Flow::computed_jump) {
+            const sframe_rule rule =
+                frames_.at(id) != nullptr ? frame_after(id).rule() : sframe_rule{};
+            near.dispatches_differ |=
+                !same_rule(x86_64(), rule, near.common_dispatch.value_or(rule));
+            near.common_dispatch = rule;
+        }
+    }
+
     void note(BlockId id, Surroundings& near) const {
+        compare_dispatches(id, near);
         if (frames_.at(id) == nullptr) {
             // What follows can be a case of its jump.
             near.has_unsolved_dispatch |= blocks_[id].role == Role::code &&
@@ -251,12 +271,14 @@ private:
             }
             const bool ends_function =
                 next_solved == blocks_.size() || frames_.starts_function[next_solved];
-            if (near.has_unsolved_dispatch && !is_aligned(id)) {
+            // It can be a case of any of its function's jumps.
+            if ((near.has_unsolved_dispatch || near.dispatches_differ) && !is_aligned(id)) {
                 continue;
             }
             if (!near.function_dispatches || near.dispatches.front().depth() == word) {
                 try_entry(id, Proof::likeness, near);
-            } else if (!ends_function && !(is_aligned(id) && follows_exit(id))) {
+            } else if (!ends_function && !near.dispatches_differ &&
+                       !(is_aligned(id) && follows_exit(id))) {
                 attempt(id, near.dispatches.front(), Proof::likeness, true);
             }
         }
