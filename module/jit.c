@@ -32,6 +32,7 @@ bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *l
 	request->file_offset = own ? request->frame.pc + own->bias : 0;
 	request->num_callers = 0;
 	request->reaches_root = false;
+	request->needs_registers = false;
 	for (slot = 0; slot < SFU_MAX_RUNTIMES; slot++) {
 		address = READ_ONCE(space->runtimes[slot]);
 		code = address ? sfu_mappings_at(list, address) : NULL;
@@ -41,7 +42,7 @@ bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *l
 		request->runtime = data_race(code->file->runtime);
 		request->base = -code->bias & ~SFU_BIAS_DIFFERS;
 		trace_sframe_jit_step(request);
-		if (request->num_callers || request->reaches_root)
+		if (sframe_jit_is_answered(request))
 			return true;
 	}
 	return false;

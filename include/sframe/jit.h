@@ -34,14 +34,21 @@ struct sframe_jit_request {
 	__u64 process;		/* differs between address spaces, and after a file is unmapped */
 	__u64 file_offset;	/* of the PC, if it is in the runtime's own file; otherwise 0 */
 	struct sframe_jit_frame frame;
-	__u32 is_interrupted;	/* @registers are valid, and the PC is no return address */
+	__u16 is_interrupted;	/* @registers are valid, and the PC is no return address */
+	__u16 knows_saved_registers;	/* those that callees save are valid; 0 is unknown */
 
-	/* The answer. With neither of these, no stepper is sure. */
+	/* The answer. With none of these, no stepper is sure. */
 	__u16 num_callers;
-	__u16 reaches_root;	/* the last frame has no caller */
+	__u8 reaches_root;	/* the last frame has no caller */
+	__u8 needs_registers;	/* it should be asked again with @knows_saved_registers */
 	struct sframe_jit_frame callers[SFRAME_JIT_MAX_CALLERS];
 
 	__u64 registers[SFRAME_JIT_REGISTERS];	/* by DWARF's numbers */
 };
+
+static inline int sframe_jit_is_answered(const struct sframe_jit_request *request)
+{
+	return request->num_callers || request->reaches_root || request->needs_registers;
+}
 
 #endif /* SFRAME_JIT_H */

@@ -527,10 +527,13 @@ static struct sframe_jit_request *ask_steppers(struct sframe_walk *walk)
 		return NULL;
 	request->frame = (struct sframe_jit_frame){ walk->pc, walk->sp, walk->fp };
 	request->is_interrupted = walk->interrupted;
-	for (reg = 0; walk->interrupted && reg < SFRAME_ARCH_GENERAL_REGS; reg++) {
-		u64 value;
+	request->knows_saved_registers = walk->tracks_saves;
+	if (walk->interrupted || walk->tracks_saves) {
+		for (reg = 0; reg < SFRAME_ARCH_GENERAL_REGS; reg++) {
+			u64 value;
 
-		request->registers[reg] = interrupted_register(walk, reg, &value) ? value : 0;
+			request->registers[reg] = get_register(walk, reg, &value) ? value : 0;
+		}
 	}
 	return sframe_host_ask(walk->host, request) ? request : NULL;
 }
@@ -544,6 +547,8 @@ static noinline enum sframe_end step_by_stepper(struct sframe_walk *walk)
 
 	if (!request)
 		return SFRAME_END_NO_RULE;
+	if (request->needs_registers)
+		return walk->tracks_saves ? SFRAME_END_NO_RULE : SFRAME_END_REGISTER;
 	for (i = 0; i < request->num_callers && i < SFRAME_JIT_MAX_CALLERS; i++) {
 		const struct sframe_jit_frame *caller = &request->callers[i];
 

@@ -78,3 +78,12 @@ use_parallel_emulator()
 {
 	emulator=(qemu-system-aarch64 -accel 'tcg,thread=multi')
 }
+
+# Under Debian 12's QEMU, a JVM that starts after another has been stepped can jump into nowhere.
+use_new_emulator()
+{
+	local programs
+
+	programs=$("$ROOT/scripts/get-root" trixie qemu-system-arm)
+	emulator=("$ROOT/scripts/in-root" "$programs" "${emulator[@]}")
+}

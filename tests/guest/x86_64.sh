@@ -37,12 +37,18 @@ use_avx2()
 	cpu=EPYC,check=off boot+=' mitigations=off'
 }
 
-# With CPUs that run at once, Debian 12's QEMU can execute a stale int3 while the kernel patches itself.
-use_parallel_emulator()
+use_new_emulator()
 {
 	local programs
 
 	programs=$("$ROOT/scripts/get-root" trixie qemu-system-x86)
-	emulator=("$ROOT/scripts/in-root" "$programs" qemu-system-x86_64 -accel 'tcg,thread=multi')
+	emulator=("$ROOT/scripts/in-root" "$programs" "${emulator[@]}")
 	without_faults=''
+}
+
+# With CPUs that run at once, Debian 12's QEMU can execute a stale int3 while the kernel patches itself.
+use_parallel_emulator()
+{
+	emulator=(qemu-system-x86_64 -accel 'tcg,thread=multi')
+	use_new_emulator
 }

@@ -76,8 +76,15 @@ if(SFRAME_CTL)
   sframe_selftest(languages_test COST 400 ONE_CPU SOURCES languages_test.cpp RUNTIMES . KERNELS 6.12 PART tools
     GUEST --program perf --program grep --program luajit --program djpeg --program node
       ${node_parts} --program php --add-if-there "${opcache}" --program ruby)
-  sframe_selftest(java_test COST 400 ONE_CPU SOURCES java_test.cpp RUNTIMES java classes Spin.class
-    KERNELS 6.12 PART tools GUEST --memory 2048 --program perf --program bpftrace --program setpriv)
+  set(java --memory 3072 --add "${SELFTESTS}/jdks=/selftests/jdks" --program perf)
+  if(CMAKE_CROSSCOMPILING)
+    set(java_part java-arm64)
+  else()
+    set(java_part tools)
+  endif()
+  sframe_selftest(java_test COST 600 ONE_CPU SOURCES java_test.cpp RUNTIMES classes NEEDS selftest_jdks
+    KERNELS 6.12 PART ${java_part} GUEST ${java} --program bpftrace --program setpriv
+    ARM64 ARM64_KERNELS 6.12-arm64 ARM64_GUEST ${java} --new-qemu)
   set(fixed --icount --program perf --program sqlite3 --program openssl)
   # Linux 6.1 treats a dynamic loader's last segment as later ones do not.
   sframe_selftest(fix_test COST 75 SOURCES fix_test.cpp RUNTIMES spin-rust go-debian KERNELS 6.1 6.12

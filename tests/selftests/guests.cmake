@@ -11,6 +11,7 @@ set(subjects --add "${SELFTESTS}/subjects=/selftests/subjects")
 #   RACES            with CPUs that run at once, and also under KCSAN
 #   HOOKS            on each kernel as part of CI
 #   ARM64            also on arm64's kernels with 4 KiB pages
+#   ARM64_KERNELS name...  only on these of those
 #   ARM64_16K        also on that with 16 KiB pages
 #
 # The rest say how it is built and run:
@@ -24,7 +25,7 @@ set(subjects --add "${SELFTESTS}/subjects=/selftests/subjects")
 #   ARM64_GUEST option...  the same, in their place on arm64
 function(sframe_selftest name)
   cmake_parse_arguments(PARSE_ARGV 1 test "RACES;HOOKS;ARM64;ARM64_16K;ONE_CPU" "DEBUG;PART;COST"
-    "KERNELS;SOURCES;LIBRARIES;NEEDS;RUNTIMES;GUEST;ARM64_GUEST")
+    "KERNELS;ARM64_KERNELS;SOURCES;LIBRARIES;NEEDS;RUNTIMES;GUEST;ARM64_GUEST")
   if(CMAKE_CROSSCOMPILING AND NOT test_ARM64)
     return()
   endif()
@@ -71,6 +72,8 @@ function(sframe_selftest name)
       list(APPEND command --gtest_filter=Steps.Glibc)
     elseif(CMAKE_CROSSCOMPILING AND name STREQUAL fix_test)
       list(APPEND command --gtest_filter=Fix.Sqlite:Fix.OpenSsl:Fix.Go)
+    elseif(CMAKE_CROSSCOMPILING AND name STREQUAL java_test)
+      list(APPEND command --gtest_filter=Jdk/*)
     endif()
     sframe_guest_test(${kernel} ${name} ${part} NEEDS ${name} ${test_NEEDS} COST ${test_COST}
       RUN --timeout 2700 ${options} ${subjects} -- ${command})
@@ -96,7 +99,9 @@ endfunction()
 function(kernels_of_selftest result)
   if(CMAKE_CROSSCOMPILING)
     set(kernels 6.1-arm64 6.12-arm64)
-    if(test_ARM64_16K)
+    if(test_ARM64_KERNELS)
+      set(kernels ${test_ARM64_KERNELS})
+    elseif(test_ARM64_16K)
       list(APPEND kernels 6.12-arm64-16k)
     endif()
   else()

@@ -17,14 +17,18 @@ namespace {
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
+#ifdef __aarch64__
+constexpr double exact_enough = 99;
+#else
 constexpr double exact_enough = 99.5;
+#endif
 const std::string slow_timer = "-e cpu-clock:u -F 199";
 
 class Java : public PerfTest {
 protected:
     void SetUp() override {
         PerfTest::SetUp();
-        if (IsSkipped() || !exists(runtime("java"))) {
+        if (IsSkipped() || !exists(launcher())) {
             GTEST_SKIP() << "a JDK is not installed";
         }
         std::filesystem::current_path(directory_ / ".");
@@ -40,9 +44,10 @@ protected:
         settle_module();
     }
 
-    static std::string java() {
-        return fmt::format("{} -Xmx128m -cp {}:{}", runtime("java/bin/java"), runtime(""),
-                           runtime("classes"));
+    virtual std::string version() const { return "17"; }
+    std::string launcher() const { return subject("../jdks/" + version() + "/bin/java"); }
+    std::string java() const {
+        return fmt::format("{} -Xmx128m -cp {}", launcher(), runtime("classes"));
     }
 
     // It yields at one depth until the test ends.
@@ -71,7 +76,14 @@ protected:
     std::optional<Child> jvm_;
 };
 
-TEST_F(Java, PerfGetsEveryFrameWithAndWithoutFramePointers) {
+class EachJava : public Java, public testing::WithParamInterface<std::string> {
+    std::string version() const override { return GetParam(); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Jdk, EachJava, testing::Values("17", "21", "25"),
+                         [](const auto& version) { return version.param; });
+
+TEST_P(EachJava, PerfGetsEveryFrameWithAndWithoutFramePointers) {
     serve();
     const std::regex whole(
         "^int Spin.inner.. (int Spin.descend.int. |Interpreter ){21}"
@@ -89,12 +101,12 @@ TEST_F(Java, PerfGetsEveryFrameWithAndWithoutFramePointers) {
     }
 }
 
-TEST_F(Java, AThreadedServer) {
+TEST_P(EachJava, AThreadedServer) {
     serve();
     expect_exact(record(java() + " Work server 15", slow_timer), "a server");
 }
 
-TEST_F(Java, Javac) {
+TEST_P(EachJava, Javac) {
     serve();
     expect_exact(
         record(fmt::format("sh -c 'timeout 40 {} Work compile 600; true'", java()), slow_timer),

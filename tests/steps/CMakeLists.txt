@@ -3,6 +3,4 @@
 add_library(stepping STATIC conventions.cpp judge.cpp regions.cpp score.cpp shadow.cpp workload.cpp)
 target_link_libraries(stepping PUBLIC test_main sframe_elf)
 
-if(NOT CMAKE_CROSSCOMPILING)
-  add_subdirectory(native)
-endif()
+add_subdirectory(native)

@@ -8,7 +8,11 @@
 namespace selftest {
 namespace {
 
+#ifdef __aarch64__
+constexpr double exact_enough = 99;
+#else
 constexpr double exact_enough = 99.5;
+#endif
 
 class Java : public JitTest, public testing::WithParamInterface<std::string> {
 protected:
@@ -18,12 +22,12 @@ protected:
         }
     }
 
-    static std::string java() { return BUILD "/jdk-" + GetParam() + "/bin/java"; }
+    static std::string java() { return SELFTESTS "/jdks/" + GetParam() + "/bin/java"; }
 
     void start(const std::string& work, const std::vector<std::string>& flags = {}) {
         std::vector<std::string> command{java(), "-Xmx256m", "-XX:+UseG1GC", "-XX:-UsePerfData",
                                          "-Djdk.net.unixdomain.tmpdir=."};
-        const std::string classes = BUILD "/selftests/runtimes/classes";
+        const std::string classes = SELFTESTS "/runtimes/classes";
         command.insert(command.end(), flags.begin(), flags.end());
         command.insert(command.end(), {"-cp", classes, "Work", work, "600"});
         JitTest::start(command);
@@ -84,7 +88,13 @@ TEST_P(Java, AKnownChainHoldsWhileCodeIsReplaced) {
     std::map<std::ptrdiff_t, int> depths;
     sample([&](const HeldThread& thread) {
         const Walk walked = walk(thread);
-        if (thread.registers().orig_rax == SYS_sched_yield && count_jit_frames(walked) != 0) {
+        const std::uint64_t word_before = walker_->word_at(cpu::pc(thread.registers()) - 8);
+        // The VM yields too, from deep in its own code.
+        const auto innermost =
+            std::span(walked.chain).first(std::min<std::size_t>(walked.chain.size(), 3));
+        if (cpu::has_just_called(SYS_sched_yield, thread.registers(), word_before) &&
+            std::ranges::any_of(
+                innermost, [&](std::uint64_t address) { return walker_->is_jit_code(address); })) {
             add(walked.chain, walked);
             depths[walked.is_called_exact ? count_jit_frames(walked) : depth]++;
         }

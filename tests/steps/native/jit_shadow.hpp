@@ -3,8 +3,7 @@
 // goes by the instructions that have run, and by none of a runtime's records.
 #pragma once
 
-#include <sys/user.h>
-
+#include "steps/native/cpu.hpp"
 #include "steps/native/walker.hpp"
 
 namespace selftest {

@@ -26,12 +26,6 @@ bool calls_subroutine(std::uint64_t code) {
 
 }  // namespace
 
-JitShadow::JitShadow(const Chain& walked) {
-    for (std::size_t index = walked.size() - 1; index > 0; index--) {
-        frames_.push_back({walked[index], false});
-    }
-}
-
 void JitShadow::advance(const user_regs_struct& before, std::uint64_t code,
                         const user_regs_struct& now, std::uint64_t top_of_stack) {
     const Machine state{
@@ -44,24 +38,11 @@ void JitShadow::advance(const user_regs_struct& before, std::uint64_t code,
         frames_.push_back({top_of_stack, false});
         is_half_made_ = true;
     } else if (!frames_.empty() && now.rip == frames_.back().return_address &&
-               ((code & 0xfe) == 0xc2 || is_computed_jump(code))) {
+               (cpu::is_return(code) || is_computed_jump(code))) {
         frames_.pop_back();
     } else if (is_computed_jump(code)) {
         is_half_made_ = false;
     }
-}
-
-Chain JitShadow::chain(std::uint64_t pc, const Chain& walked) const {
-    Chain chain{pc};
-    for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-        if (!frame->is_subroutine) {
-            chain.push_back(frame->return_address);
-        }
-    }
-    if (is_half_made_ && walked.size() + 1 == chain.size()) {
-        chain.erase(chain.begin() + 1);
-    }
-    return chain;
 }
 
 }  // namespace selftest

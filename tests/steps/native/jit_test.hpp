@@ -20,7 +20,7 @@ protected:
     // It makes the file "started" when its work begins, and is killed when the test has seen
     // enough.
     void start(std::vector<std::string> command) {
-        command.insert(command.begin(), {"env", "-C", directory_ / "."});
+        command.insert(command.begin(), {"sh", "-c", "cd $0 && exec \"$@\"", directory_.path()});
         walker_.reset();
         process_.reset();
         std::filesystem::remove(directory_ / "started");
@@ -109,29 +109,26 @@ protected:
         walk(thread);
         for (int steps = 0, in_vm = 0; steps < max_steps && in_vm < max_steps_in_vm; steps++) {
             const user_regs_struct before = thread.registers();
-            const std::uint64_t code = walker_->word_at(before.rip);
-            const bool may_sleep =
-                (code & 0xffff) == 0x050f || static_cast<long>(before.orig_rax) >= 0;
-            // pushf would save the trap flag, which would come back after the burst.
-            if (may_sleep || (code & 0xff) == 0x9c ||
-                (steps == 0 && starts_in_jit_code_ && !walker_->is_jit_code(before.rip)) ||
+            const std::uint64_t code = walker_->word_at(cpu::pc(before));
+            if (!cpu::can_be_stepped(before, code) ||
+                (steps == 0 && starts_in_jit_code_ && !walker_->is_jit_code(cpu::pc(before))) ||
                 (thread.step(), !thread.is_held())) {
                 return;
             }
             const user_regs_struct& now = thread.registers();
             const Walk walked = walker_->walk(now);
-            in_vm = walker_->is_jit_code(now.rip) ? 0 : in_vm + 1;
-            if (shadow && now.rip != before.rip) {
-                shadow->advance(before, code, now, walker_->word_at(now.rsp));
-                add(shadow->chain(now.rip, walked.chain), walked);
-            } else if (!shadow && (code & 0xfe) == 0xc2 && walked.is_called_exact) {
+            in_vm = walker_->is_jit_code(cpu::pc(now)) ? 0 : in_vm + 1;
+            if (shadow && cpu::pc(now) != cpu::pc(before)) {
+                shadow->advance(before, code, now, walker_->word_at(cpu::sp(now)));
+                add(shadow->chain(cpu::pc(now), walked.chain), walked);
+            } else if (!shadow && cpu::is_return(code) && walked.is_called_exact) {
                 shadow.emplace(walked.chain);
             }
         }
     }
 
     void step_in_bursts() {
-        constexpr std::uint64_t steps = 60000;
+        const std::uint64_t steps = setting("SFRAME_JIT_STEPS", 60000);
         constexpr int samples_for_a_burst = 16;
         int turn = 0;
         sample([&](HeldThread& thread) {

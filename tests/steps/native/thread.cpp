@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "steps/native/thread.hpp"
 
+#include <elf.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <filesystem>
@@ -33,7 +35,8 @@ void HeldThread::wait() {
     int status = 0;
     is_stopped_ = waitpid(thread_, &status, __WALL) == thread_ && WIFSTOPPED(status);
     signal_ = is_stopped_ && WSTOPSIG(status) != SIGTRAP ? WSTOPSIG(status) : 0;
-    if (is_stopped_ && ptrace(PTRACE_GETREGS, thread_, nullptr, &registers_) != 0) {
+    iovec place{&registers_, sizeof(registers_)};
+    if (is_stopped_ && ptrace(PTRACE_GETREGSET, thread_, NT_PRSTATUS, &place) != 0) {
         signal_ = SIGKILL;
     }
 }

@@ -12,6 +12,7 @@
 #include "gen/generate.hpp"
 #include "jit/recognise.hpp"
 #include "jit/steppers/runtimes.h"
+#include "steps/native/cpu.hpp"
 #include "support/process.hpp"
 
 extern "C" {
@@ -57,9 +58,9 @@ struct sframe_host {
 
     pid_t pid = 0;
     std::vector<selftest::CodeRegion> regions;
-    std::set<std::string> paths;                      // that it has been seen to map
-    std::array<u64, SFRAME_ARCH_PC + 1> registers{};  // by DWARF's numbers
-    std::vector<Block> blocks;                        // those read since the last step
+    std::set<std::string> paths;           // that it has been seen to map
+    std::vector<std::uint64_t> registers;  // by DWARF's numbers
+    std::vector<Block> blocks;             // those read since the last step
     sframe_cache cache{};
     std::vector<Runtime> runtimes;
     sframe_jit_request request{};
@@ -124,7 +125,8 @@ u64 sframe_host_register(sframe_host* host, unsigned int reg) {
 }
 
 u64 sframe_host_strip(sframe_host*, u64 address) {
-    return address;
+    constexpr u64 address_bits = (u64{1} << 48) - 1;
+    return SFRAME_ARCH_CALL_BYTES != 0 ? address : address & address_bits;
 }
 
 // No probe is set on a workload.
@@ -150,9 +152,9 @@ bool sframe_host_ask(sframe_host* host, sframe_jit_request* request) {
         }
         request->runtime = runtime.description;
         request->base = runtime.base;
-        request->num_callers = request->reaches_root = 0;
+        request->num_callers = request->reaches_root = request->needs_registers = 0;
         answer_request(request);
-        return request->num_callers != 0 || request->reaches_root != 0;
+        return sframe_jit_is_answered(request) != 0;
     });
 }
 
@@ -199,9 +201,8 @@ void NativeWalker::read_regions() {
 
 NativeWalker::~NativeWalker() = default;
 
-Walk NativeWalker::walk(const user_regs_struct& r) {
-    host_->registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                        r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+Walk NativeWalker::walk(const user_regs_struct& registers) {
+    host_->registers = cpu::by_dwarf_numbers(registers);
     host_->blocks.clear();
 
     std::array<u64, max_depth> frames{};

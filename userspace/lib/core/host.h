@@ -128,7 +128,7 @@ static inline bool sframe_host_ask(const struct sframe_host *host,
 				   const struct sframe_jit_request *request)
 {
 	(void)host;
-	return request->num_callers || request->reaches_root;
+	return sframe_jit_is_answered(request);
 }
 
 #endif /* SFRAME_HOST_H */

@@ -93,8 +93,7 @@ void describe_hotspot(const ElfFile& elf, std::uint64_t structs, sframe_runtime&
     runtime.version = find_version(elf);
     const Segment* code =
         elf.load_segment_at(elf.find_section(".text") ? elf.find_section(".text")->address : 0);
-    if (elf.machine() != EM_X86_64 || code == nullptr ||
-        std::ranges::count(tested_versions, runtime.version) == 0) {
+    if (code == nullptr || std::ranges::count(tested_versions, runtime.version) == 0) {
         return;
     }
     const std::uint64_t array = word_at(elf, structs);

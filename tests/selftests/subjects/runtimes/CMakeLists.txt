@@ -31,6 +31,22 @@ foreach(release debian current)
     go_subject(go-${release}-stripped "${SFRAME_GO_${release}}" 1 -buildmode=pie -ldflags=-s)
   endif()
 endforeach()
+
+# Only the tests of Java need these, and they are large.
+add_custom_target(selftest_jdks)
+file(MAKE_DIRECTORY "${SELFTESTS}/jdks")
+find_program(JAVAC javac)
+if(JAVAC)
+  runtime_subject(classes/Work.class DEPENDS Spin.java Work.java
+    COMMAND "${JAVAC}" -d "${runtimes}/classes" Spin.java Work.java)
+  foreach(version 17 21 25)
+    add_custom_command(OUTPUT "${SELFTESTS}/jdks/${version}/bin/java" VERBATIM
+      COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/make-jdk" ${CMAKE_SYSTEM_PROCESSOR} ${version}
+        "${SELFTESTS}/jdks/${version}")
+    target_sources(selftest_jdks PRIVATE "${SELFTESTS}/jdks/${version}/bin/java")
+  endforeach()
+endif()
+
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -71,30 +87,6 @@ foreach(python "${SFRAME_PYTHON}" "${SFRAME_PYTHON_NEW}")
     file(CREATE_LINK "${python}" "${CMAKE_BINARY_DIR}/${name}" SYMBOLIC)
   endif()
 endforeach()
-
-find_program(JAVAC javac)
-find_program(JLINK jlink)
-if(JAVAC AND JLINK)
-  runtime_subject(Spin.class DEPENDS Spin.java COMMAND "${JAVAC}" -d "${runtimes}" Spin.java)
-  runtime_subject(java/bin/java
-    COMMAND rm -rf "${runtimes}/java"
-    COMMAND "${JLINK}" --add-modules java.base,jdk.compiler,jdk.zipfs --strip-debug --output "${runtimes}/java")
-endif()
-
-# The native tests run whole JDKs.
-if(JAVAC)
-  runtime_subject(classes/Work.class DEPENDS Work.java
-    COMMAND "${JAVAC}" -d "${runtimes}/classes" Work.java)
-  file(REAL_PATH "${JAVAC}" SFRAME_JDK_17)
-  sframe_fetch(SFRAME_JDK_21 get-program jdk-21)
-  sframe_fetch(SFRAME_JDK_25 get-program jdk-25)
-  foreach(version 17 21 25)
-    if(SFRAME_JDK_${version})
-      get_filename_component(home "${SFRAME_JDK_${version}}/../.." ABSOLUTE)
-      file(CREATE_LINK "${home}" "${CMAKE_BINARY_DIR}/jdk-${version}" SYMBOLIC)
-    endif()
-  endforeach()
-endif()
 
 find_program(CJPEG cjpeg)
 if(CJPEG)

@@ -1,23 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * HotSpot on x86-64. A compiled frame has a fixed size, and ends with the caller's rbp and
- * the return address. An interpreted one is found through rbp, which every frame saves.
- *
- * Both hold only between the prologue and the epilogue, and while nothing else is pushed.
- * That is certain when the callee is a Java method. Otherwise the code is run ahead.
- */
-#include "hotspot_code.h"
+/* HotSpot's frames on x86-64. */
+#include "hotspot.h"
 #include "x86_run.h"
 
-/* A method has at most 65,535 locals, and as many operands. */
-#define MAX_FRAME_BYTES		(1 << 20)
-/* Compiled code that has pushed something pops it again within so many other instructions. */
-#define QUIET_INSTRUCTIONS	12
 #define MAX_THUNK_BYTES		16
 
 /* The words around an interpreted frame's rbp. */
 struct interpreted_frame {
-	__s64 first_operand;	/* an address, or from JDK 22 on a distance in words */
+	__s64 first_operand;
 	__u64 others[6];
 	__u64 last_sp;		/* not 0 while it calls a Java method */
 	__u64 sender_sp;
@@ -28,24 +18,12 @@ struct interpreted_frame {
 #define BELOW_FP	__builtin_offsetof(struct interpreted_frame, sender_fp)
 #define LAST_SP		(-2 * WORD)
 
-/* A step's note for the next */
-enum callee {
-	CALLEE_IS_OTHER,
-	CALLEE_IS_JAVA,
-	CALLEE_HAS_RETURNED,	/* in a run, whose r13 is now in the state */
-};
-
-static __always_inline bool is_near_above(__u64 address, __u64 sp)
-{
-	return address - sp < MAX_FRAME_BYTES && !(address % WORD);
-}
-
 /* The interpreter calls by a push and a jump. Its return addresses lead to a load of last_sp. */
 static __always_inline bool is_interpreters_return(const struct hotspot_code *code, __u64 address)
 {
 	const __u32 register_bits = 0x00380000, load_of_last_sp = 0xf0458b48;
 
-	return address >= code->interpreter && address < code->interpreter_end &&
+	return is_in_interpreter(code, address) &&
 	       ((__u32)read_word(address) & ~register_bits) == load_of_last_sp;
 }
 
@@ -113,10 +91,7 @@ static __always_inline int step_outside_frame(struct stepper_state *state,
 
 static __always_inline bool is_whole(const struct interpreted_frame *frame, __u64 sp, __u64 fp)
 {
-	__s64 first = frame->first_operand;
-
-	return fp - BELOW_FP >= sp &&
-	       (first < 0 ? first > -MAX_FRAME_BYTES : fp - BELOW_FP - first < MAX_FRAME_BYTES);
+	return fp - BELOW_FP >= sp && is_first_operand(frame->first_operand, fp - BELOW_FP);
 }
 
 int hotspot_step_interpreted(int callee)
@@ -171,7 +146,6 @@ static __always_inline bool is_in_thunk(const struct stepper_state *state)
 	return state->frame.pc - x86_callee_before(read_word(state->frame.sp)) < MAX_THUNK_BYTES;
 }
 
-/* For a method or a wrapper that has been interrupted, or has called anything but a method. */
 int hotspot_step_compiled(int kind)
 {
 	const struct hotspot_code *code = hotspot_code(0);
@@ -201,11 +175,8 @@ int hotspot_step_compiled(int kind)
 		return hotspot_step_at_jump(false);
 	if (is_in_prologue || (event == X86_LEAVES && !run->has_called))
 		return STEP_UNSURE;
-	if (kind == CODE_WRAPPER) {
-		if (!is_near_above(state->frame.fp, state->frame.sp))
-			return STEP_UNSURE;
-		return step_by_record(state, state->frame.fp + 2 * WORD);
-	}
+	if (kind == CODE_WRAPPER)
+		return step_by_frame_pointer(state);
 	if (event == X86_IS_LOST || !run->registers[RSP])
 		return STEP_UNSURE;
 	/* The entry for on-stack replacement has a prologue in the middle of the method. */
@@ -254,50 +225,8 @@ int hotspot_step_stub(int kind)
 	return STEP_UNSURE;
 }
 
-/*
- * A virtual thread keeps its older frames in the Java heap. Its oldest on the stack returns
- * to a stub that fetches more, which starts by loading SP from the thread in r15.
- */
-static __always_inline bool is_return_barrier(__u64 address)
+/* It starts by loading SP from the thread in r15. */
+int hotspot_is_return_barrier(__u64 address)
 {
 	return (read_word(address) & 0xffffff) == 0xa78b49;
-}
-
-int step_hotspot(void)
-{
-	const struct hotspot_code *code = hotspot_code(0);
-	struct stepper_state *state = stepper_state(0);
-	int kind = hotspot_find_code();
-	int callee;
-
-	if (!code || !state)
-		return STEP_UNSURE;
-	callee = state->note;
-	state->note = kind == CODE_INTERPRETER || kind == CODE_METHOD || kind == CODE_WRAPPER ?
-		      CALLEE_IS_JAVA : CALLEE_IS_OTHER;
-	switch (kind) {
-	case CODE_INTERPRETER:
-		return hotspot_step_interpreted(callee);
-	case CODE_METHOD:
-		if (callee != CALLEE_IS_JAVA)
-			return hotspot_step_compiled(kind);
-		return step_by_record(state, state->frame.sp + code->frame_bytes);
-	case CODE_WRAPPER:
-		if (state->is_interrupted || state->frame.pc < code->frame_complete)
-			return hotspot_step_compiled(kind);
-		__attribute__((__fallthrough__));
-	case CODE_CALL_STUB:
-		if (!is_near_above(state->frame.fp, state->frame.sp))
-			return STEP_UNSURE;
-		return step_by_record(state, state->frame.fp + 2 * WORD);
-	case CODE_STUB:
-		if (!state->is_interrupted && is_return_barrier(state->frame.pc))
-			return STEP_ROOT;
-		return hotspot_step_stub(kind);
-	case CODE_ADAPTER:
-	case CODE_DISPATCHER:
-		return hotspot_step_stub(kind);
-	default:
-		return STEP_UNSURE;
-	}
 }

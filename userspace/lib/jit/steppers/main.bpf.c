@@ -14,9 +14,9 @@ static __always_inline int step(const struct stepper_state *state)
 	switch (state->runtime.kind) {
 	case RUNTIME_CPYTHON:
 		return step_cpython();
-#ifdef STEPPER_X86_64
 	case RUNTIME_HOTSPOT:
 		return step_hotspot();
+#ifdef STEPPER_X86_64
 	case RUNTIME_LUAJIT:
 		return step_luajit();
 	case RUNTIME_PHP:
@@ -45,8 +45,9 @@ static __always_inline void answer(struct sframe_jit_request *const *argument)
 	state->file_offset = request->file_offset;
 	state->frame = request->frame;
 	state->is_interrupted = request->is_interrupted;
+	state->knows_saved_registers = request->knows_saved_registers;
 	state->note = 0;
-	if (state->is_interrupted)
+	if (state->is_interrupted || state->knows_saved_registers)
 		__builtin_memcpy(state->registers, request->registers, sizeof(state->registers));
 
 	for (count = 0; count < SFRAME_JIT_MAX_CALLERS; count++) {
@@ -55,9 +56,11 @@ static __always_inline void answer(struct sframe_jit_request *const *argument)
 			break;
 		reload(argument)->callers[count] = state->frame;
 		state->is_interrupted = false;
+		state->knows_saved_registers = false;
 	}
 	reload(argument)->num_callers = count;
 	reload(argument)->reaches_root = result == STEP_ROOT;
+	reload(argument)->needs_registers = result == STEP_NEEDS_REGISTERS && !count;
 }
 
 #ifdef __bpf__

@@ -63,7 +63,8 @@ struct stepper_state {
 	__u64 process;
 	__u64 file_offset;
 	struct sframe_jit_frame frame;
-	__u32 is_interrupted;
+	__u16 is_interrupted;
+	__u16 knows_saved_registers;
 	__u32 note;		/* from the step before; 0 at the first of a request */
 	__u64 registers[SFRAME_JIT_REGISTERS];
 };
@@ -74,6 +75,7 @@ enum step_result {
 	STEP_UNSURE,
 	STEP_DONE,		/* the state's frame is now the caller's */
 	STEP_ROOT,
+	STEP_NEEDS_REGISTERS,	/* those that callees save */
 };
 
 /* 0 if it cannot be read. */
