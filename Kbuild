@@ -2,13 +2,13 @@
 obj-m := sframe_unwind.o
 
 sframe_unwind-y := $(addprefix module/, \
-	main.o hooks.o callers.o probes.o sample.o jit.o busy.o losses.o stock.o wake.o workers.o \
-	control/device.o control/calls.o control/stand_in.o \
+	main.o hooks.o callers.o probes.o sample.o blame.o jit.o busy.o losses.o stock.o wake.o \
+	workers.o control/device.o control/calls.o control/stand_in.o \
 	mm/scan.o mm/update.o mm/defer.o mm/process.o mm/sync.o mm/memory.o mm/spaces.o mm/space.o \
 	mm/mappings.o mm/vmas.o \
 	files/recognise.o files/loader.o files/compiler.o files/shrinker.o files/known.o \
 	files/pending.o files/file.o files/read.o files/hold.o files/watch.o files/identity.o \
-	files/epoch.o files/usage.o files/block.o files/budget.o \
+	files/epoch.o files/usage.o files/block.o files/budget.o files/wait.o \
 	core/decode.o core/row.o core/compile.o core/draft.o core/table.o core/load.o \
 	core/unloaded.o core/walk.o)
 sframe_unwind-$(CONFIG_ARM64) += module/arch/arm64_lr.o

@@ -39,7 +39,7 @@ install: all
 	$(call cmake_install,$(BUILD))
 	$(call install_completion,sframe-lint)
 	$(call install_completion,sframectl)
-	sed 's|@PREFIX@|$(PREFIX)|' scripts/packaging/sframectl.service.in | \
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' scripts/packaging/sframectl.service.in | \
 		install -D -m 644 /dev/stdin '$(unit)'
 
 install-lint: lint-only

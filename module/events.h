@@ -13,18 +13,24 @@
 /*
  * After each walk, before the sample is written. @end is an enum sframe_end. A gap
  * is a frame with no rule, counted from 1 for the innermost; 0 if there is none.
+ * Unless @end and @first_gap are 0, @blame is an enum sframe_blame, and @file the id
+ * of the file at fault, or 0.
  */
 TRACE_EVENT(sframe_walk_done,
-	    TP_PROTO(u32 end, u32 first_gap, u32 last_gap),
-	    TP_ARGS(end, first_gap, last_gap),
+	    TP_PROTO(u32 end, u32 first_gap, u32 last_gap, u32 blame, u32 file),
+	    TP_ARGS(end, first_gap, last_gap, blame, file),
 	    TP_STRUCT__entry(__field(u32, end)
 			     __field(u32, first_gap)
-			     __field(u32, last_gap)),
+			     __field(u32, last_gap)
+			     __field(u32, blame)
+			     __field(u32, file)),
 	    TP_fast_assign(__entry->end = end;
 			   __entry->first_gap = first_gap;
-			   __entry->last_gap = last_gap;),
-	    TP_printk("end=%u first_gap=%u last_gap=%u", __entry->end, __entry->first_gap,
-		      __entry->last_gap));
+			   __entry->last_gap = last_gap;
+			   __entry->blame = blame;
+			   __entry->file = file;),
+	    TP_printk("end=%u first_gap=%u last_gap=%u blame=%u file=%u", __entry->end,
+		      __entry->first_gap, __entry->last_gap, __entry->blame, __entry->file));
 
 /* The current task has mapped a file as code, so an address may no longer mean what it did. */
 TRACE_EVENT(sframe_code_mapped,

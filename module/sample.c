@@ -4,6 +4,7 @@
 #include <linux/percpu.h>
 #include <linux/slab.h>
 
+#include "blame.h"
 #include "core/walk.h"
 #include "files/epoch.h"
 #include "files/file.h"
@@ -15,14 +16,16 @@
 #include "events.h"
 
 struct cpu_state {
-	u64 blameless_ends[SFRAME_END_DEPTH + 1];	/* of samples with a rule for each frame */
+	u64 exact_samples;
 	u64 frames;
 	struct sframe_cache *cache;
 	unsigned long table_epoch;
 	bool cache_busy;
 	u64 stock_samples;
 	u64 fp_frames;
-	u64 ends[SFRAME_NR_ENDS];	/* of the other samples */
+	/* Of the other samples */
+	u64 ends[SFRAME_NR_ENDS];
+	struct sframe_inexact blames[SFRAME_NR_BLAMES];
 };
 
 static DEFINE_PER_CPU_ALIGNED(struct cpu_state, cpu_state);
@@ -58,31 +61,25 @@ static void release_cache(struct cpu_state *cpu)
 	WRITE_ONCE(cpu->cache_busy, false);
 }
 
-static void blame(const struct sframe_host *host, u64 address, bool guessed)
-{
-	const struct sfu_code *mapping = sfu_mappings_at(host->list, address);
-
-	if (mapping) {
-		sfu_file_blame(mapping->file, guessed ? SFU_GUESSED : SFU_INCOMPLETE);
-		return;
-	}
-	/* JIT code has no file, so its program answers for it. */
-	mapping = sfu_mappings_at(host->list, READ_ONCE(current->mm->start_code));
-	if (mapping && sfu_memory_at(host->space, host->list, address) == SFRAME_JIT_CODE)
-		sfu_file_blame(mapping->file, guessed ? SFU_JIT_GUESSED : SFU_JIT_INCOMPLETE);
-}
-
 static noinline void count_inexact(const struct sframe_walk *walk, enum sframe_end end)
 {
 	const u64 *first = walk->first, *gap = walk->first_gap;
+	bool is_guessed = end == SFRAME_END_OUTERMOST;
+	enum sframe_blame blame;
+	struct sfu_file *file;
 
+	blame = sfu_blame(walk, end, &file);
 	this_cpu_inc(cpu_state.ends[end]);
 	this_cpu_add(cpu_state.fp_frames, walk->fp_frames);
-	trace_sframe_walk_done(end, gap ? gap - first + 1 : 0, gap ? walk->last_gap - first + 1 : 0);
-	/* The first code that had no rule is the one to fix, wherever the walk then ended. */
-	if (end != SFRAME_END_DEPTH)
-		blame(walk->host, gap ? *gap : walk->next[-1], end == SFRAME_END_OUTERMOST);
-	sfu_spaces_note_sample(walk->host->space, false);
+	if (is_guessed)
+		this_cpu_inc(cpu_state.blames[blame].guessed);
+	else
+		this_cpu_inc(cpu_state.blames[blame].cut);
+	if (file)
+		sfu_file_blame(file, blame, is_guessed);
+	trace_sframe_walk_done(end, gap ? gap - first + 1 : 0, gap ? walk->last_gap - first + 1 : 0,
+			       blame, file ? file->id : 0);
+	sfu_spaces_note_sample(walk->host->space, end == SFRAME_END_DEPTH && !gap);
 }
 
 static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *space, u64 tag,
@@ -121,9 +118,9 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
 	stored = walk.next - first;
 	this_cpu_add(cpu_state.frames, stored);
-	if (likely(!walk.first_gap && (end == SFRAME_END_OUTERMOST || end == SFRAME_END_DEPTH))) {
-		this_cpu_inc(cpu_state.blameless_ends[end]);
-		trace_sframe_walk_done(end, 0, 0);
+	if (likely(!walk.first_gap && end == SFRAME_END_OUTERMOST)) {
+		this_cpu_inc(cpu_state.exact_samples);
+		trace_sframe_walk_done(end, 0, 0, 0, 0);
 		sfu_spaces_note_sample(host.space, true);
 	} else {
 		count_inexact(&walk, end);
@@ -175,7 +172,7 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 
 void sfu_sample_status(struct sframe_status *status)
 {
-	unsigned int cpu, end;
+	unsigned int cpu, end, blame;
 	u64 frames = 0;
 
 	for_each_possible_cpu(cpu) {
@@ -183,8 +180,11 @@ void sfu_sample_status(struct sframe_status *status)
 
 		for (end = 0; end < SFRAME_NR_ENDS; end++)
 			status->ends[end] += READ_ONCE(state->ends[end]);
-		status->exact_samples += READ_ONCE(state->blameless_ends[SFRAME_END_OUTERMOST]);
-		status->ends[SFRAME_END_DEPTH] += READ_ONCE(state->blameless_ends[SFRAME_END_DEPTH]);
+		for (blame = 0; blame < SFRAME_NR_BLAMES; blame++) {
+			status->blames[blame].guessed += READ_ONCE(state->blames[blame].guessed);
+			status->blames[blame].cut += READ_ONCE(state->blames[blame].cut);
+		}
+		status->exact_samples += READ_ONCE(state->exact_samples);
 		status->stock_samples += READ_ONCE(state->stock_samples);
 		frames += READ_ONCE(state->frames);
 		status->fp_frames += READ_ONCE(state->fp_frames);

@@ -86,4 +86,21 @@ enum sframe_end {
 	SFRAME_NR_ENDS
 };
 
+/* What has made a stack inexact. The first frame with no rule counts, or else the last frame. */
+enum sframe_blame {
+	/* These are counted for the file that has the code. */
+	SFRAME_BLAME_NO_TABLE = 0,	/* it had none, or the daemon had yet to answer for it */
+	SFRAME_BLAME_NO_RULE = 1,
+	SFRAME_BLAME_DIFFERS = 2,	/* the process's copy may differ from the file */
+	SFRAME_BLAME_BAD_STEP = 3,	/* there was a rule, and it led to no caller */
+	/* Generated code counts for the process's runtime, or if it has none, for its program. */
+	SFRAME_BLAME_GENERATED = 4,
+	SFRAME_NR_FILE_BLAMES = 5,
+	/* These are no file's fault. */
+	SFRAME_BLAME_DEPTH = 5,
+	SFRAME_BLAME_UNREADABLE = 6,	/* the stack */
+	SFRAME_BLAME_NOT_CODE = 7,	/* no code is known at that address */
+	SFRAME_NR_BLAMES
+};
+
 #endif /* SFRAME_CODES_H */

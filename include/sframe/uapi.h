@@ -32,6 +32,14 @@ enum sframe_given_up {
 #define SFRAME_STATUS_DAEMON	0x1	/* a daemon is attached */
 #define SFRAME_STATUS_TASK_WORK	0x2	/* the kernel exports task_work_add() */
 #define SFRAME_STATUS_STEPPERS	0x4	/* a program answers for frames in JIT code */
+#define SFRAME_STATUS_SCAN_DUE	0x8	/* running processes may lack a table or a runtime until then */
+
+#define SFRAME_PATH_BYTES	512
+
+struct sframe_inexact {
+	__u64 guessed;
+	__u64 cut;
+};
 
 /* Counters run from insmod and are summed over all CPUs. */
 struct sframe_status {
@@ -54,7 +62,12 @@ struct sframe_status {
 	__u64 max_user_bytes;
 	__u64 max_total_bytes;
 	__u64 exact_samples;	/* of ends[SFRAME_END_OUTERMOST]; the others are guessed */
+	struct sframe_inexact blames[SFRAME_NR_BLAMES];
+	__u64 waits;		/* of profiled tasks, for the daemon's answer */
+	__u64 waits_given_up;	/* at max_wait_ms, or since the daemon was silent */
+	__u64 waited_ms;
 	__u64 given_up[SFRAME_NR_GIVEN_UP];
+	char last_given_up[SFRAME_NR_GIVEN_UP][SFRAME_PATH_BYTES];	/* untrusted text */
 };
 
 #define SFRAME_SOURCE_NONE	0
@@ -64,8 +77,8 @@ struct sframe_status {
 #define SFRAME_FILE_IN_USE	0x1	/* some process has it listed */
 #define SFRAME_FILE_FRESH	0x2	/* its next mapping will discard a supplied table */
 #define SFRAME_FILE_SUPERSEDED	0x4	/* no new mapping will get this version */
-
-#define SFRAME_PATH_BYTES	512
+#define SFRAME_FILE_PENDING	0x8	/* it waits for the daemon, or for a worker */
+#define SFRAME_FILE_AWAITED	0x10	/* a task waits for that */
 
 struct sframe_file_info {
 	__u64 id;
@@ -73,12 +86,8 @@ struct sframe_file_info {
 	__u64 size;
 	__u64 table_bytes;
 	__u64 error_offset;
-	/* Walks that it has cut or made guess, since it last got a table */
-	__u64 incomplete;
-	__u64 guessed;
-	/* For a program: the same for its JIT code, since insmod */
-	__u64 jit_incomplete;
-	__u64 jit_guessed;
+	/* A new table moves the counts for the old one to SFRAME_BLAME_NO_TABLE. */
+	struct sframe_inexact blames[SFRAME_NR_FILE_BLAMES];
 	__u32 flags;		/* SFRAME_FILE_* */
 	__u32 source;		/* SFRAME_SOURCE_*, of the table in force */
 	__u32 error;		/* enum sframe_error, for the file's own table */
@@ -170,10 +179,14 @@ struct sframe_region {
 #define SFRAME_IOC_SCAN		_IO(SFRAME_IOC_TYPE, 0x53)
 /*
  * Become the daemon, until this descriptor is closed, and scan. Meanwhile a file with
- * no answer is pending from when it is seen to be mapped. EBUSY: there is a daemon.
+ * no answer is pending from when it is seen to be mapped. EBUSY: there is a daemon;
+ * wait for POLLOUT.
  */
 #define SFRAME_IOC_ATTACH	_IO(SFRAME_IOC_TYPE, 0x54)
-/* A pending file that has been mapped since this last gave it. ENOENT: wait for POLLIN. */
+/*
+ * A pending file that has been mapped since this last gave it. ENOENT: wait for POLLIN.
+ * Tasks wait for a pending file only while the daemon calls this every few seconds.
+ */
 #define SFRAME_IOC_NEXT_NEWS	_IOR(SFRAME_IOC_TYPE, 0x55, struct sframe_file_info)
 /* ENOENT: the file is not pending. */
 #define SFRAME_IOC_OPEN_PENDING	_IOWR(SFRAME_IOC_TYPE, 0x56, struct sframe_open)

@@ -15,6 +15,7 @@
 #include "files/budget.h"
 #include "files/loader.h"
 #include "files/pending.h"
+#include "files/wait.h"
 #include "jit.h"
 #include "mm/process.h"
 #include "mm/spaces.h"
@@ -45,6 +46,7 @@ static int get_status(struct sframe_status *status)
 	sfu_jit_status(status);
 	mutex_lock(&sfu_files_lock);
 	sfu_pending_status(status);
+	sfu_wait_status(status);
 	sfu_load_status(status);
 	sfu_known_status(status);
 	sfu_budget_status(status);
@@ -172,7 +174,7 @@ static int drop_file(const struct sframe_drop *drop)
 	if (file && !file->is_news && sfu_pending_remove(file)) {
 		WRITE_ONCE(file->answered, !!drop->is_final);
 		if (file->supply_error == SFRAME_ERR_GONE)
-			sfu_pending_count_given_up(SFRAME_GIVEN_UP_GONE);
+			sfu_pending_count_given_up(SFRAME_GIVEN_UP_GONE, file->path);
 	}
 	mutex_unlock(&sfu_files_lock);
 	return 0;

@@ -14,8 +14,21 @@
 #include "mm/spaces.h"
 #include "wake.h"
 
-/* The open file of the daemon, or NULL. Under sfu_files_lock. */
+/* The open file of the daemon, or NULL. It changes under sfu_files_lock. */
 static const struct file *daemon;
+
+static void scan(void)
+{
+	u64 number;
+
+	mutex_lock(&sfu_files_lock);
+	number = sfu_pending_begin_scan();
+	mutex_unlock(&sfu_files_lock);
+	sfu_scan();
+	mutex_lock(&sfu_files_lock);
+	sfu_pending_end_scan(number);
+	mutex_unlock(&sfu_files_lock);
+}
 
 static int attach(const struct file *open_file)
 {
@@ -26,7 +39,7 @@ static int attach(const struct file *open_file)
 		mutex_unlock(&sfu_files_lock);
 		return -EBUSY;
 	}
-	daemon = open_file;
+	WRITE_ONCE(daemon, open_file);
 	sfu_pending_attach();
 	/* This daemon may do better with the files that earlier ones left without a table. */
 	for (file = sfu_known_from(0); file; file = sfu_known_from(file->id + 1ULL)) {
@@ -35,7 +48,7 @@ static int attach(const struct file *open_file)
 		cond_resched();
 	}
 	mutex_unlock(&sfu_files_lock);
-	sfu_scan();
+	scan();
 	return 0;
 }
 
@@ -48,7 +61,7 @@ static long control_ioctl(struct file *open_file, unsigned int command, unsigned
 	case SFRAME_IOC_ATTACH:
 		return attach(open_file);
 	case SFRAME_IOC_SCAN:
-		sfu_scan();
+		scan();
 		return 0;
 	default:
 		return sfu_call(command, (void __user *)argument);
@@ -61,7 +74,7 @@ static __poll_t control_poll(struct file *open_file, poll_table *wait)
 	/* An event either shows below, or finds this task on the queue. */
 	smp_mb();
 	return (sfu_pending_has_news() ? EPOLLIN : 0) | (sfu_spaces_any_sampled() ? EPOLLPRI : 0) |
-	       (sfu_losses_are_new() ? EPOLLRDBAND : 0);
+	       (sfu_losses_are_new() ? EPOLLRDBAND : 0) | (READ_ONCE(daemon) ? 0 : EPOLLOUT);
 }
 
 static int control_open(struct inode *inode, struct file *open_file)
@@ -73,8 +86,9 @@ static int control_release(struct inode *inode, struct file *open_file)
 {
 	mutex_lock(&sfu_files_lock);
 	if (daemon == open_file) {
-		daemon = NULL;
+		WRITE_ONCE(daemon, NULL);
 		sfu_pending_detach();
+		sfu_wake_daemon();
 	}
 	mutex_unlock(&sfu_files_lock);
 	return 0;

@@ -29,6 +29,18 @@ void sfu_file_update_worth(struct sfu_file *file)
 	sfu_usage_change(&file->usage, file->usage.owner, worth_of(file), file->usage.bytes);
 }
 
+/* A new table is not to blame for what went before it. */
+static void move_blames(struct sfu_file *file)
+{
+	struct sfu_inexact *sum = &file->blames[SFRAME_BLAME_NO_TABLE];
+	unsigned int blame;
+
+	for (blame = SFRAME_BLAME_NO_RULE; blame < SFRAME_BLAME_GENERATED; blame++) {
+		atomic64_add(atomic64_xchg(&file->blames[blame].guessed, 0), &sum->guessed);
+		atomic64_add(atomic64_xchg(&file->blames[blame].cut, 0), &sum->cut);
+	}
+}
+
 void sfu_file_set_table(struct sfu_file *file, struct sframe_table *table, kuid_t payer)
 {
 	struct sframe_table *old = sfu_file_locked_table(file);
@@ -41,10 +53,8 @@ void sfu_file_set_table(struct sfu_file *file, struct sframe_table *table, kuid_
 	/* A file that loses its table for good is mapped nowhere, so its cached rules are idle. */
 	if (old && (table || file->fresh))
 		sfu_table_replaced(file->id);
-	if (table) {
-		atomic64_set(&file->blames[SFU_INCOMPLETE], 0);
-		atomic64_set(&file->blames[SFU_GUESSED], 0);
-	}
+	if (table)
+		move_blames(file);
 	sfu_usage_change(&file->usage, owner, worth_of(file), record_bytes + sfu_block_bytes(table));
 	sfu_budget_uncharge(old_owner, sfu_block_bytes(old));
 	sfu_budget_move(old_owner, owner, record_bytes);
@@ -81,6 +91,7 @@ void sfu_file_keep(struct sfu_file *file)
 void sfu_file_describe(const struct sfu_file *file, struct sframe_file_info *info)
 {
 	const struct sframe_table *table = sfu_file_locked_table(file);
+	unsigned int blame;
 
 	memset(info, 0, sizeof(*info));
 	info->id = file->id;
@@ -88,7 +99,9 @@ void sfu_file_describe(const struct sfu_file *file, struct sframe_file_info *inf
 	info->size = file->identity.size;
 	info->flags = (sfu_usage_is_used(&file->usage) ? SFRAME_FILE_IN_USE : 0) |
 		      (file->fresh ? SFRAME_FILE_FRESH : 0) |
-		      (sfu_file_is_doomed(file) ? SFRAME_FILE_SUPERSEDED : 0);
+		      (sfu_file_is_doomed(file) ? SFRAME_FILE_SUPERSEDED : 0) |
+		      (sfu_file_is_pending(file) ? SFRAME_FILE_PENDING : 0) |
+		      (file->waiters ? SFRAME_FILE_AWAITED : 0);
 	info->error = file->own.refusal.error;
 	info->error_offset = file->own.refusal.offset;
 	info->supply_error = file->supply_error;
@@ -96,10 +109,10 @@ void sfu_file_describe(const struct sfu_file *file, struct sframe_file_info *inf
 	info->other_uid = from_kuid(&init_user_ns, file->other_user);
 	info->runtime = file->runtime;
 	strscpy(info->path, file->path, sizeof(info->path));
-	info->incomplete = atomic64_read(&file->blames[SFU_INCOMPLETE]);
-	info->guessed = atomic64_read(&file->blames[SFU_GUESSED]);
-	info->jit_incomplete = atomic64_read(&file->blames[SFU_JIT_INCOMPLETE]);
-	info->jit_guessed = atomic64_read(&file->blames[SFU_JIT_GUESSED]);
+	for (blame = 0; blame < SFRAME_NR_FILE_BLAMES; blame++) {
+		info->blames[blame].guessed = atomic64_read(&file->blames[blame].guessed);
+		info->blames[blame].cut = atomic64_read(&file->blames[blame].cut);
+	}
 	if (!table)
 		return;
 	info->source = file->supplied ? SFRAME_SOURCE_SUPPLIED : SFRAME_SOURCE_FILE;

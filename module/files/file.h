@@ -19,13 +19,9 @@
 #include "files/usage.h"
 #include "files/watch.h"
 
-/* What a file can be blamed for. See struct sframe_file_info. */
-enum sfu_blame {
-	SFU_INCOMPLETE,
-	SFU_GUESSED,
-	SFU_JIT_INCOMPLETE,
-	SFU_JIT_GUESSED,
-	SFU_NR_BLAMES
+struct sfu_inexact {
+	atomic64_t guessed;
+	atomic64_t cut;
 };
 
 /* What came of reading the file's own table. */
@@ -44,7 +40,7 @@ struct sfu_file {
 	struct sframe_runtime runtime;	/* from the answer; see sfu_file_has_runtime() */
 
 	/* A count for each CPU would outweigh most tables on a large machine. */
-	atomic64_t blames[SFU_NR_BLAMES] ____cacheline_aligned;
+	struct sfu_inexact blames[SFRAME_NR_FILE_BLAMES] ____cacheline_aligned;
 
 	/* For known.c */
 	struct sfu_identity identity;	/* constant */
@@ -74,6 +70,10 @@ struct sfu_file {
 	bool answered;
 	kuid_t other_user;		/* the last to map it who is not its owner */
 
+	/* For wait.c */
+	u32 waiters;
+	bool has_worn_out_wait;		/* so nobody waits for this edition again */
+
 	char path[];			/* constant */
 };
 
@@ -99,9 +99,9 @@ static inline bool sfu_file_has_runtime(const struct sfu_file *file)
 }
 
 /* Counts one walk. Any context. */
-static inline void sfu_file_blame(struct sfu_file *file, enum sfu_blame blame)
+static inline void sfu_file_blame(struct sfu_file *file, enum sframe_blame blame, bool is_guessed)
 {
-	atomic64_inc(&file->blames[blame]);
+	atomic64_inc(is_guessed ? &file->blames[blame].guessed : &file->blames[blame].cut);
 }
 
 /* What the record of a file with this path costs, without a table. */
@@ -117,6 +117,12 @@ static inline struct sframe_table *sfu_file_locked_table(const struct sfu_file *
 static inline bool sfu_file_is_doomed(const struct sfu_file *file)
 {
 	return hlist_unhashed(&file->by_identity);
+}
+
+/* Whether it waits for the daemon, or for a worker that will then offer it to the daemon. */
+static inline bool sfu_file_is_pending(const struct sfu_file *file)
+{
+	return !list_empty(&file->pending) || !hlist_empty(&file->jobs);
 }
 
 /* @table is NULL, or a block that @payer has been charged for. @payer then owns the file. */

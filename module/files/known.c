@@ -42,7 +42,7 @@ static size_t free_file(struct sfu_usage *usage)
 	file = container_of(usage, struct sfu_file, usage);
 	bytes = usage->bytes;
 	if (sfu_pending_remove(file) && !sfu_file_is_doomed(file))
-		sfu_pending_count_given_up(SFRAME_GIVEN_UP_EVICTED);
+		sfu_pending_count_given_up(SFRAME_GIVEN_UP_EVICTED, file->path);
 	hash_del(&file->by_identity);
 	sfu_watch_clear(&file->watch);
 	xa_erase(&by_id, file->id);
@@ -65,7 +65,7 @@ static void bury(struct sfu_file *file)
 	doom(file);
 	sfu_file_set_table(file, NULL, file->usage.owner);
 	if (sfu_pending_remove(file))
-		sfu_pending_count_given_up(SFRAME_GIVEN_UP_GONE);
+		sfu_pending_count_given_up(SFRAME_GIVEN_UP_GONE, file->path);
 }
 
 static void tidy(struct work_struct *work)

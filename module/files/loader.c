@@ -22,6 +22,7 @@
 #include "files/known.h"
 #include "files/loader.h"
 #include "files/pending.h"
+#include "files/wait.h"
 #include "losses.h"
 #include "workers.h"
 
@@ -130,6 +131,8 @@ static void begin_new_edition(struct sfu_file *file)
 	file->edition++;
 	file->supplied = false;
 	file->kept = false;
+	file->has_worn_out_wait = false;
+	file->supply_error = SFRAME_ERR_OK;
 	WRITE_ONCE(file->digest, 0);
 	WRITE_ONCE(file->runtime.kind, 0);
 	WRITE_ONCE(file->answered, false);
@@ -250,6 +253,7 @@ static void run_job(struct work_struct *work)
 		hlist_del(&job->node);
 		if (!offer(&job->load) || has_failed_early(file))
 			sfu_losses_add();
+		sfu_wait_wake(file);
 	}
 	mutex_unlock(&sfu_files_lock);
 
@@ -348,6 +352,7 @@ static void set_runtime(struct sfu_file *file, const struct sframe_runtime *runt
 	file->runtime.position = runtime->position;
 	memcpy(file->runtime.details, runtime->details, sizeof(runtime->details));
 	smp_store_release(&file->runtime.kind, runtime->kind);	/* see sfu_file_has_runtime() */
+	sfu_pending_need_scan();
 }
 
 void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *answer)
@@ -378,6 +383,7 @@ void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *a
 		WRITE_ONCE(file->answered, true);
 		sfu_pending_remove(file);
 	}
+	sfu_wait_wake(file);
 	mutex_unlock(&sfu_files_lock);
 	sfu_discard_table(table, payer);
 }

@@ -13,7 +13,7 @@
 enum sfu_patience {
 	SFU_READ_NOTHING,	/* a worker that has only come across the mapping */
 	SFU_READ_SMALL,		/* a task that nobody samples */
-	SFU_READ_ALL,		/* a task whose first sample needs the table */
+	SFU_READ_ALL,		/* a task whose first sample needs the table, or the daemon's */
 };
 
 /* Whether a new mapping of @file needs sfu_load(). Takes no lock. The vDSO has no @open_file. */

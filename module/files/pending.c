@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "files/pending.h"
+#include "files/wait.h"
 #include "wake.h"
 
 static bool attached;
@@ -7,7 +8,9 @@ static bool attached;
 static LIST_HEAD(news);
 static LIST_HEAD(told);
 static u64 num_pending;
+static u64 scans_needed, scans_done;
 static u64 given_up[SFRAME_NR_GIVEN_UP];
+static char last_given_up[SFRAME_NR_GIVEN_UP][SFRAME_PATH_BYTES];
 
 bool sfu_pending_has_news(void)
 {
@@ -23,12 +26,15 @@ void sfu_pending_attach(void)
 {
 	lockdep_assert_held(&sfu_files_lock);
 	WRITE_ONCE(attached, true);
+	sfu_pending_need_scan();
+	sfu_wait_allow();
 }
 
 void sfu_pending_detach(void)
 {
 	lockdep_assert_held(&sfu_files_lock);
 	WRITE_ONCE(attached, false);
+	sfu_wait_forbid();
 	list_splice_init(&news, &told);
 	while (!list_empty(&told))
 		sfu_pending_remove(list_first_entry(&told, struct sfu_file, pending));
@@ -71,6 +77,7 @@ struct sfu_file *sfu_pending_take_news(void)
 	struct sfu_file *file = list_first_entry_or_null(&news, struct sfu_file, pending);
 
 	lockdep_assert_held(&sfu_files_lock);
+	sfu_wait_note_daemon();
 	if (file) {
 		list_move_tail(&file->pending, &told);
 		file->is_news = false;
@@ -89,13 +96,33 @@ bool sfu_pending_remove(struct sfu_file *file)
 	sfu_hold_put(file->hold);
 	file->hold = NULL;
 	sfu_file_update_worth(file);
+	sfu_wait_wake(file);
 	return true;
 }
 
-void sfu_pending_count_given_up(enum sframe_given_up cause)
+void sfu_pending_need_scan(void)
+{
+	lockdep_assert_held(&sfu_files_lock);
+	scans_needed++;
+}
+
+u64 sfu_pending_begin_scan(void)
+{
+	lockdep_assert_held(&sfu_files_lock);
+	return scans_needed;
+}
+
+void sfu_pending_end_scan(u64 number)
+{
+	lockdep_assert_held(&sfu_files_lock);
+	scans_done = max(scans_done, number);
+}
+
+void sfu_pending_count_given_up(enum sframe_given_up cause, const char *path)
 {
 	lockdep_assert_held(&sfu_files_lock);
 	given_up[cause]++;
+	strscpy_pad(last_given_up[cause], path, SFRAME_PATH_BYTES);
 }
 
 void sfu_pending_status(struct sframe_status *status)
@@ -103,6 +130,8 @@ void sfu_pending_status(struct sframe_status *status)
 	lockdep_assert_held(&sfu_files_lock);
 	status->pending_requests = num_pending;
 	memcpy(status->given_up, given_up, sizeof(given_up));
+	memcpy(status->last_given_up, last_given_up, sizeof(last_given_up));
 	if (attached)
-		status->flags |= SFRAME_STATUS_DAEMON;
+		status->flags |= SFRAME_STATUS_DAEMON |
+				 (scans_done != scans_needed ? SFRAME_STATUS_SCAN_DUE : 0);
 }

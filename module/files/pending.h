@@ -27,7 +27,12 @@ struct sfu_file *sfu_pending_take_news(void);
 /* Returns whether it was pending. */
 bool sfu_pending_remove(struct sfu_file *file);
 
-void sfu_pending_count_given_up(enum sframe_given_up cause);
+/* Running processes need a scan. It is due until one that starts later has ended. */
+void sfu_pending_need_scan(void);
+u64 sfu_pending_begin_scan(void);
+void sfu_pending_end_scan(u64 number);
+
+void sfu_pending_count_given_up(enum sframe_given_up cause, const char *path);
 void sfu_pending_status(struct sframe_status *status);
 
 #endif /* SFU_PENDING_H */

@@ -2,7 +2,6 @@
 #include <linux/elf.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
-#include <linux/slab.h>
 
 #include "arch.h"
 #include "compat.h"
@@ -83,24 +82,17 @@ static noinline struct sfu_file *recognise_vdso(const struct vm_area_struct *vma
 	return vdso ? sfu_file_get(vdso) : ERR_PTR(-ENOMEM);
 }
 
-static struct sfu_file *create_file(const struct file *open_file,
-				    const struct sfu_identity *identity, kuid_t uid)
+static const char *path_of(const struct file *open_file)
 {
-	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL | __GFP_NOWARN);
-	struct sfu_file *file;
+	static char buffer[PATH_MAX];
 	const char *path;
 
-	if (!buffer)
-		return NULL;
-	path = d_path(sfu_file_user_path(open_file), buffer, PATH_MAX);
+	lockdep_assert_held(&sfu_files_lock);
+	path = d_path(sfu_file_user_path(open_file), buffer, sizeof(buffer));
 	if (IS_ERR(path))
-		path = "[path too long]";
+		return "[path too long]";
 	/* The end of a long path says more than its start. */
-	if (strlen(path) >= SFRAME_PATH_BYTES)
-		path += strlen(path) - (SFRAME_PATH_BYTES - 1);
-	file = sfu_known_create(file_inode(open_file), identity, NULL, path, uid);
-	kfree(buffer);
-	return file;
+	return path + (strlen(path) - min_t(size_t, strlen(path), SFRAME_PATH_BYTES - 1));
 }
 
 /*
@@ -123,7 +115,7 @@ static noinline struct sfu_file *recognise_file(const struct file *open_file,
 
 	lockdep_assert_held(&sfu_files_lock);
 	if (!sfu_read_is_possible(open_file)) {
-		sfu_pending_count_given_up(SFRAME_GIVEN_UP_UNREADABLE);
+		sfu_pending_count_given_up(SFRAME_GIVEN_UP_UNREADABLE, path_of(open_file));
 		return NULL;
 	}
 	err = sfu_identify(inode, &identity);
@@ -132,7 +124,7 @@ static noinline struct sfu_file *recognise_file(const struct file *open_file,
 	if (is_still(earlier, inode, &identity))
 		return sfu_file_get(earlier);
 	return sfu_known_find(inode, &identity) ?:
-		       create_file(open_file, &identity, uid) ?: ERR_PTR(-ENOMEM);
+		       sfu_known_create(inode, &identity, NULL, path_of(open_file), uid) ?: ERR_PTR(-ENOMEM);
 }
 
 struct sfu_file *sfu_recognise(const struct vm_area_struct *vma, struct sfu_file *earlier,

@@ -4,6 +4,7 @@
 
 #include "compat.h"
 #include "files/recognise.h"
+#include "files/wait.h"
 #include "mm/sync.h"
 #include "mm/vmas.h"
 
@@ -111,7 +112,8 @@ static int sync_vma(struct sfu_space *space, struct vm_area_struct *vma, const s
 	return err;
 }
 
-static bool finish_step(const struct step *step, const struct sfu_sync_range *sync)
+/* Sets @has_runtime if the file turns out to have one, which its space has yet to learn. */
+static bool finish_step(const struct step *step, const struct sfu_sync_range *sync, bool *has_runtime)
 {
 	bool done;
 
@@ -123,8 +125,28 @@ static bool finish_step(const struct step *step, const struct sfu_sync_range *sy
 	done = sfu_load(step->file, step->open_file, sync->uid, sync->patience);
 	if (step->open_file)
 		sfu_put_open_file(step->open_file);
+	if (sync->patience == SFU_READ_ALL) {
+		sfu_wait_for_answer(step->file);
+		*has_runtime = sfu_file_has_runtime(step->file);
+	}
 	sfu_file_put(step->file);
 	return done;
+}
+
+static void add_runtime_at(struct sfu_space *space, unsigned long address)
+{
+	const struct sfu_mapping_list *list;
+	const struct sfu_code *code;
+
+	if (sfu_vmas_lock(space->mm))
+		return;
+	mutex_lock(&space->write_lock);
+	list = sfu_space_own_list(space);
+	code = list ? sfu_mappings_at(list, address) : NULL;
+	if (code && sfu_file_has_runtime(code->file))
+		sfu_space_add_runtime(space, code);
+	mutex_unlock(&space->write_lock);
+	sfu_vmas_unlock(space->mm);
 }
 
 bool sfu_sync(struct sfu_space *space, const struct sfu_sync_range *sync)
@@ -136,6 +158,7 @@ bool sfu_sync(struct sfu_space *space, const struct sfu_sync_range *sync)
 	int err;
 
 	while (at < sync->end) {
+		bool has_runtime = false;
 		struct step step = {};
 
 		err = sfu_vmas_lock(space->mm);
@@ -157,7 +180,9 @@ bool sfu_sync(struct sfu_space *space, const struct sfu_sync_range *sync)
 		}
 		sfu_vmas_unlock(space->mm);
 
-		complete &= finish_step(&step, sync);
+		complete &= finish_step(&step, sync, &has_runtime);
+		if (has_runtime)
+			add_runtime_at(space, at - 1);
 		cond_resched();
 	}
 	return complete;

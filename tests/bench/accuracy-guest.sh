@@ -85,10 +85,7 @@ start_module()
 
 wait_for_daemon()
 {
-	until [ -s /tmp/serve.log ] && [[ $(sframectl status) == *'serving, 0 requests pending'* ]]; do
-		kill -0 "$daemon"
-		sleep 0.2
-	done
+	sframectl status --wait --timeout 3000 >/dev/null
 }
 
 stop_module()

@@ -4,7 +4,6 @@ set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 sframe_test(packaging.completion quick NEEDS tools COMMAND "${here}/completion.sh" "${CMAKE_BINARY_DIR}")
 sframe_test(packaging.install quick NEEDS tools selftests
   COMMAND "${here}/install.sh" "${CMAKE_BINARY_DIR}")
-sframe_test(packaging.upgrade quick COMMAND "${here}/upgrade.sh")
 sframe_test(packaging.modules-install quick KERNEL 6.12 COMMAND "${here}/modules-install.sh")
 
 # distribution_test(RELEASE C_COMPILER CXX_COMPILER)

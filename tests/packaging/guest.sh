@@ -11,20 +11,23 @@ MIN_COMPLETE_PERCENT=95
 ENTRY_CODE_BYTES=128
 LOADER=$(realpath /lib64/ld-linux-x86-64.so.2)
 KERNEL_TAINT_WARNING=512
-# SYS_ADMIN, SETUID, SETGID, KILL and DAC_READ_SEARCH.
-CAPABILITIES=00000000002000e4
+# SYS_ADMIN, SYS_PTRACE, SETUID, SETGID, KILL and DAC_READ_SEARCH.
+CAPABILITIES=00000000002800e4
 
-# The unit is active before the daemon has attached.
-wait_for_idle_daemon()
+eventually()
 {
-	local status _
+	local _
 
-	for _ in {1..120}; do
-		status=$(sframectl status --json)
-		grep -qE '"daemon": false|"pending_(updates|requests)": [1-9]' <<<"$status" || return 0
+	for _ in {1..300}; do
+		! "$@" || return 0
 		sleep 1
 	done
-	fail "the daemon does not catch up: $(sframectl status)"
+	fail "this never held: $*"
+}
+
+has_daemon()
+{
+	[[ $(sframectl status --json 2>&1) == *'"daemon": true'* ]]
 }
 
 # The offset and the file of each outermost frame.
@@ -62,10 +65,8 @@ expect_complete_stacks()
 {
 	local percent
 
-	wait_for_idle_daemon
-	# The first run makes the daemon supply the tables.
-	"$1" --version >/dev/null
-	wait_for_idle_daemon
+	eventually has_daemon
+	sframectl status --wait --timeout 600 >/dev/null
 	percent=$(complete_percent "$1")
 	[ "$percent" -lt $MIN_COMPLETE_PERCENT ] || return 0
 	stack_ends | sort | uniq -c | sort -rn
@@ -86,6 +87,49 @@ check_hardening()
 	systemd-analyze security --no-pager sframectl | tail -n 1
 }
 
+new_xz()
+{
+	install /usr/bin/xz "/tmp/xz-$1"
+	echo "/tmp/xz-$1"
+}
+
+check_turns_with_a_profiler()
+{
+	local profiler
+
+	sframectl profile -F 1 -p $$ >/dev/null 2>profiler.log &
+	profiler=$!
+	eventually grep -q sampling profiler.log
+	systemctl stop sframectl
+	expect_complete_stacks "$(new_xz by-the-profiler)"
+	systemctl start sframectl
+	kill $profiler
+	wait $profiler
+	expect_complete_stacks "$(new_xz by-the-service)"
+	expect "restarts" "$(systemctl show -P NRestarts sframectl)" 0
+}
+
+# As after an upgrade, while something holds the old module for longer than systemd's usual patience.
+check_upgrade()
+{
+	local old
+
+	insmod "/check/old-$(uname -r).ko"
+	old=$(</sys/module/sframe_unwind/version)
+	exec 9</dev/sframe_unwind
+	! systemctl start sframectl || fail "the unit starts with the old module"
+	eventually has_restarted 6
+	exec 9<&-
+	eventually systemctl -q is-active sframectl
+	[ "$(</sys/module/sframe_unwind/version)" != "$old" ] || fail "the old module is still loaded"
+	expect_complete_stacks /usr/bin/xz
+}
+
+has_restarted()
+{
+	[ "$(systemctl show -P NRestarts sframectl)" -ge "$1" ]
+}
+
 trap 'journalctl -q --no-pager -o cat -u sframectl' EXIT
 cd /tmp
 # Emulated interrupts are slow, and perf would lower its sampling rate for that.
@@ -98,7 +142,9 @@ check_hardening
 expect_complete_stacks /usr/bin/xz
 echo "A file that only another user may read, in a directory hidden from the daemon:"
 expect_complete_stacks /home/xz
-expect "restarts" "$(systemctl show -P NRestarts sframectl)" 0
+[[ $(sframectl status --json) == *'"steppers": true'* ]] || fail "the unit's daemon has no steppers"
+echo "Taking turns with a profiler:"
+check_turns_with_a_profiler
 
 systemctl stop sframectl
 expect "the unit's result" "$(systemctl show -P Result sframectl)" success
@@ -114,6 +160,11 @@ echo 'install sframe_unwind /bin/false' >/run/modprobe.d/refuse.conf
 rm /run/modprobe.d/refuse.conf
 systemctl start sframectl
 expect_complete_stacks /usr/bin/xz
+
+echo "After an upgrade:"
+systemctl stop sframectl
+modprobe -r --wait 10000 sframe_unwind
+check_upgrade
 
 (($(</proc/sys/kernel/tainted) & KERNEL_TAINT_WARNING)) && fail "the kernel warned"
 trap - EXIT

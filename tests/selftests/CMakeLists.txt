@@ -51,10 +51,10 @@ if(SFRAME_CTL)
   sframe_selftest(machine_test HOOKS DEBUG daemon SOURCES machine_test.cpp ARM64 ARM64_16K
     NEEDS subject_v1_shapes subject_v1_hop_so)
   # On arm64 a step takes so long that, by the host's clock, the vDSO would read the time for ever.
-  sframe_selftest(add_test ONE_CPU SOURCES add_test.cpp status_test.cpp DEBUG stacks
+  sframe_selftest(add_test ONE_CPU SOURCES add_test.cpp causes_test.cpp status_test.cpp DEBUG stacks
     ARM64 ARM64_16K ARM64_GUEST --icount)
   sframe_selftest(serve_test RACES DEBUG daemon SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
-    LIBRARIES sframe_elf GUEST ${large} ARM64)
+    waits_test.cpp LIBRARIES sframe_elf GUEST ${large} ARM64)
   sframe_selftest(tables_test RACES DEBUG memory SOURCES missing_test.cpp moved_test.cpp patched_test.cpp
     GUEST ${large} ARM64)
   set(workloads go-debian-cgo go-current-cgo steps/glibc steps/frames)
@@ -63,7 +63,7 @@ if(SFRAME_CTL)
   endif()
   sframe_selftest(steps_test COST 80 ONE_CPU SOURCES steps_test.cpp LIBRARIES selftest_stepper
     RUNTIMES ${workloads} KERNELS 6.12 GUEST --avx2 ARM64 ARM64_GUEST --icount)
-  sframe_selftest(gaps_test ONE_CPU SOURCES gaps_test.cpp GUEST --program perf ARM64)
+  sframe_selftest(gaps_test ONE_CPU SOURCES first_run_test.cpp gaps_test.cpp GUEST --program perf ARM64)
   # Debian's node reads these parts of itself at start-up.
   foreach(part acorn acorn-walk cjs-module-lexer undici)
     if(EXISTS /usr/share/nodejs/${part})

@@ -59,15 +59,15 @@ TEST_F(Add, StatusNamesTheFileThatCutsStacksShort) {
     reload_module();
     run({subject("stock"), "qsort"});
     EXPECT_THAT(run({"sframectl", "status"}).output,
-                ContainsRegex("^Stacks +0.0% exact.*100.0% +[^ ]*/stock .no table"));
+                ContainsRegex("^Stacks +0.0% exact.*100.0% +[^ ]*/stock .it has no table"));
     EXPECT_THAT(run({"sframectl", "status", "--json"}).output,
                 ContainsRegex("\"incomplete_stacks\": [1-9]"));
 
     add(subject("stock"));
     expect_right(subject("stock"), "qsort");
     const std::string status = run({"sframectl", "status"}).output;
-    EXPECT_THAT(status, HasSubstr("files that have been given a table since"));
-    EXPECT_THAT(status, Not(HasSubstr("/stock")));
+    EXPECT_THAT(status, HasSubstr("/stock (sampled before its table was ready"));
+    EXPECT_THAT(status, Not(HasSubstr("it has no table")));
 }
 
 TEST_F(Add, ProgramWithNoSframe) {

@@ -39,6 +39,15 @@ TEST_F(Ecosystem, PprofGivesTheKnownSplitWithFilesAndLines) {
     }
 }
 
+TEST_F(Ecosystem, PprofNamesAStrippedProgramFromTheWholeFile) {
+    if (const std::string reason = missing({runtime("pprof")}); !reason.empty()) {
+        GTEST_SKIP() << reason;
+    }
+    const Outcome outcome = run(script("$PROFILE --format pprof -- ./split-stripped 100; " +
+                                       runtime("pprof") + " -top ./split $D/report"));
+    EXPECT_THAT(outcome.output, ContainsRegex("% +[^ ]*work"));
+}
+
 TEST_F(Ecosystem, RustHasReadableNamesInBothManglings) {
     for (const std::string& program : {runtime("spin-rust"), runtime("spin-rust-v0")}) {
         if (const std::string reason = missing({program}); !reason.empty()) {

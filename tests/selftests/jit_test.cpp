@@ -130,8 +130,8 @@ TEST_F(Jit, ProgramIsBlamed) {
     callers_from(1);
     const auto program = module_file(std::filesystem::read_symlink("/proc/self/exe"));
     ASSERT_TRUE(program);
-    EXPECT_EQ(program->jit_incomplete, 1);
-    EXPECT_EQ(program->incomplete, 0);
+    EXPECT_EQ(program->blames[SFRAME_BLAME_GENERATED].cut, 1);
+    EXPECT_EQ(program->blames[SFRAME_BLAME_NO_TABLE].cut, 0);
 }
 
 TEST_F(Jit, CodeInPlaceOfAFilesInheritsNoRules) {

@@ -67,7 +67,8 @@ protected:
                    percent(run, "guessed"), percent(run, "cut"));
         EXPECT_GE(run.stacks.size() - without_jit, 20);
         EXPECT_LE(json::parse(run.status_json)["stacks"]["exact"], without_jit);
-        EXPECT_THAT(shell("sframectl status").output, ContainsRegex("JIT code of [^\n]*" + advice));
+        EXPECT_THAT(shell("sframectl status").output,
+                    ContainsRegex("generated code in [^\n]*" + advice));
     }
 
     static void expect_jit_exact(const std::string& warm_up, const std::string& command) {
@@ -118,10 +119,12 @@ TEST_F(Languages, PythonWithPerfTrampolines) {
     expect_all(stacks, "py::inner:.* py::outer:.* py::<module>:.* Py_BytesMain .* _start $");
 }
 
-TEST_F(Languages, Node) {
+TEST_F(Languages, NodesFirstRun) {
     REQUIRE(has_program("node"), "node");
-    const PerfRun run = record_warm(
-        "node -e 0", "node --perf-basic-prof --no-turbo-inlining " + runtime("spin.js"));
+    // The daemon has never seen node.
+    const PerfRun run = record("node --perf-basic-prof --no-turbo-inlining " + runtime("spin.js"));
+    EXPECT_GE(json::parse(run.status_json)["waits"], 1);
+    expect_no_junk(run);
     expect_exact(run, "node");
     std::vector<std::string> stacks = run.names();
     std::erase_if(stacks, [](const auto& stack) {
@@ -144,6 +147,15 @@ TEST_F(Languages, PhpsJit) {
         "php -n -dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.jit_buffer_size=16M "
         "-dopcache.file_update_protection=0 ";
     expect_jit_exact(php + "-v", for_a_while(php + runtime("mix.php")));
+}
+
+TEST_F(Languages, RegularExpressionJitIsNotTakenForPhps) {
+    REQUIRE(has_program("php"), "php");
+    record(
+        R"sh(php -n -dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.jit_buffer_size=16M -r )sh"
+        R"sh('$t = str_repeat("a", 600) . "!b"; for ($i = 0; $i < 50; $i++) preg_match("/(a+)\\1b/", $t);')sh");
+    EXPECT_THAT(shell("sframectl status").output,
+                ContainsRegex("generated code in a process of PHP[^\n]*PCRE2"));
 }
 
 TEST_F(Languages, RubysYjit) {
@@ -176,7 +188,8 @@ TEST_F(Languages, ProfileMarksGuessesAndBlamesTheProgram) {
         shell("sframectl profile --format folded -- " + subject("gaps/cases") + " trampolines");
     EXPECT_THAT(outcome.output,
                 ContainsRegex("^sframectl: stacks: [0-9.]+% exact, [1-9][0-9.]+% guessed, "));
-    EXPECT_THAT(outcome.output, ContainsRegex("cut by JIT code of [^\n]*/cases .*frame pointers"));
+    EXPECT_THAT(outcome.output,
+                ContainsRegex("cut by generated code in [^\n]*/cases .*frame pointers"));
     EXPECT_THAT(outcome.output, ContainsRegex("\ncases;_start;[^\n]*;.guessed.;[^\n]*inner"));
 }
 

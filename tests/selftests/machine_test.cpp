@@ -46,7 +46,15 @@ TEST_F(Doctor, Passes) {
     const Daemon daemon;
     const std::string text = report(0);
     EXPECT_THAT(text, ContainsRegex("ok +stacks +[0-9]+ of [0-9]+ cpu-clock samples"));
+    EXPECT_THAT(text, ContainsRegex("ok +stacks +[0-9]+ of [0-9]+ kernel-mode cpu-clock samples"));
     EXPECT_THAT(text, Not(ContainsRegex("warning|FAILED")));
+}
+
+TEST_F(Doctor, ReportDescribesTheMachineAndNamesNoProgram) {
+    const Daemon daemon;
+    const std::string text = run({"sframectl", "doctor", "--report"}).output;
+    EXPECT_THAT(text, ContainsRegex("ok +stacks.*\nPMUs: [^\n]*software.*\nsframe_tables [1-9]"));
+    EXPECT_THAT(text, Not(HasSubstr("selftests")));
 }
 
 TEST_F(Doctor, NoDaemon) {

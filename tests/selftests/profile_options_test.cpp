@@ -33,9 +33,8 @@ TEST_F(Profile, OffCpuTimeRunsFromStartToTheKernelsFunction) {
     EXPECT_GE(in_long, 5 * 290'000) << "in microseconds";
     EXPECT_NEAR(in_long / (in_long + in_short), std::stod(stacks.messages), 0.03);
     for (const std::string nap : {"long_nap", "short_nap"}) {
-        EXPECT_THAT(stacks.text,
-                    ContainsRegex("naps;_start;[^\n]*;main;" + nap +
-                                  ";[^\n]*;.kernel.;[^\n]*;do_nanosleep;[^\n]*schedule "));
+        EXPECT_THAT(stacks.text, ContainsRegex("naps;_start;[^\n]*;main;" + nap +
+                                               ";[^\n]*;.kernel.;[^\n]*;do_nanosleep "));
     }
     EXPECT_THAT(stacks.text, Not(HasSubstr("bpf_")));
     EXPECT_THAT(stacks.messages, ContainsRegex(" s blocked .off-cpu., 100.0% complete"));
@@ -44,7 +43,47 @@ TEST_F(Profile, OffCpuTimeRunsFromStartToTheKernelsFunction) {
 
 TEST_F(Profile, OffCpuCountsAWaitThatHasNotEnded) {
     const Report stacks = report(run(script(off_cpu + "-d 5 -- sleep 1000")));
-    EXPECT_GT(stacks.samples(";do_nanosleep;"), 0) << stacks.messages << stacks.text;
+    EXPECT_GT(stacks.samples(";do_nanosleep "), 0) << stacks.messages << stacks.text;
+}
+
+TEST_F(Profile, OffCpuShowsWhereAStuckProcessWaits) {
+    const Child stuck([] { sleep(1'000'000); });
+    ASSERT_TRUE(eventually([&] {
+        return read_file(fmt::format("/proc/{}/stat", stuck.pid())).find(") S ") !=
+               std::string::npos;
+    }));
+    const Report stacks =
+        report(run(script(fmt::format("{} --format flat -d 1 -p {}", off_cpu, stuck.pid()))));
+    SCOPED_TRACE(stacks.messages + stacks.text);
+    EXPECT_GE(stacks.samples(), 1'000'000) << "in microseconds";
+    EXPECT_THAT(
+        stacks.text,
+        ContainsRegex(
+            ";.blocked before the start.;[^;]*nanosleep[^;]*;.kernel.;.*nanosleep [0-9]+\n"));
+    EXPECT_THAT(stacks.messages, ContainsRegex("100.0% of the time is in waits that began before"));
+    EXPECT_THAT(stacks.messages,
+                ContainsRegex("By self time\n[^\n]*\n[^\n]*%  (do|hrtimer)_nanosleep\n"));
+}
+
+// Much of this loop is spent in exec, where a process has no stack to walk.
+TEST_F(Profile, GivesTheSameAccountAsStatus) {
+    const Daemon daemon;
+    const Report stacks =
+        report(run(script("sframectl status --wait -- $PROFILE -- bash -c 'for i in {1..50}; do cp "
+                          "split $D/new; $D/new 0; rm $D/new; done'")));
+    SCOPED_TRACE(stacks.messages);
+    const auto share_after = [&](const std::string& label) {
+        return std::stod(stacks.messages.substr(stacks.messages.find(label) + label.size()));
+    };
+    EXPECT_GE(share_after("sframectl: stacks: "), 99);
+    EXPECT_GE(share_after("\nStacks "), 99);
+    EXPECT_THAT(stacks.messages, HasSubstr("of the profile was left to the kernel's walker"));
+}
+
+TEST_F(Profile, SaysWhereNamesAreMissing) {
+    EXPECT_THAT(folded("-- ./split-stripped 100").messages,
+                ContainsRegex("of frames have no name, most of them in [^ ]*/split-stripped; "
+                              "install its debug package"));
 }
 
 TEST_F(Profile, KernelFramesOnlyOnRequest) {
@@ -85,13 +124,14 @@ TEST_F(Profile, SamplesACgroupAndWhatJoinsIt) {
         trap 'set +e; kill $early; wait; rmdir $G/below $G; umount $D/groups' EXIT
         cp split $D/early; cp split $D/late
         (echo 0 >$G/below/cgroup.procs; exec $D/early 1000000) & early=$!
-        $PROFILE --format folded --cgroup $G 2>$D/log & profiler=$!
+        $PROFILE --format folded,pprof -o $D/pprof --cgroup $G 2>$D/log & profiler=$!
         until [ -s $D/log ]; do sleep 0.1; done
         (echo 0 >$G/cgroup.procs; exec $D/late 200)
         kill -TERM $profiler; wait $profiler)")));
     SCOPED_TRACE(stacks.messages + stacks.text);
     EXPECT_EQ(stacks.status, 0);
     EXPECT_GT(stacks.samples("early;_start;"), enough_samples);
+    EXPECT_THAT(run({"zcat", directory_ / "pprof"}).output, HasSubstr("/profiled/below"));
     EXPECT_THAT(stacks.text, ContainsRegex("late;[^\n]*work"));
     EXPECT_EQ(stacks.samples("outsider"), 0);
 }

@@ -66,7 +66,7 @@ TEST_F(Serve, ProcessesFromBeforeAndAfterItStarts) {
     EXPECT_EQ(daemon.log(), "sframectl: serving\n");
 }
 
-TEST_F(Serve, NoProcessWaitsAndAKnownFileIsCompleteAtOnce) {
+TEST_F(Serve, NoOrdinaryProcessWaitsAndAKnownFileIsCompleteAtOnce) {
     const Daemon daemon;
     const std::string known = new_program("known");
     EXPECT_TRUE(Paused(known).is_right_once_served());
@@ -80,9 +80,6 @@ TEST_F(Serve, KillAndRestart) {
     Daemon first;
     const std::string served = new_program("served");
     EXPECT_TRUE(Paused(served).is_right_once_served());
-    const Outcome rival = run({"sframectl", "serve"});
-    EXPECT_EQ(rival.status, 2);
-    EXPECT_THAT(rival.output, HasSubstr("another process is serving"));
 
     first.freeze();
     Paused queued(new_program("queued"));
@@ -93,6 +90,33 @@ TEST_F(Serve, KillAndRestart) {
     EXPECT_TRUE(queued.is_right_now());
     EXPECT_EQ(second.stop(SIGTERM), 0);
     EXPECT_EQ(module_status().flags & SFRAME_STATUS_DAEMON, 0);
+}
+
+TEST_F(Serve, SecondDaemonStandsByAndTakesOver) {
+    Daemon first;
+    Daemon second;
+    Daemon third;
+    EXPECT_THAT(second.log(), HasSubstr("takes over"));
+    EXPECT_EQ(third.stop(SIGTERM), 0);
+    first.stop(SIGKILL);
+    ASSERT_TRUE(eventually([&] { return second.log().ends_with("sframectl: serving\n"); }));
+    EXPECT_TRUE(Paused(new_program()).is_right_once_served());
+}
+
+TEST_F(Serve, TakesTurnsWithAProfiler) {
+    const auto has_daemon = [] { return (module_status().flags & SFRAME_STATUS_DAEMON) != 0; };
+    std::optional<Daemon> before(std::in_place);
+    const std::string log = directory / "log";
+    Child profiler({"sh", "-c", "exec sframectl profile -F 1 -p 1 >/dev/null 2>$0", log});
+    ASSERT_TRUE(eventually([&] { return exists(log) && !read_file(log).empty(); }));
+    EXPECT_EQ(before->stop(SIGTERM), 0);
+    ASSERT_TRUE(eventually(has_daemon));
+    EXPECT_TRUE(Paused(new_program("by-the-profiler")).is_right_once_served());
+
+    const Daemon after;
+    EXPECT_EQ(profiler.stop(SIGINT), 0) << read_file(log);
+    ASSERT_TRUE(eventually([&] { return after.log().ends_with("sframectl: serving\n"); }));
+    EXPECT_TRUE(Paused(new_program("by-the-daemon")).is_right_once_served());
 }
 
 TEST_F(Serve, SleepsWhenIdle) {

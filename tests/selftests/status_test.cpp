@@ -74,6 +74,25 @@ TEST_F(Status, WaitsForTheDaemon) {
     EXPECT_EQ(report()["pending_requests"], 0);
 }
 
+// Here the daemon is a second away from even being run.
+TEST_F(Status, WaitsForADaemonThatIsStarting) {
+    reload_module();
+    const Child daemon({"sh", "-c", "sleep 1; exec $0 $1 2>/dev/null", "sframectl", "serve"});
+    EXPECT_EQ(
+        run({"sframectl", "status", "--wait", "--timeout", "600", "--json", "-o", report_path_})
+            .status,
+        0);
+    EXPECT_EQ(report()["daemon"], true);
+    EXPECT_TRUE(has_table("[vdso]"));
+}
+
+TEST_F(Status, MetricsSayThatThereIsNoModule) {
+    write_file(report_path_, "old figures");
+    unload_module();
+    EXPECT_EQ(run({"sframectl", "status", "--format", "prometheus", "-o", report_path_}).status, 0);
+    EXPECT_THAT(read_file(report_path_), testing::EndsWith("\nsframe_module_loaded 0\n"));
+}
+
 TEST_F(Status, MetricsGoToAFile) {
     EXPECT_EQ(run({"sframectl", "status", "--format", "prometheus", "-o", report_path_}).output,
               "");

@@ -14,7 +14,6 @@ NAMESPACE=(chroot ramfs umount unshare)
 insmod "$SFRAME_MODULE"
 sframectl serve &
 daemon=$!
-until sframectl status | grep -q serving; do sleep 0.2; done
 sframectl status --wait >/dev/null
 perf record -q -a -g -e cpu-clock -F 199 -o /dev/null &
 perf=$!

@@ -29,7 +29,16 @@ constexpr int exit_not_found = 127;
 constexpr int exit_signal_base = 128;
 constexpr mode_t world_executable = 0755;
 
-[[noreturn]] void execute(const std::vector<std::string>& command) {
+}  // namespace
+
+long check(long result, const std::string& what) {
+    if (result < 0) {
+        throw std::system_error(errno, std::generic_category(), what);
+    }
+    return result;
+}
+
+void execute(const std::vector<std::string>& command) {
     std::vector<char*> argv;
     argv.reserve(command.size() + 1);
     for (const std::string& word : command) {
@@ -39,15 +48,6 @@ constexpr mode_t world_executable = 0755;
     execvp(argv[0], argv.data());
     perror(argv[0]);
     _exit(exit_not_found);
-}
-
-}  // namespace
-
-long check(long result, const std::string& what) {
-    if (result < 0) {
-        throw std::system_error(errno, std::generic_category(), what);
-    }
-    return result;
 }
 
 Child::Child(const std::vector<std::string>& command) : Child([&] { execute(command); }) {}

@@ -22,6 +22,8 @@ struct Outcome {
     std::string output;  // stdout and stderr
 };
 
+// In place of this process.
+[[noreturn]] void execute(const std::vector<std::string>& command);
 Outcome run(const std::vector<std::string>& command);
 Outcome shell(const std::string& script);
 bool has_program(const std::string& name);

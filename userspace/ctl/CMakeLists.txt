@@ -2,7 +2,7 @@
 
 # Apart from main(), so that tests can link it.
 sframe_library(sframe_status
-  blame.cpp status.cpp status_json.cpp status_prometheus.cpp status_text.cpp)
+  account.cpp status.cpp status_json.cpp status_prometheus.cpp status_text.cpp)
 target_include_directories(sframe_status PUBLIC ..)
 target_link_libraries(sframe_status
   PUBLIC sframe_supply

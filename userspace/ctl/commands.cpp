@@ -77,9 +77,9 @@ int run_add(const std::vector<std::string>& paths) {
 }
 
 int run_serve(bool verbose) {
-    const Device device = Device::open();
+    // A missing module or privilege is the likelier cause of a failure, so it is named first.
+    Device::open();
     supply::check_confinement();
-    device.attach();
     // A log that nobody reads any more is no reason to stop.
     std::signal(SIGPIPE, SIG_IGN);
     const std::stop_token stop = stop_on_signal();
@@ -88,8 +88,10 @@ int run_serve(bool verbose) {
             complain(outcome_line(outcome));
         }
     };
-    supply::serve(device, stop, report, [] {
-        complain("serving");
+    supply::serve(stop, report, [](supply::Role role) {
+        complain(role == supply::Role::serving
+                     ? "serving"
+                     : "another process is serving tables; this one takes over when that ends");
         tell_systemd("READY=1");
     });
     return exit_ok;

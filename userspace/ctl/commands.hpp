@@ -25,6 +25,7 @@ struct GenOptions {
 struct StatusOptions {
     std::string format = "text";
     std::string output;
+    bool with_paths = false;
     bool wait = false;
     double timeout = 60;
     double seconds = 0;  // 0: all since insmod
@@ -35,6 +36,6 @@ int run_status(const StatusOptions& options);
 int run_gen(const GenOptions& options);
 int run_add(const std::vector<std::string>& paths);
 int run_serve(bool verbose);
-int run_doctor();
+int run_doctor(bool with_report);
 
 }  // namespace sframe::ctl

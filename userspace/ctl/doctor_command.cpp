@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <sstream>
 #include <thread>
 
 #include <fmt/core.h>
@@ -12,6 +13,7 @@
 
 #include "base/escape.hpp"
 #include "ctl/commands.hpp"
+#include "ctl/status.hpp"
 #include "doctor/doctor.hpp"
 #include "supply/supply.hpp"
 
@@ -60,7 +62,7 @@ void examine_module(Diagnoses& diagnoses) {
     try {
         const Device device = Device::open();
         diagnoses.push_back({Health::ok, "module", "version " SFRAME_UNWIND_VERSION " is loaded"});
-        if ((device.status().flags & SFRAME_STATUS_DAEMON) != 0) {
+        if (has_daemon(device.status())) {
             diagnoses.push_back(wait_for_daemon(device));
             if ((device.status().flags & SFRAME_STATUS_STEPPERS) == 0) {
                 diagnoses.push_back(
@@ -92,13 +94,33 @@ bool has_failure(const Diagnoses& diagnoses) {
     return std::ranges::find(diagnoses, Health::failure, &Diagnosis::health) != diagnoses.end();
 }
 
+// The metrics have all the module's counters, and no path.
+void print_report(const doctor::Machine& machine) {
+    std::string text = fmt::format("\nsframectl: {}\n{}", SFRAME_UNWIND_VERSION,
+                                   doctor::describe_machine(machine));
+    try {
+        const Device device = Device::open();
+        text += status_prometheus({device.status(), device.files(), std::nullopt});
+    } catch (const DeviceError& error) {
+        text += error.what();
+    }
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        std::erase(line, '\t');
+        if (!line.starts_with('#')) {
+            fmt::print("{}\n", printable(line));
+        }
+    }
+}
+
 }  // namespace
 
-int run_doctor() {
+int run_doctor(bool with_report) {
     utsname system{};
     uname(&system);
     const bool has_module = std::filesystem::exists(module_directory);
-    Diagnoses diagnoses = doctor::examine_kernel({"/", system.release, has_module});
+    const doctor::Machine machine{"/", system.release, has_module};
+    Diagnoses diagnoses = doctor::examine_kernel(machine);
     if (has_module) {
         examine_module(diagnoses);
     } else {
@@ -108,6 +130,9 @@ int run_doctor() {
                                                                 : "This kernel can take it. Run")});
     }
     std::ranges::for_each(diagnoses, print);
+    if (with_report) {
+        print_report(machine);
+    }
     return has_failure(diagnoses) ? exit_partial : exit_ok;
 }
 

@@ -43,6 +43,8 @@ Command define_status(CLI::App& app, std::vector<std::string> command) {
     parser->add_option("-o,--output", options->output, "Write the report here, whole or not at all")
         ->transform(output_path)
         ->option_text("FILE");
+    parser->add_flag("--paths", options->with_paths,
+                     "In the metrics, name the files that spoil stacks");
     parser->add_option("-d,--duration", options->seconds, "Count only over this long")
         ->option_text("SECONDS")
         ->check(CLI::Range(min_seconds, max_seconds));
@@ -55,8 +57,10 @@ Command define_status(CLI::App& app, std::vector<std::string> command) {
 }
 
 Command define_doctor(CLI::App& app) {
-    return {app.add_subcommand("doctor", "Check that this machine gives complete stacks"),
-            run_doctor};
+    auto with_report = std::make_shared<bool>();
+    auto* parser = app.add_subcommand("doctor", "Check that this machine gives complete stacks");
+    parser->add_flag("--report", *with_report, "Also describe the machine, for a bug report");
+    return {parser, [=] { return run_doctor(*with_report); }};
 }
 
 Command define_gen(CLI::App& app) {

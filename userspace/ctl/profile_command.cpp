@@ -71,7 +71,7 @@ int run_profile(ProfileOptions options) {
     const auto report = [&](const record::Period& period) {
         const profile::Profile profile =
             profile::name_stacks(period.stacks, {debuginfod, naming_deadline(options.record)});
-        give_verdict(profile, period.conditions);
+        give_verdict(profile, period);
         wrote_all = outputs.write(profile, period) && wrote_all;
         summarise(profile, period.conditions);
     };

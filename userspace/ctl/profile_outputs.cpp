@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ctl/profile_outputs.hpp"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -44,7 +46,10 @@ std::string render(const std::string& format, const profile::Profile& profile,
     const unsigned per_second = off_cpu ? std::micro::den : options.sampler.frequency;
     if (format == "pprof") {
         const std::chrono::nanoseconds sample_period(off_cpu ? 0 : std::nano::den / per_second);
-        return profile::pprof_report(profile, {period.start, period.duration, sample_period});
+        utsname system{};
+        uname(&system);
+        return profile::pprof_report(profile, {period.start, period.duration, sample_period},
+                                     system.nodename);
     }
     if (format == "svg") {
         return profile::flame_graph(profile.tree, title_of(options),

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "profile/profile.hpp"
-#include "profile/record/sampler.hpp"
+#include "profile/record/record.hpp"
 
 namespace sframe::ctl {
 
-void give_verdict(const profile::Profile& profile, const record::Conditions& conditions);
+void give_verdict(const profile::Profile& profile, const record::Period& period);
 void summarise(const profile::Profile& profile, const record::Conditions& conditions);
 
 }  // namespace sframe::ctl

@@ -5,18 +5,22 @@
 #include <array>
 #include <numeric>
 
+#include "ctl/account.hpp"
+
 namespace sframe::ctl {
 namespace {
 
 void subtract(sframe_file_info& file, const sframe_file_info& old) {
-    // A new table restarts these two counts.
-    if (file.source == old.source && file.guessed >= old.guessed &&
-        file.incomplete >= old.incomplete) {
-        file.guessed -= old.guessed;
-        file.incomplete -= old.incomplete;
+    for (const auto verdict : {&sframe_inexact::guessed, &sframe_inexact::cut}) {
+        for (int kind = 0; kind < SFRAME_NR_FILE_BLAMES; kind++) {
+            const std::uint64_t before = old.blames[kind].*verdict;
+            const bool has_moved =
+                kind != SFRAME_BLAME_GENERATED &&
+                (file.source != old.source || file.blames[kind].*verdict < before);
+            __u64& count = file.blames[has_moved ? SFRAME_BLAME_NO_TABLE : kind].*verdict;
+            count -= std::min<std::uint64_t>(count, before);
+        }
     }
-    file.jit_guessed -= old.jit_guessed;
-    file.jit_incomplete -= old.jit_incomplete;
 }
 
 }  // namespace
@@ -38,11 +42,16 @@ Status since(const Status& before, Status after, double seconds) {
     for (const auto counter :
          {&sframe_status::samples, &sframe_status::exact_samples, &sframe_status::stock_samples,
           &sframe_status::table_frames, &sframe_status::fp_frames, &sframe_status::refusals,
-          &sframe_status::over_limit, &sframe_status::evictions, &sframe_status::lost_updates}) {
+          &sframe_status::over_limit, &sframe_status::evictions, &sframe_status::lost_updates,
+          &sframe_status::waits, &sframe_status::waits_given_up, &sframe_status::waited_ms}) {
         after.module.*counter -= before.module.*counter;
     }
     for (std::size_t end = 0; end < std::size(after.module.ends); end++) {
         after.module.ends[end] -= before.module.ends[end];
+    }
+    for (std::size_t kind = 0; kind < SFRAME_NR_BLAMES; kind++) {
+        after.module.blames[kind].guessed -= before.module.blames[kind].guessed;
+        after.module.blames[kind].cut -= before.module.blames[kind].cut;
     }
     for (std::size_t cause = 0; cause < SFRAME_NR_GIVEN_UP; cause++) {
         after.module.given_up[cause] -= before.module.given_up[cause];
@@ -62,11 +71,13 @@ StackCounts stack_counts(const sframe_status& module) {
 }
 
 StackCounts spoilt_with_present_table(const sframe_file_info& file) {
-    return {.guessed = file.guessed, .cut = file.incomplete};
-}
-
-StackCounts spoilt_by_jit(const sframe_file_info& program) {
-    return {.guessed = program.jit_guessed, .cut = program.jit_incomplete};
+    StackCounts stacks;
+    const int first =
+        file.source == SFRAME_SOURCE_NONE ? SFRAME_BLAME_NO_TABLE : SFRAME_BLAME_NO_RULE;
+    for (int kind = first; kind < SFRAME_BLAME_GENERATED; kind++) {
+        stacks += counts_of(file.blames[kind]);
+    }
+    return stacks;
 }
 
 std::uint64_t total_given_up(const sframe_status& module) {

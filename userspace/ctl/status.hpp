@@ -22,7 +22,6 @@ Status since(const Status& before, Status after, double seconds);
 StackCounts stack_counts(const sframe_status& module);
 // Those that the file spoilt since it last got a table, or all if it has none.
 StackCounts spoilt_with_present_table(const sframe_file_info& file);
-StackCounts spoilt_by_jit(const sframe_file_info& program);
 
 // Whether the file has a table of its own that the module would not or could not load.
 bool own_table_refused(const sframe_file_info& file);
@@ -33,6 +32,8 @@ CodeName given_up_name(std::size_t cause);
 
 std::string status_text(const Status& status);
 std::string status_json(const Status& status);
-std::string status_prometheus(const Status& status);
+// Anyone can read such a file, so by default it names no program.
+std::string status_prometheus(const Status& status, bool with_paths = false);
+std::string status_prometheus_without_module();
 
 }  // namespace sframe::ctl

@@ -31,18 +31,41 @@ int run_to_end(const std::vector<std::string>& words, const record::Interrupts& 
     return command.wait();
 }
 
-void write_report(const Status& status, const StatusOptions& options) {
-    std::string report;
-    if (options.format == "json") {
-        report = status_json(status);
-    } else {
-        report = options.format == "text" ? status_text(status) : status_prometheus(status);
-    }
+void write_text(const std::string& report, const StatusOptions& options) {
     if (options.output.empty()) {
         write_all(STDOUT_FILENO, as_bytes(report), "standard output");
     } else {
         write_file(options.output, report);
     }
+}
+
+void write_report(const Status& status, const StatusOptions& options) {
+    if (options.format == "prometheus") {
+        write_text(status_prometheus(status, options.with_paths), options);
+    } else {
+        write_text(options.format == "json" ? status_json(status) : status_text(status), options);
+    }
+}
+
+// A file of metrics that was left as it was would pass for today's figures.
+std::optional<Device> open_or_report_absence(const StatusOptions& options) {
+    try {
+        return Device::open();
+    } catch (const NoModuleError&) {
+        if (options.format != "prometheus") {
+            throw;
+        }
+        write_text(status_prometheus_without_module(), options);
+        return std::nullopt;
+    }
+}
+
+bool wait_until_ready(const Device& device, const record::Interrupts& interrupts,
+                      Seconds patience) {
+    const auto start = std::chrono::steady_clock::now();
+    return record::wait_for_starting_daemon(device, interrupts, patience) &&
+           record::wait_for_tables(device, interrupts,
+                                   patience - (std::chrono::steady_clock::now() - start));
 }
 
 }  // namespace
@@ -61,10 +84,14 @@ int run_status(const StatusOptions& options) {
         require_writable(options.output);
     }
 
-    const Device device = Device::open();
+    const std::optional<Device> opened = open_or_report_absence(options);
+    if (!opened) {
+        return exit_ok;
+    }
+    const Device& device = *opened;
     const record::Interrupts interrupts;
     int exit_status = exit_ok;
-    if (options.wait && !record::wait_for_tables(device, interrupts, Seconds(options.timeout))) {
+    if (options.wait && !wait_until_ready(device, interrupts, Seconds(options.timeout))) {
         const bool interrupted = interrupts.take().has_value();
         complain(interrupted ? "interrupted while work was pending"
                              : fmt::format("work is still pending after {} s", options.timeout));

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/escape.hpp"
-#include "ctl/blame.hpp"
+#include "ctl/account.hpp"
 #include "ctl/status.hpp"
 #include "jit/recognise.hpp"
 
@@ -35,25 +35,26 @@ Json table(const sframe_file_info& file) {
     };
 }
 
-Json file_object(const sframe_file_info& file) {
+Json file_object(const sframe_file_info& file, const sframe_status& module) {
+    const StackCounts spoilt = spoilt_with_present_table(file);
     Json json = {
         {"id", file.id},        {"path", printable(path_of(file))},
         {"inode", file.inode},  {"uid", file.uid},
-        {"table", table(file)}, {"incomplete_stacks", file.incomplete},
+        {"table", table(file)}, {"incomplete_stacks", spoilt.cut},
         {"error", nullptr},     {"supply_error", nullptr},
     };
-    json["guessed_stacks"] = file.guessed;
+    json["guessed_stacks"] = spoilt.guessed;
     json["runtime"] = nullptr;
     if (file.runtime.kind != 0) {
         json["runtime"] = {{"name", jit::name_of(file.runtime)},
                            {"has_stepper", file.runtime.has_stepper != 0}};
     }
     json["jit"] = nullptr;
-    if (const StackCounts jit = spoilt_by_jit(file); jit.total() != 0) {
+    if (const StackCounts jit = counts_of(file.blames[SFRAME_BLAME_GENERATED]); jit.total() != 0) {
         json["jit"] = {
             {"guessed_stacks", jit.guessed},
             {"incomplete_stacks", jit.cut},
-            {"cure", jit_cure(path_of(file))},
+            {"cure", cause_of(SFRAME_BLAME_GENERATED, file, module).text},
         };
     }
     if (file.error != SFRAME_ERR_OK) {
@@ -91,7 +92,7 @@ std::string status_json(const Status& status) {
         {"schema", schema},
         {"seconds", status.seconds ? Json(*status.seconds) : Json()},
         {"stacks", {{"exact", stacks.exact}, {"guessed", stacks.guessed}, {"cut", stacks.cut}}},
-        {"daemon", (module.flags & SFRAME_STATUS_DAEMON) != 0},
+        {"daemon", has_daemon(module)},
         {"steppers", (module.flags & SFRAME_STATUS_STEPPERS) != 0},
         {"task_work", (module.flags & SFRAME_STATUS_TASK_WORK) != 0},
         {"samples", module.samples},
@@ -113,10 +114,22 @@ std::string status_json(const Status& status) {
         {"pending_updates", module.pending_updates},
         {"lost_updates", module.lost_updates},
         {"pending_requests", module.pending_requests},
+        {"waits", module.waits},
+        {"waits_given_up", module.waits_given_up},
+        {"waited_ms", module.waited_ms},
+        {"causes", Json::array()},
         {"files", Json::array()},
     };
     for (const sframe_file_info& file : status.files) {
-        json["files"].push_back(file_object(file));
+        json["files"].push_back(file_object(file, module));
+    }
+    for (const Blame& blame : account_for(module, status.files)) {
+        json["causes"].push_back({{"id", blame.cause.id},
+                                  {"culprit", blame.culprit},
+                                  {"message", blame.cause.text},
+                                  {"file", blame.file != nullptr ? Json(blame.file->id) : Json()},
+                                  {"guessed", blame.stacks.guessed},
+                                  {"cut", blame.stacks.cut}});
     }
     return json.dump(indent) + "\n";
 }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/escape.hpp"
+#include "ctl/account.hpp"
 #include "ctl/status.hpp"
 
 namespace sframe::ctl {
@@ -50,20 +51,14 @@ std::vector<Series> end_series(const sframe_status& module) {
     return all;
 }
 
-std::vector<Series> culprit_series(const Status& status) {
-    // Versions of a file share a path, and a series may appear only once.
+// The sums of the blames that have the same labels, since a series may appear only once.
+template <typename Labels>
+std::vector<Series> blame_series(const Status& status, Labels labels_of) {
     std::map<std::string, StackCounts> by_labels;
-    for (const sframe_file_info& file : status.files) {
-        for (const auto& [code, stacks] :
-             {std::pair{"file", spoilt_with_present_table(file)}, {"jit", spoilt_by_jit(file)}}) {
-            if (stacks.total() != 0) {
-                StackCounts& sum =
-                    by_labels[label("path", path_of(file)) + ',' + label("code", code)];
-                sum.guessed += stacks.guessed;
-                sum.cut += stacks.cut;
-            }
-        }
+    for (const Blame& blame : account_for(status.module, status.files)) {
+        by_labels[labels_of(blame)] += blame.stacks;
     }
+    by_labels.erase("");
     std::vector<std::pair<std::string, StackCounts>> worst(by_labels.begin(), by_labels.end());
     std::ranges::stable_sort(worst, std::greater(),
                              [](const auto& culprit) { return culprit.second.total(); });
@@ -76,17 +71,44 @@ std::vector<Series> culprit_series(const Status& status) {
     return all;
 }
 
+std::string cause_labels(const Blame& blame) {
+    return label("cause", blame.cause.id);
+}
+
+std::string path_labels(const Blame& blame) {
+    return blame.file == nullptr ? ""
+                                 : label("path", path_of(*blame.file)) + ',' +
+                                       label("code", blame.is_generated_code ? "jit" : "file");
+}
+
+std::string module_loaded(bool is_loaded) {
+    return metric("module_loaded", "Whether the module is loaded, and of sframectl's version.",
+                  is_loaded ? 1 : 0);
+}
+
 }  // namespace
 
-std::string status_prometheus(const Status& status) {
+std::string status_prometheus_without_module() {
+    return module_loaded(false);
+}
+
+std::string status_prometheus(const Status& status, bool with_paths) {
     const sframe_status& module = status.module;
     const StackCounts stacks = stack_counts(module);
-    return metric("stacks_total", "Stacks that the module walked.",
+    return module_loaded(true) +
+           metric("stacks_total", "Stacks that the module walked.",
                   {{label("verdict", "exact"), stacks.exact},
                    {label("verdict", "guessed"), stacks.guessed},
                    {label("verdict", "cut"), stacks.cut}}) +
-           metric("blamed_stacks_total", "Stacks that the worst files and JITs spoilt.",
-                  culprit_series(status)) +
+           metric("inexact_stacks", "Stacks since insmod, by the cause that now explains them.",
+                  blame_series(status, cause_labels)) +
+           (with_paths
+                ? metric("blamed_stacks_total", "Stacks that the worst files and JITs spoilt.",
+                         blame_series(status, path_labels))
+                : "") +
+           metric("waits_total", "Waits of profiled programs for a table.", module.waits) +
+           metric("waits_given_up_total", "Those that ended with no answer.",
+                  module.waits_given_up) +
            metric("walk_ends_total", "Why walks ended.", end_series(module)) +
            metric("stock_samples_total", "Samples left to the kernel's own walker.",
                   module.stock_samples) +
@@ -94,7 +116,7 @@ std::string status_prometheus(const Status& status) {
                   {{label("by", "table"), module.table_frames},
                    {label("by", "frame-pointer"), module.fp_frames}}) +
            metric("daemon_attached", "Whether a daemon serves tables.",
-                  (module.flags & SFRAME_STATUS_DAEMON) != 0 ? 1 : 0) +
+                  has_daemon(module) ? 1 : 0) +
            metric("tables", "Tables in force.", module.tables) +
            metric("memory_bytes", "Memory that counts against the limit.", module.bytes) +
            metric("memory_limit_bytes", "The limit, max_total_bytes.", module.max_total_bytes) +

@@ -6,9 +6,10 @@
 
 #include "base/escape.hpp"
 #include "base/human.hpp"
-#include "ctl/blame.hpp"
+#include "ctl/account.hpp"
 #include "ctl/status.hpp"
 #include "jit/recognise.hpp"
+#include "jit/steppers/runtimes.h"
 
 namespace sframe::ctl {
 namespace {
@@ -26,15 +27,15 @@ std::string share_line(std::uint64_t count, std::uint64_t total, std::string_vie
 
 std::string steppers(const Status& status) {
     constexpr std::size_t max_unknown = 5;
-    const auto flags = status.module.flags;
     std::string text;
-    if ((flags & SFRAME_STATUS_DAEMON) != 0 && (flags & SFRAME_STATUS_STEPPERS) == 0) {
+    if (has_daemon(status.module) && (status.module.flags & SFRAME_STATUS_STEPPERS) == 0) {
         text = line("Steppers",
                     "not in use, so no stack through JIT code is exact; see 'sframectl doctor'");
     }
     std::size_t unknown = 0;
     for (const sframe_file_info& file : status.files) {
-        if (file.runtime.kind != 0 && file.runtime.has_stepper == 0 && unknown++ < max_unknown) {
+        if (file.runtime.kind != RUNTIME_NONE && file.runtime.kind != RUNTIME_PACKED &&
+            file.runtime.has_stepper == 0 && unknown++ < max_unknown) {
             text +=
                 line("Steppers", fmt::format("none for this build of {}: {}",
                                              jit::name_of(file.runtime), printable(path_of(file))));
@@ -48,7 +49,6 @@ std::string tables(const Status& status) {
     const auto count = [&](std::uint32_t source) {
         return std::ranges::count(status.files, source, &sframe_file_info::source);
     };
-    const bool daemon = (module.flags & SFRAME_STATUS_DAEMON) != 0;
 
     std::string text =
         line("Tables", fmt::format("{} from .sframe, {} supplied, {} without one",
@@ -58,14 +58,22 @@ std::string tables(const Status& status) {
         line("Memory",
              fmt::format("{} of {}; {} evicted, {} refused by a limit", human_bytes(module.bytes),
                          human_bytes(module.max_total_bytes), module.evictions, module.over_limit));
-    text +=
-        line("Daemon", daemon ? "serving, " + counted(module.pending_requests, "file") + " pending"
-                              : "not running");
+    text += line("Daemon", has_daemon(module)
+                               ? "serving, " + counted(module.pending_requests, "file") + " pending"
+                               : "not running");
+    if (module.waits != 0) {
+        text += line(
+            "Waits",
+            fmt::format("profiled programs waited {} for a table, {} ms in all; {} given up",
+                        counted(module.waits, "time"), module.waited_ms, module.waits_given_up));
+    }
     text += steppers(status);
     for (std::size_t cause = 0; cause < SFRAME_NR_GIVEN_UP; cause++) {
         if (module.given_up[cause] != 0) {
-            text += line("Given up", fmt::format("{}: {}", counted(module.given_up[cause], "file"),
-                                                 given_up_name(cause).text));
+            text += line(
+                "Given up",
+                fmt::format("{}: {}; the last was {}", counted(module.given_up[cause], "file"),
+                            given_up_name(cause).text, printable(module.last_given_up[cause])));
         }
     }
     if (module.pending_updates != 0 || module.lost_updates != 0) {
@@ -104,57 +112,15 @@ std::string ends(const sframe_status& module) {
     return text;
 }
 
-std::string_view advice(const sframe_file_info& file, bool daemon) {
-    if (file.supply_error != SFRAME_ERR_OK) {
-        return error_name(file.supply_error).text;
-    }
-    if (file.source == SFRAME_SOURCE_SUPPLIED) {
-        return "some code has no usable CFI; see 'sframectl gen'";
-    }
-    if (file.error == SFRAME_ERR_NOT_ELF || file.error == SFRAME_ERR_MACHINE) {
-        return "not a 64-bit ELF file for this machine";
-    }
-    if (file.source == SFRAME_SOURCE_FILE) {
-        return daemon ? "no rule was found for some of its code"
-                      : "its own table falls short; run 'sframectl serve'";
-    }
-    return daemon ? "no table; see 'sframectl gen'" : "no table; run 'sframectl serve'";
-}
-
-std::string blame_line(const StackCounts& stacks, std::uint64_t total, std::string_view text) {
-    return fmt::format("{:>12} {:>9} {:>7}  {}\n", stacks.guessed, stacks.cut,
-                       percent(stacks.total(), total), text);
-}
-
 std::string culprits(const Status& status) {
-    const sframe_status& module = status.module;
-    const bool daemon = (module.flags & SFRAME_STATUS_DAEMON) != 0;
-    std::vector<Blame> blames{blame_depth_limit(module.ends[SFRAME_END_DEPTH])};
-    for (const sframe_file_info& file : status.files) {
-        blames.push_back({printable(path_of(file)), std::string(advice(file, daemon)),
-                          spoilt_with_present_table(file)});
-        blames.push_back(blame_jit(path_of(file), spoilt_by_jit(file)));
-    }
-    blames = worst_first(std::move(blames));
-
+    const std::vector<Blame> blames = account_for(status.module, status.files);
     std::string text;
     for (const Blame& blame : std::span(blames).first(std::min(blames.size(), max_culprits))) {
-        text += blame_line(blame.stacks, module.samples,
-                           fmt::format("{} ({})", blame.culprit, blame.cure));
+        text += fmt::format("{:>12} {:>9} {:>7}  {}\n", blame.stacks.guessed, blame.stacks.cut,
+                            percent(blame.stacks.total(), status.module.samples), describe(blame));
     }
     if (blames.size() > max_culprits) {
         text += fmt::format("  and {} more; --json lists all\n", blames.size() - max_culprits);
-    }
-    // The files are read after the totals, and so can have counted more.
-    StackCounts rest = stack_counts(module);
-    rest.exact = 0;
-    for (const Blame& blame : blames) {
-        rest.guessed -= std::min(rest.guessed, blame.stacks.guessed);
-        rest.cut -= std::min(rest.cut, blame.stacks.cut);
-    }
-    if (rest.total() != 0) {
-        text += blame_line(rest, module.samples,
-                           "files that have been given a table since, or are no longer known");
     }
     return text.empty() ? text : "\n     GUESSED       CUT   SHARE  BECAUSE OF\n" + text;
 }

@@ -26,7 +26,6 @@ protected:
 class Daemon {
 public:
     Daemon() : process_({"sh", "-c", "exec sframectl serve 2>$0", log_path()}) {
-        // The module shows a daemon a moment before it begins to look for files to ask about.
         EXPECT_TRUE(eventually([&] { return exists(log_path()) && !log().empty(); }));
         settle_module();
     }

@@ -102,6 +102,7 @@ foreach(format release IN ZIP_LISTS formats releases)
 endforeach()
 
 sframe_subject(spin spin.cpp COMPILE -Wa,--gsframe)
+sframe_subject(spin-plain spin.cpp)
 
 set(hop hop.cpp COMPILE -Wa,--gsframe -DFRAME_BYTES=72)
 sframe_subject(hop-large.so ${hop} LINK ${same_head})

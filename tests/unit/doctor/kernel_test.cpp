@@ -100,6 +100,45 @@ TEST_F(Examination, NamesOnlyTheLivepatchThatIsInTheWay) {
                 ElementsAre("failure: fix_perf replaces perf_callchain_user, as the module must"));
 }
 
+TEST_F(Examination, KnowsLoadPin) {
+    put("proc/sys/kernel/loadpin/enforce", "1\n");
+    EXPECT_THAT(complaints(), ElementsAre(testing::StartsWith("failure: LoadPin")));
+    put("proc/cmdline", "ro loadpin.exclude=firmware,kernel-module quiet\n");
+    EXPECT_THAT(complaints(), IsEmpty());
+}
+
+TEST_F(Examination, KnowsSusesRefusals) {
+    const std::string name = "/modprobe.d/10-unsupported-modules.conf";
+    put("usr/lib" + name, "# allow_unsupported_modules 1\nallow_unsupported_modules 0\n");
+    EXPECT_THAT(complaints(), ElementsAre(testing::StartsWith("failure: modprobe refuses")));
+    put("etc" + name, "allow_unsupported_modules 1\n");
+    EXPECT_THAT(complaints(), IsEmpty());
+    put("proc/sys/kernel/unsupported", "0\n");
+    EXPECT_THAT(complaints(), ElementsAre(testing::StartsWith("failure: this SUSE kernel")));
+}
+
+TEST(Sampling, UsesWhatThePmuOffers) {
+    const auto names = [](int max_precision) {
+        std::vector<std::string> all;
+        for (const auto& [name, event] : ways_to_sample([&](const perf_event_attr& tried) {
+                 return static_cast<int>(tried.precise_ip) <= max_precision;
+             })) {
+            all.push_back(std::string(name) + std::string(event.precise_ip, '!') +
+                          (event.exclude_user != 0 ? ":k" : ""));
+        }
+        return all;
+    };
+    EXPECT_THAT(names(-1), ElementsAre("cpu-clock", "kernel-mode cpu-clock:k"));
+    EXPECT_EQ(names(0).back(), "kernel-mode cycles:k");
+    EXPECT_EQ(names(2).back(), "precise cycles!!");
+}
+
+TEST(Sampling, ForgivesAFewLateInterrupts) {
+    EXPECT_EQ(judge_samples("cycles", 50, 45, 12).health, Health::ok);
+    EXPECT_EQ(judge_samples("cycles", 50, 44, 12).health, Health::failure);
+    EXPECT_EQ(judge_samples("cycles", 0, 0, 12).health, Health::warning);
+}
+
 TEST_F(Examination, WarnsOfALoweredDepthLimit) {
     put("proc/sys/kernel/perf_event_max_stack", "8\n");
     EXPECT_THAT(complaints(), ElementsAre("warning: stacks are cut at 8 frames"));

@@ -5,7 +5,7 @@ foreach(header atomic file hashtable list llist minmax mm mm_types moduleparam m
   file(CONFIGURE OUTPUT "include/linux/${header}.h" CONTENT "#include \"shim.h\"\n")
 endforeach()
 file(CONFIGURE OUTPUT include/compat.h CONTENT "#include \"shim.h\"\n")
-foreach(header loader recognise)
+foreach(header loader recognise wait)
   file(CONFIGURE OUTPUT "include/files/${header}.h" CONTENT "#include \"files/known.h\"\n")
 endforeach()
 

@@ -291,6 +291,8 @@ TEST_F(Naming, RunOfGuessesIsMarkedOnceAndBlamedOnItsFile) {
     start(specimens + "pie");
     stack_.first_gap = 1;
     stack_.last_gap = 2;
+    stack_.blame = SFRAME_BLAME_NO_RULE;
+    stack_.blamed_file = 7;
     Tracker tracker;
     tracker.add_process(child_->pid());
     const Names names = names_of(stack_, tracker);
@@ -299,13 +301,14 @@ TEST_F(Naming, RunOfGuessesIsMarkedOnceAndBlamedOnItsFile) {
     EXPECT_EQ(std::ranges::count(names, "[guessed]"), 1);
     const Profile profile = profile_of(stack_, tracker);
     EXPECT_EQ(profile.stacks.guessed, 1);
-    EXPECT_EQ(profile.blame.at({specimens + "pie"}).guessed, 1);
+    EXPECT_EQ(profile.blame.at({SFRAME_BLAME_NO_RULE, 7}).guessed, 1);
 }
 
 TEST(Tracker, SampleWithinExecHasNoUserStack) {
     Tracker tracker;
     Stack stack = stack_at(INT_MAX, {page});
     stack.in_kernel = true;
+    stack.end = STACKS_NOT_WALKED;
     EXPECT_THAT(names_of(stack, tracker), ElementsAre("[kernel]"));
     EXPECT_EQ(profile_of(stack, tracker).stacks.total(), 0U);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ctl/status.hpp"
+#include "ctl/account.hpp"
 #include "jit/steppers/runtimes.h"
 
 #include <gmock/gmock.h>
@@ -15,6 +16,8 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
+const std::string promtool = "\"$(" SFRAME_ROOT "/scripts/get-program promtool)\"";
+
 sframe_file_info& add_file(Status& status, std::string_view path, std::uint32_t error) {
     sframe_file_info& file = status.files.emplace_back();
     path.copy(file.path, sizeof(file.path));
@@ -29,9 +32,12 @@ Status example() {
     status.module.ends[SFRAME_END_OUTERMOST] = 9'000;
     status.module.exact_samples = 9'000;
     status.module.ends[SFRAME_END_NO_RULE] = 1'000;
+    status.module.blames[SFRAME_BLAME_NO_TABLE].cut = 1'000;
     add_file(status, "/bin/good", SFRAME_ERR_OK).source = SFRAME_SOURCE_FILE;
-    add_file(status, "/lib/minor.so", SFRAME_ERR_NO_SEGMENT).incomplete = 100;
-    add_file(status, "/lib/major.so", SFRAME_ERR_NO_SEGMENT).incomplete = 900;
+    add_file(status, "/lib/minor.so", SFRAME_ERR_NO_SEGMENT).blames[SFRAME_BLAME_NO_TABLE].cut =
+        100;
+    add_file(status, "/lib/major.so", SFRAME_ERR_NO_SEGMENT).blames[SFRAME_BLAME_NO_TABLE].cut =
+        900;
     add_file(status, "/bin/broken", SFRAME_ERR_VERSION).error_offset = 2;
     return status;
 }
@@ -47,9 +53,11 @@ TEST(Status, TableIsNotBlamedForStacksFromBeforeIt) {
     Status status = example();
     sframe_file_info& major = status.files[2];
     major.source = SFRAME_SOURCE_SUPPLIED;
-    major.incomplete = 20;
-    EXPECT_THAT(status_text(status), ContainsRegex("100 +1.0% +/lib/minor.so.* 20 +0.2% +/lib/major"
-                                                   ".* 880 +8.8% +files that have been given"));
+    major.blames[SFRAME_BLAME_NO_TABLE].cut = 880;
+    major.blames[SFRAME_BLAME_NO_RULE].cut = 20;
+    EXPECT_THAT(status_text(status),
+                ContainsRegex(
+                    "880 +8.8% +/lib/major.so .sampled before.* 20 +0.2% +/lib/major.so .no rule"));
     const auto json = nlohmann::json::parse(status_json(status))["files"][2];
     EXPECT_EQ(json["incomplete_stacks"], 20);
     EXPECT_EQ(json["table"]["incomplete_stacks"], 20);
@@ -65,12 +73,16 @@ TEST(Status, ThousandsOfFailuresTakeAFewLines) {
     Status status = example();
     status.module.given_up[SFRAME_GIVEN_UP_GONE] = 1377;
     status.module.given_up[SFRAME_GIVEN_UP_EVICTED] = 3;
+    std::strcpy(status.module.last_given_up[SFRAME_GIVEN_UP_GONE], "/bin/brief");
     for (int i = 0; i < 1377; i++) {
         add_file(status, "/bin/brief", SFRAME_ERR_NO_SEGMENT).supply_error = SFRAME_ERR_GONE;
     }
     const std::string text = status_text(status);
     EXPECT_LT(std::ranges::count(text, '\n'), 50);
-    EXPECT_THAT(text, ContainsRegex("1377 files: deleted.*3 files: evicted.*and 1358 more"));
+    EXPECT_THAT(
+        text,
+        ContainsRegex(
+            "1377 files: deleted[^\n]*the last was /bin/brief\n.*3 files: evicted.*and 1358 more"));
     const auto json = nlohmann::json::parse(status_json(status));
     EXPECT_EQ(json["given_up"], 1380);
     EXPECT_EQ(json["given_up_causes"]["evicted"], 3);
@@ -83,19 +95,37 @@ TEST(Status, NearlyAllIsNotShownAsAll) {
     EXPECT_THAT(status_text({}), Not(HasSubstr("exact")));
 }
 
-TEST(Status, JitIsBlamedOnItsProgramWithTheRuntimesFlag) {
-    Status status = example();
-    status.module.exact_samples = 8'000;
-    add_file(status, "/opt/jdk/bin/java", SFRAME_ERR_NO_SEGMENT).jit_guessed = 700;
-    add_file(status, "/usr/bin/ruby3.3", SFRAME_ERR_NO_SEGMENT).jit_guessed = 200;
-    add_file(status, "/usr/bin/javanese", SFRAME_ERR_NO_SEGMENT).jit_guessed = 100;
-    EXPECT_THAT(status_text(status),
-                ContainsRegex("700 +0 +7.0% +JIT code of /opt/jdk/bin/java [^\n]*has a stepper"
-                              ".*ruby3.3 [^\n]*--yjit-perf.*javanese .have its JIT keep frame"));
-    const auto json = nlohmann::json::parse(status_json(status));
-    EXPECT_EQ(json["stacks"],
-              nlohmann::json({{"exact", 8'000}, {"guessed", 1'000}, {"cut", 1'000}}));
-    EXPECT_EQ(json["files"][4]["jit"]["guessed_stacks"], 700);
+// No guest can be brought into these states at will. causes_test has the others.
+TEST(Status, CauseFollowsTheRuntimeAndTheFilesState) {
+    sframe_status module{};
+    module.flags = SFRAME_STATUS_DAEMON;
+    sframe_file_info file{};
+    const auto cause = [&](sframe_blame blame) {
+        const Cause found = cause_of(blame, file, module);
+        return std::string(found.id) + ": " + std::string(found.text);
+    };
+    EXPECT_THAT(cause(SFRAME_BLAME_NO_TABLE), testing::StartsWith("file-unused"));
+    file.flags = SFRAME_FILE_IN_USE;
+    EXPECT_THAT(cause(SFRAME_BLAME_NO_TABLE), testing::StartsWith("no-unwind-data"));
+    file.error = SFRAME_ERR_MACHINE;
+    EXPECT_THAT(cause(SFRAME_BLAME_NO_TABLE), testing::StartsWith("foreign-file"));
+
+    file.runtime = {RUNTIME_HOTSPOT, 0, 29, 0, {}};
+    file.blames[SFRAME_BLAME_GENERATED] = {.guessed = 4, .cut = 96};
+    EXPECT_THAT(cause(SFRAME_BLAME_GENERATED), ContainsRegex("^no-stepper.*PreserveFramePointer"));
+    file.blames[SFRAME_BLAME_GENERATED] = {.guessed = 96, .cut = 4};
+    EXPECT_THAT(cause(SFRAME_BLAME_GENERATED), Not(HasSubstr("PreserveFramePointer")));
+    file.runtime.has_stepper = 1;
+    EXPECT_THAT(cause(SFRAME_BLAME_GENERATED), testing::StartsWith("steppers-refused"));
+    module.flags |= SFRAME_STATUS_STEPPERS;
+    EXPECT_THAT(cause(SFRAME_BLAME_GENERATED), testing::StartsWith("unknown-to-stepper"));
+
+    module.blames[SFRAME_BLAME_DEPTH].cut = 2;
+    module.blames[SFRAME_BLAME_NOT_CODE].cut = 1;
+    const std::vector<Blame> blames = account_for(module, {});
+    ASSERT_EQ(blames.size(), 2);
+    EXPECT_THAT(describe(blames[0]), ContainsRegex("refused while anything samples.*ustack"));
+    EXPECT_EQ(blames[1].cause.id, "not-code");
 }
 
 TEST(Status, NamesARuntimeThatHasNoStepper) {
@@ -119,9 +149,10 @@ TEST(Status, IntervalHasOnlyWhatWasGained) {
     after.module.ends[SFRAME_END_NO_RULE] += 30;
     after.module.tables = 7;
     // It cut 4 more, got a table, and then cut 6.
-    after.files[2].incomplete = 6;
+    after.files[2].blames[SFRAME_BLAME_NO_TABLE].cut += 4;
+    after.files[2].blames[SFRAME_BLAME_NO_RULE].cut = 6;
     after.files[2].source = SFRAME_SOURCE_SUPPLIED;
-    add_file(after, "/lib/new.so", SFRAME_ERR_NO_SEGMENT).incomplete = 20;
+    add_file(after, "/lib/new.so", SFRAME_ERR_NO_SEGMENT).blames[SFRAME_BLAME_NO_TABLE].cut = 20;
 
     const auto json = nlohmann::json::parse(status_json(since(before, after, 2)));
     EXPECT_EQ(json["seconds"], 2);
@@ -135,18 +166,38 @@ TEST(Status, IntervalHasOnlyWhatWasGained) {
 
 TEST(Status, PromtoolAcceptsTheMetrics) {
     Status status = example();
-    add_file(status, "/lib/major.so", SFRAME_ERR_NO_SEGMENT).incomplete = 5;
-    add_file(status, "/\"\\\n\xff", SFRAME_ERR_NO_SEGMENT).jit_guessed = 1;
+    add_file(status, "/lib/major.so", SFRAME_ERR_NO_SEGMENT).blames[SFRAME_BLAME_NO_TABLE].cut = 5;
+    add_file(status, "/\"\\\n\xff", SFRAME_ERR_NO_SEGMENT).blames[SFRAME_BLAME_GENERATED].guessed =
+        1;
     const std::string metrics = status_prometheus(status);
     EXPECT_THAT(metrics, HasSubstr("\nsframe_stacks_total{verdict=\"cut\"} 1000\n"));
-    EXPECT_THAT(metrics, HasSubstr(R"({path="/lib/major.so",code="file",verdict="cut"} 905)"));
+    EXPECT_THAT(metrics, HasSubstr(R"({cause="no-daemon",verdict="cut"} 1005)"));
+    EXPECT_THAT(metrics, Not(HasSubstr("major")));
+    const std::string with_paths = status_prometheus(status, true);
+    EXPECT_THAT(with_paths, HasSubstr(R"({path="/lib/major.so",code="file",verdict="cut"} 905)"));
 
     const selftest::TempDir directory;
-    selftest::write_file(directory / "metrics", metrics);
-    const selftest::Outcome checked =
-        selftest::shell("\"$(" SFRAME_ROOT "/scripts/get-program promtool)\" check metrics <" +
-                        directory / "metrics");
-    EXPECT_EQ(checked.status, 0) << checked.output;
+    for (const std::string& text : {metrics, with_paths, status_prometheus_without_module()}) {
+        selftest::write_file(directory / "metrics", text);
+        const selftest::Outcome checked =
+            selftest::shell(promtool + " check metrics <" + directory / "metrics");
+        EXPECT_EQ(checked.status, 0) << checked.output;
+    }
+}
+
+TEST(Status, ManualsAlertRulesAreValidAndUseOurMetrics) {
+    const std::string manual = selftest::read_file(SFRAME_ROOT "/Documentation/install.md");
+    const std::string rest = manual.substr(manual.find("groups:"));
+    const std::string rules = rest.substr(0, rest.find("```"));
+    const selftest::TempDir directory;
+    selftest::write_file(directory / "rules", rules);
+    EXPECT_THAT(selftest::shell(promtool + " check rules " + directory / "rules").output,
+                HasSubstr("SUCCESS: 3 rules"));
+    std::istringstream names(
+        selftest::shell("grep -o 'sframe_[a-z_]*' " + directory / "rules").output);
+    for (std::string name; names >> name;) {
+        EXPECT_THAT(status_prometheus(example()), HasSubstr("# TYPE " + name + ' '));
+    }
 }
 
 TEST(Status, Json) {
@@ -164,7 +215,9 @@ TEST(Status, Json) {
 
 TEST(Status, HostilePathsAndUnknownCodesStayText) {
     Status status = example();
-    add_file(status, "\x1b[2J\n\xff" + std::string(SFRAME_PATH_BYTES, 'x'), 999).incomplete = 1;
+    add_file(status, "\x1b[2J\n\xff" + std::string(SFRAME_PATH_BYTES, 'x'), 999)
+        .blames[SFRAME_BLAME_NO_TABLE]
+        .cut = 1;
     EXPECT_THAT(status_text(status), HasSubstr("\\x1b[2J\\x0a\\xffxxx"));
     EXPECT_THAT(status_text(status), Not(HasSubstr("\x1b")));
     const auto json = nlohmann::json::parse(status_json(status));

@@ -14,7 +14,7 @@ sframe_file_info file_of(std::uint64_t id, uid_t user, std::uint64_t cut_stacks 
     sframe_file_info file{};
     file.id = id;
     file.uid = file.other_uid = user;
-    file.incomplete = cut_stacks;
+    file.blames[SFRAME_BLAME_NO_TABLE].cut = cut_stacks;
     return file;
 }
 

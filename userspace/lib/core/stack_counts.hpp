@@ -12,6 +12,13 @@ struct StackCounts {
     std::uint64_t cut = 0;      // it reached no root
 
     std::uint64_t total() const { return exact + guessed + cut; }
+
+    StackCounts& operator+=(const StackCounts& other) {
+        exact += other.exact;
+        guessed += other.guessed;
+        cut += other.cut;
+        return *this;
+    }
 };
 
 }  // namespace sframe

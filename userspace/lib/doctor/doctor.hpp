@@ -2,7 +2,10 @@
 // The checks of `sframectl doctor`.
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,8 +37,22 @@ struct Machine {
 // All that files can tell. It needs no privilege.
 Diagnoses examine_kernel(const Machine& machine);
 
-// Samples a call chain of this thread with each clock that there is, and compares the kernel's
-// stacks with backtrace(3). The module must have tables for this process.
+// Its CPU, hypervisor, PMUs and settings for perf, a line each. It names no user, host or program.
+std::string describe_machine(const Machine& machine);
+
+struct Sampling {
+    std::string_view name;
+    perf_event_attr event;
+};
+
+// The ways to sample that a machine has, if it opens the events that `can_open` accepts.
+std::vector<Sampling> ways_to_sample(const std::function<bool(const perf_event_attr&)>& can_open);
+// `right` of them had all the callers that they should.
+Diagnosis judge_samples(std::string_view name, std::size_t samples, std::size_t right,
+                        std::size_t callers);
+
+// Samples a call chain of this thread in each of those ways, and compares the kernel's stacks with
+// backtrace(3). The module must have tables for this process.
 Diagnoses examine_own_stacks();
 
 }  // namespace sframe::doctor

@@ -4,9 +4,11 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -138,6 +140,62 @@ Diagnosis examine_lockdown(const Machine& machine) {
     return {Health::ok, "lockdown", "it is not in the way"};
 }
 
+bool has_loadpin_for_modules(const Machine& machine) {
+    std::istringstream words(first_line(machine.root / "proc/cmdline"));
+    for (std::string word; words >> word;) {
+        if (word.starts_with("loadpin.exclude=") && word.find("kernel-module") != word.npos) {
+            return false;
+        }
+    }
+    return sysctl(machine, "loadpin/enforce") == "1";
+}
+
+// Of the files with one name, modprobe reads only the first. The last setting holds.
+bool modprobe_refuses_unsupported(const Machine& machine) {
+    std::map<fs::path, fs::path> files;
+    std::error_code absent;
+    for (const char* folder : {"etc", "run", "usr/local/lib", "usr/lib", "lib"}) {
+        for (const fs::path& path :
+             fs::directory_iterator(machine.root / folder / "modprobe.d", absent)) {
+            files.emplace(path.filename(), path);
+        }
+    }
+    bool refuses = false;
+    for (const auto& [name, path] : files) {
+        std::ifstream file(path);
+        for (std::string line, key, value;
+             name.extension() == ".conf" && std::getline(file, line);) {
+            if (std::istringstream(line) >> key >> value && key == "allow_unsupported_modules") {
+                refuses = value == "0" || value == "no";
+            }
+        }
+    }
+    return refuses;
+}
+
+Diagnosis examine_policy(const Machine& machine) {
+    if (machine.has_module) {
+        return {Health::ok, "policy", "it has let the module in"};
+    }
+    if (has_loadpin_for_modules(machine)) {
+        return {Health::failure, "policy",
+                "LoadPin takes modules only from the file system of the first one",
+                "Put the module there, or boot with loadpin.exclude=kernel-module. On GKE, use "
+                "Ubuntu nodes."};
+    }
+    if (sysctl(machine, "unsupported") == "0") {
+        return {Health::failure, "policy",
+                "this SUSE kernel refuses modules that SUSE does not support",
+                "Run 'sysctl kernel.unsupported=1'."};
+    }
+    if (modprobe_refuses_unsupported(machine)) {
+        return {
+            Health::failure, "policy", "modprobe refuses modules that SUSE does not support",
+            "Put 'allow_unsupported_modules 1' in /etc/modprobe.d/10-unsupported-modules.conf."};
+    }
+    return {Health::ok, "policy", "neither LoadPin nor SUSE's is in the way"};
+}
+
 Diagnosis examine_ftrace(const Machine& machine) {
     const std::string enabled = sysctl(machine, "ftrace_enabled");
     if (enabled.empty()) {
@@ -186,10 +244,35 @@ Diagnosis examine_depth(const Machine& machine) {
 
 }  // namespace
 
+std::string describe_machine(const Machine& machine) {
+    std::string text =
+        fmt::format("kernel: {}\n", first_line(machine.root / "proc/sys/kernel/version"));
+    std::ifstream cpu(machine.root / "proc/cpuinfo");
+    for (std::string line; std::getline(cpu, line) && !line.empty();) {
+        for (const char* key : {"model name", "microcode", "flags", "Features", "CPU "}) {
+            text += line.starts_with(key) ? line + '\n' : "";
+        }
+    }
+    std::set<std::string> units;
+    std::error_code absent;
+    for (const fs::path& unit :
+         fs::directory_iterator(machine.root / "sys/bus/event_source/devices", absent)) {
+        units.insert(unit.filename());
+    }
+    text += fmt::format("PMUs: {}\n", fmt::join(units, " "));
+    for (const char* path :
+         {"sys/class/dmi/id/sys_vendor", "sys/devices/system/cpu/online", "sys/kernel/security/lsm",
+          "sys/bus/event_source/devices/cpu/caps/max_precise", "proc/sys/kernel/tainted",
+          "proc/sys/kernel/perf_event_paranoid", "proc/sys/kernel/perf_event_max_sample_rate"}) {
+        text += fmt::format("/{}: {}\n", path, first_line(machine.root / path));
+    }
+    return text;
+}
+
 Diagnoses examine_kernel(const Machine& machine) {
-    return {examine_release(machine),  examine_options(machine), examine_headers(machine),
-            examine_lockdown(machine), examine_ftrace(machine),  examine_livepatches(machine),
-            examine_depth(machine)};
+    return {examine_release(machine),     examine_options(machine), examine_headers(machine),
+            examine_lockdown(machine),    examine_policy(machine),  examine_ftrace(machine),
+            examine_livepatches(machine), examine_depth(machine)};
 }
 
 }  // namespace sframe::doctor

@@ -29,13 +29,15 @@ constexpr std::chrono::seconds patience(2);
 constexpr int known_depth = 8;
 constexpr std::size_t max_frames = 64;
 
+Fd open_on_this_thread(const perf_event_attr& event) {
+    return Fd(syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+}
+
 // An event on this thread, with a ring that is filled once and so never wraps.
 class Trial {
 public:
-    explicit Trial(perf_event_attr event) {
-        event.sample_type = PERF_SAMPLE_CALLCHAIN;
-        event.disabled = event.exclude_kernel = event.exclude_callchain_kernel = 1;
-        event_ = Fd(syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    explicit Trial(const perf_event_attr& event)
+        : event_(open_on_this_thread(event)), is_in_kernel_(event.exclude_user != 0) {
         void* ring = event_ ? mmap(nullptr, getpagesize() + ring_bytes, PROT_READ | PROT_WRITE,
                                    MAP_SHARED, event_.get(), 0)
                             : MAP_FAILED;
@@ -61,12 +63,15 @@ public:
             // Where the clock is a system call, little time would be spent in user space.
             for (std::atomic<unsigned> spin = 0; spin < sample_frequency;) {
                 spin++;
+                if (is_in_kernel_) {
+                    getppid();
+                }
             }
         }
         ioctl(event_.get(), PERF_EVENT_IOC_DISABLE, 0);
     }
 
-    Diagnosis judge(std::string_view clock) const {
+    Diagnosis judge(std::string_view name) const {
         std::size_t samples = 0;
         std::size_t right = 0;
         const char* data = reinterpret_cast<const char*>(ring_) + getpagesize();
@@ -79,20 +84,7 @@ public:
             }
             next += header->size;
         }
-        if (samples == 0) {
-            return {Health::warning, "stacks", fmt::format("the {} event took no sample", clock),
-                    "Profile with another event, as in 'perf record -e cpu-clock'."};
-        }
-        const std::string text =
-            fmt::format("{} of {} {} samples have all {} callers that backtrace(3) finds", right,
-                        samples, clock, callers_.size());
-        // A counter's interrupt can come late, where the kernel cannot read user memory.
-        constexpr std::size_t samples_for_a_miss = 10;
-        if ((samples - right) * samples_for_a_miss > samples) {
-            return {Health::failure, "stacks", text,
-                    "If nothing above explains it, 'sframectl status' says why stacks were cut."};
-        }
-        return {Health::ok, "stacks", text};
+        return judge_samples(name, samples, right, callers_.size());
     }
 
 private:
@@ -104,6 +96,7 @@ private:
     }
 
     Fd event_;
+    bool is_in_kernel_;
     perf_event_mmap_page* ring_ = nullptr;
     std::vector<std::uint64_t> callers_;
 };
@@ -119,27 +112,78 @@ template <int Depth>
     asm volatile("");
 }
 
-Diagnosis examine_with(const perf_event_attr& event, std::string_view clock) {
+Diagnosis examine_with(const Sampling& sampling) {
     try {
-        Trial trial(event);
+        Trial trial(sampling.event);
         descend<known_depth>(trial);
-        return trial.judge(clock);
+        return trial.judge(sampling.name);
     } catch (const std::system_error& error) {
         return {Health::failure, "stacks",
-                fmt::format("cannot sample with {}: {}", clock, error.code().message()),
+                fmt::format("cannot sample with {}: {}", sampling.name, error.code().message()),
                 "See that no container or security policy forbids perf_event_open(2)."};
     }
 }
 
 }  // namespace
 
+std::vector<Sampling> ways_to_sample(const std::function<bool(const perf_event_attr&)>& can_open) {
+    constexpr unsigned most_precise = 3;
+    perf_event_attr clock = record::sampling_event(sample_frequency);
+    clock.sample_type = PERF_SAMPLE_CALLCHAIN;
+    clock.disabled = clock.exclude_kernel = clock.exclude_callchain_kernel = 1;
+    const auto in_kernel = [](perf_event_attr event) {
+        event.exclude_kernel = 0;
+        event.exclude_user = 1;
+        return event;
+    };
+    std::vector<Sampling> ways{{"cpu-clock", clock}, {"kernel-mode cpu-clock", in_kernel(clock)}};
+
+    perf_event_attr cycles = clock;
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+    cycles.exclude_idle = 0;
+    if (!can_open(cycles)) {
+        return ways;
+    }
+    ways.insert(ways.end(), {{"cycles", cycles}, {"kernel-mode cycles", in_kernel(cycles)}});
+    // perf's default event takes the highest precision that there is. AMD's has no filter by mode.
+    for (unsigned precision = most_precise; precision > 0; precision--) {
+        cycles.precise_ip = precision;
+        for (const bool is_filtered : {true, false}) {
+            cycles.exclude_kernel = is_filtered ? 1 : 0;
+            if (can_open(cycles)) {
+                ways.push_back({"precise cycles", cycles});
+                return ways;
+            }
+        }
+    }
+    return ways;
+}
+
+Diagnosis judge_samples(std::string_view name, std::size_t samples, std::size_t right,
+                        std::size_t callers) {
+    if (samples == 0) {
+        return {Health::warning, "stacks", fmt::format("the {} event took no sample", name),
+                "Profile with another event, as in 'perf record -e cpu-clock'."};
+    }
+    const std::string text =
+        fmt::format("{} of {} {} samples have all {} callers that backtrace(3) finds", right,
+                    samples, name, callers);
+    // A counter's interrupt can come late, where the kernel cannot read user memory.
+    constexpr std::size_t samples_for_a_miss = 10;
+    if ((samples - right) * samples_for_a_miss > samples) {
+        return {Health::failure, "stacks", text,
+                "If nothing above explains it, 'sframectl status' says why stacks were cut."};
+    }
+    return {Health::ok, "stacks", text};
+}
+
 Diagnoses examine_own_stacks() {
     Diagnoses diagnoses;
-    for (const auto& [clock, name] : {std::pair{record::Clock::cycles, "cycles"},
-                                      std::pair{record::Clock::cpu_clock, "cpu-clock"}}) {
-        if (const auto event = record::sampling_event(clock, sample_frequency)) {
-            diagnoses.push_back(examine_with(*event, name));
-        }
+    for (const Sampling& sampling : ways_to_sample([](const perf_event_attr& event) {
+             return static_cast<bool>(open_on_this_thread(event));
+         })) {
+        diagnoses.push_back(examine_with(sampling));
     }
     return diagnoses;
 }

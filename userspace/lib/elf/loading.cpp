@@ -23,6 +23,13 @@ bool is_interpreter(const ElfFile& elf) {
            });
 }
 
+// UPX writes no section headers, and puts its mark after the program headers.
+bool is_packed(const ElfFile& elf) {
+    constexpr std::size_t headers_bytes = 1024;
+    return elf.sections().empty() &&
+           elf.file().head(headers_bytes).find("UPX!") != std::string::npos;
+}
+
 bool has_misplaced_headers(const ElfFile& elf) {
     const Segment* first = elf.find_segment(PT_LOAD);
     const std::uint64_t offset = elf.program_headers_offset();

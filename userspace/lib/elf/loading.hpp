@@ -10,6 +10,9 @@ namespace sframe {
 // Whether it is a dynamic loader, such as ld.so.
 bool is_interpreter(const ElfFile& elf);
 
+// Whether it unpacks its real code into memory when it starts.
+bool is_packed(const ElfFile& elf);
+
 // Linux before 5.18 tells a program that its headers lie as far from its first byte in memory as
 // in the file, and a dynamic loader looks there for its own. True if that would be wrong.
 bool has_misplaced_headers(const ElfFile& elf);

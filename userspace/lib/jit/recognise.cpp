@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "elf/loading.hpp"
 #include "elf/symbols.hpp"
 #include "jit/hotspot.hpp"
 #include "jit/php.hpp"
@@ -63,6 +64,7 @@ constexpr std::array<Known, NR_RUNTIMES - 1> known{{
 
 sframe_runtime recognise(const ElfFile& elf) {
     sframe_runtime runtime{};
+    runtime.kind = is_packed(elf) ? RUNTIME_PACKED : RUNTIME_NONE;
     for (const Known& candidate : known) {
         if (const std::optional<std::uint64_t> symbol = find_export(elf, candidate.symbol)) {
             runtime.kind = candidate.kind;
@@ -80,7 +82,7 @@ std::string name_of(const sframe_runtime& runtime) {
                                         : fmt::format("{} {}", candidate.name, runtime.version);
         }
     }
-    return "an unknown runtime";
+    return runtime.kind == RUNTIME_PACKED ? "UPX" : "an unknown runtime";
 }
 
 }  // namespace sframe::jit

@@ -10,8 +10,10 @@ namespace sframe::jit {
 
 class Steppers {
 public:
-    // They answer until it is destroyed. Throws std::system_error if the kernel refuses them.
+    // Both throw std::system_error if the kernel refuses the programs.
     Steppers();
+    // From now on they answer, until this is destroyed.
+    void attach();
 
 private:
     std::unique_ptr<steppers_bpf, void (*)(steppers_bpf*)> programs_;

@@ -6,7 +6,8 @@ file(CONFIGURE OUTPUT flame_graph_script.inc CONTENT "R\"script(@script@)script\
 
 sframe_library(sframe_profile
   call_tree.cpp flame_graph.cpp flat_report.cpp jvm.cpp mapped_file.cpp name_book.cpp namer.cpp
-  placer.cpp pprof.cpp report.cpp text_report.cpp timeline.cpp tracker.cpp record/bpf_features.cpp
+  placer.cpp pprof.cpp report.cpp text_report.cpp timeline.cpp tracker.cpp
+  record/already_blocked.cpp record/bpf_features.cpp
   record/cgroup.cpp record/command.cpp record/event.cpp record/interrupts.cpp record/record.cpp
   record/sampler.cpp record/side_band.cpp record/stack_maps.cpp record/tables.cpp record/user.cpp)
 sframe_bpf_skeleton(sframe_profile stacks

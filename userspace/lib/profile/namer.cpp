@@ -27,24 +27,28 @@ bool is_gap(const Stack& stack, std::span<const Step> steps, std::size_t index) 
 }
 
 // Returns the verdict.
-std::string_view judge(const PlacedStack& placed, std::span<const Step> steps, Profile& profile) {
-    const Stack& stack = placed.stack;
+std::string_view count(const Stack& stack, Profile& profile) {
+    const std::uint64_t weight = stack.weight();
+    if (stack.end >= SFRAME_NR_ENDS) {
+        (stack.end == STACKS_ALREADY_BLOCKED ? profile.already_blocked : profile.not_walked) +=
+            stack.addresses.empty() ? 0 : weight;
+        return {};
+    }
     const bool has_root = stack.end == SFRAME_END_OUTERMOST;
     if (has_root && stack.first_gap == 0) {
-        profile.stacks.exact += stack.weight();
+        profile.stacks.exact += weight;
         return "exact";
     }
     const auto verdict = has_root ? &StackCounts::guessed : &StackCounts::cut;
-    profile.stacks.*verdict += stack.weight();
-    const bool has_gap = stack.first_gap != 0 && stack.first_gap <= steps.size();
-    const Site* guilty = (has_gap ? steps[stack.first_gap - 1] : steps.back()).site;
-    if (stack.end == SFRAME_END_DEPTH) {
-        profile.at_depth_limit += stack.weight();
-    } else if (guilty && !(guilty->is_jit && placed.program.empty())) {
-        profile.blame[{guilty->is_jit ? placed.program : guilty->path, guilty->is_jit}].*verdict +=
-            stack.weight();
-    }
+    profile.stacks.*verdict += weight;
+    profile.blame[{stack.blame, stack.blamed_file}].*verdict += weight;
     return has_root ? "guessed" : "cut";
+}
+
+// Every wait ends in these, so they say nothing of it.
+bool is_scheduler(const std::string& function) {
+    return function.starts_with("schedule") || function.starts_with("__schedule") ||
+           function.starts_with("io_schedule");
 }
 
 class Namer {
@@ -57,11 +61,16 @@ public:
         const std::string thread = stack.thread_name.empty() ? "[unnamed]" : stack.thread_name;
         const std::string program = placed.program.substr(placed.program.rfind('/') + 1);
         Sample sample{
-            stack.pid,     program.empty() ? thread : program, thread, {}, kernel_part(stack),
-            stack.samples, stack.blocked_nanoseconds};
+            stack.pid,     program.empty() ? thread : program, thread,       {}, kernel_part(stack),
+            stack.samples, stack.blocked_nanoseconds,          placed.cgroup};
         const std::vector<Step> steps = user_steps(placed);
         for (std::size_t index = 0; index < steps.size(); index++) {
             sample.locations.push_back(steps[index].location);
+            profile_.user_frames += stack.weight();
+            if (profile_.locations[steps[index].location].frames.front().is_unnamed &&
+                steps[index].site->file) {
+                profile_.unnamed_frames[steps[index].site->path] += stack.weight();
+            }
             // One mark for a run of guesses, at its outer end, so that the same callers stay
             // together.
             if (index + 1 < steps.size() && is_gap(stack, steps, index) &&
@@ -69,11 +78,11 @@ public:
                 sample.locations.push_back(by_name("[guessed]"));
             }
         }
-        if (!steps.empty()) {
-            sample.verdict = judge(placed, steps, profile_);
-            if (stack.end != SFRAME_END_OUTERMOST) {
-                sample.locations.push_back(by_name("[incomplete]"));
-            }
+        sample.verdict = count(stack, profile_);
+        if (stack.end == STACKS_ALREADY_BLOCKED) {
+            sample.locations.push_back(by_name("[blocked before the start]"));
+        } else if (!steps.empty() && stack.end != SFRAME_END_OUTERMOST) {
+            sample.locations.push_back(by_name("[incomplete]"));
         }
 
         Frames frames = {{thread}};
@@ -116,10 +125,9 @@ private:
         for (const std::uint64_t address : stack.kernel_addresses) {
             const std::string* name = kernel_->find(locations.empty() ? address : address - 1);
             // What the scheduler calls there is our own program.
-            if (name && *name == "__schedule" && stack.blocked_nanoseconds != 0) {
+            if (name && stack.blocked_nanoseconds != 0 && is_scheduler(*name)) {
                 locations.clear();
-            }
-            if (name) {
+            } else if (name) {
                 locations.push_back(by_name(*name));
             }
         }

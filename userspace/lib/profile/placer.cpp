@@ -43,8 +43,9 @@ PlacedStacks place_stacks(std::vector<Stack> stacks, Tracker& tracker) {
                 {at, is_inside ? at : site_at(address - 1, stack.pid, tracker, placed)});
         }
         const MappedFile* program = timeline.program(stack.pid);
-        placed.stacks.push_back(
-            {std::move(stack), program ? program->path() : "", std::move(sites)});
+        std::string cgroup = tracker.cgroup(stack.pid);
+        placed.stacks.push_back({std::move(stack), program ? program->path() : "", std::move(sites),
+                                 std::move(cgroup)});
     }
     return placed;
 }

@@ -36,6 +36,7 @@ struct PlacedStack {
     Stack stack;
     std::string program;       // empty if it is not known
     std::vector<Sites> sites;  // for each address
+    std::string cgroup;
 };
 
 struct PlacedStacks {

@@ -4,6 +4,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 
 #include <protozero/pbf_builder.hpp>
@@ -69,6 +70,31 @@ std::string gzipped(std::string_view plain) {
     return packed;
 }
 
+// Docker, containerd, CRI-O and Podman all put its 64 hex digits in the name of its cgroup.
+std::string_view container_of(std::string_view cgroup) {
+    constexpr std::size_t id_digits = 64;
+    std::string_view id;
+    while (!cgroup.empty()) {
+        const std::string_view digits =
+            cgroup.substr(0, cgroup.find_first_not_of("0123456789abcdef"));
+        id = digits.size() == id_digits ? digits : id;
+        cgroup.remove_prefix(std::min(digits.size() + 1, cgroup.size()));
+    }
+    return id;
+}
+
+// For each image, whether a reader that has the whole file should find its missing names. Only a
+// build id keeps that reader from taking another file for it.
+std::vector<bool> left_to_reader(const Profile& profile) {
+    std::vector<bool> left(profile.images.size());
+    for (const Location& location : profile.locations) {
+        if (location.image && location.frames.front().is_unnamed) {
+            left[*location.image] = !profile.images[*location.image].build_id.empty();
+        }
+    }
+    return left;
+}
+
 class PprofWriter {
 public:
     PprofWriter() { text(""); }
@@ -86,7 +112,7 @@ public:
         top_.add_int64(Top::period, std::max<std::int64_t>(timing.sample_period.count(), 1));
     }
 
-    void add_sample(const Sample& sample, std::uint64_t nanoseconds) {
+    void add_sample(const Sample& sample, std::uint64_t nanoseconds, std::string_view host) {
         pbf_builder<SampleField> message(top_, Top::sample);
         std::vector<std::uint64_t> ids(sample.locations.begin(), sample.locations.end());
         for (std::uint64_t& id : ids) {
@@ -96,14 +122,18 @@ public:
         const std::array values{sample.count, nanoseconds};
         message.add_packed_uint64(SampleField::value, values.begin(), values.end());
         add_label(message, "pid", LabelField::number, sample.pid);
-        add_label(message, "process", LabelField::text, text(sample.process));
-        add_label(message, "thread", LabelField::text, text(sample.thread));
-        if (!sample.verdict.empty()) {
-            add_label(message, "verdict", LabelField::text, text(sample.verdict));
+        const std::pair<std::string_view, std::string_view> labels[] = {
+            {"process", sample.process}, {"thread", sample.thread},
+            {"verdict", sample.verdict}, {"host", host},
+            {"cgroup", sample.cgroup},   {"container", container_of(sample.cgroup)}};
+        for (const auto& [key, value] : labels) {
+            if (!value.empty()) {
+                add_label(message, key, LabelField::text, text(value));
+            }
         }
     }
 
-    void add_image(std::size_t index, const Image& image) {
+    void add_image(std::size_t index, const Image& image, bool is_left) {
         pbf_builder<MappingField> message(top_, Top::mapping);
         message.add_uint64(MappingField::id, index + 1);
         message.add_uint64(MappingField::memory_start, image.start);
@@ -111,18 +141,21 @@ public:
         message.add_uint64(MappingField::file_offset, image.offset);
         message.add_int64(MappingField::filename, text(image.path));
         message.add_int64(MappingField::build_id, text(image.build_id));
-        // Otherwise pprof would look for the file, on a machine that may have another.
+        // pprof looks for the file only if it has none of these.
         for (const auto field : {MappingField::has_functions, MappingField::has_filenames,
                                  MappingField::has_line_numbers, MappingField::has_inline_frames}) {
-            message.add_bool(field, true);
+            message.add_bool(field, !is_left);
         }
     }
 
-    void add_location(std::size_t index, const Location& location) {
+    void add_location(std::size_t index, const Location& location, bool is_left) {
         pbf_builder<LocationField> message(top_, Top::location);
         message.add_uint64(LocationField::id, index + 1);
         message.add_uint64(LocationField::mapping_id, location.image ? *location.image + 1 : 0);
         message.add_uint64(LocationField::address, location.address);
+        if (is_left && location.frames.front().is_unnamed) {
+            return;
+        }
         for (auto frame = location.frames.rbegin(); frame != location.frames.rend(); ++frame) {
             pbf_builder<LineField> line(message, LocationField::line);
             line.add_uint64(LineField::function_id, function_id(*frame));
@@ -177,27 +210,29 @@ private:
 
 }  // namespace
 
-std::string pprof_report(const Profile& profile, const Timing& timing) {
+std::string pprof_report(const Profile& profile, const Timing& timing, std::string_view host) {
+    const std::vector<bool> left = left_to_reader(profile);
     const std::uint64_t period = timing.sample_period.count();
     PprofWriter writer;
     writer.add_type(Top::sample_type, period != 0 ? "samples" : "waits", "count");
     for (const Top field : {Top::sample_type, Top::period_type}) {
-        writer.add_type(field, period != 0 ? "cpu" : "off_cpu", "nanoseconds");
+        writer.add_type(field, period != 0 ? "cpu" : "offcpu", "nanoseconds");
     }
     writer.add_timing(timing);
     for (const Sample& sample : profile.samples) {
-        writer.add_sample(sample, sample.count * period + sample.blocked_nanoseconds);
+        writer.add_sample(sample, sample.count * period + sample.blocked_nanoseconds, host);
     }
     // pprof takes the first mapping for the program.
     for (const bool is_program : {true, false}) {
         for (std::size_t index = 0; index < profile.images.size(); index++) {
             if (profile.images[index].is_program == is_program) {
-                writer.add_image(index, profile.images[index]);
+                writer.add_image(index, profile.images[index], left[index]);
             }
         }
     }
     for (std::size_t index = 0; index < profile.locations.size(); index++) {
-        writer.add_location(index, profile.locations[index]);
+        const Location& location = profile.locations[index];
+        writer.add_location(index, location, location.image && left[*location.image]);
     }
     return writer.finish();
 }

@@ -14,6 +14,6 @@ struct Timing {
 };
 
 // A gzipped perftools.profiles.Profile message.
-std::string pprof_report(const Profile& profile, const Timing& timing);
+std::string pprof_report(const Profile& profile, const Timing& timing, std::string_view host);
 
 }  // namespace sframe::profile

@@ -31,15 +31,17 @@ struct Sample {
     pid_t pid = 0;
     std::string process;
     std::string thread;
-    std::string_view verdict;            // empty if there is no user stack
+    std::string_view verdict;            // empty unless the module has walked the stack
     std::vector<std::size_t> locations;  // innermost first
     std::uint64_t count = 0;
     std::uint64_t blocked_nanoseconds = 0;
+    std::string cgroup{};
 };
 
+// As the module has blamed a stack.
 struct Culprit {
-    std::string path;
-    bool is_jit = false;  // the code is not the file's, but was made by that program
+    std::uint32_t blame = 0;  // an sframe_blame
+    std::uint32_t file = 0;
 
     auto operator<=>(const Culprit&) const = default;
 };
@@ -50,9 +52,12 @@ struct Profile {
     std::vector<Sample> samples;
     // These go by Stack::weight().
     CallTree tree;
-    StackCounts stacks;  // of the samples that have a user stack
+    StackCounts stacks;            // that the module has walked
+    std::uint64_t not_walked = 0;  // user stacks that it has left to the kernel's walker
+    std::uint64_t already_blocked = 0;
     std::map<Culprit, StackCounts> blame;
-    std::uint64_t at_depth_limit = 0;
+    std::uint64_t user_frames = 0;
+    std::map<std::string, std::uint64_t> unnamed_frames;  // of those, by the path of their file
     // Why names are missing. The texts are untrusted.
     std::vector<std::string> troubles;
 };

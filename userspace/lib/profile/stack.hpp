@@ -9,6 +9,8 @@
 
 #include <sframe/codes.h>
 
+#include "profile/record/stacks.h"
+
 namespace sframe::profile {
 
 // Samples that had the same addresses, under the same mappings. Off the CPU, a sample is a wait.
@@ -25,6 +27,8 @@ struct Stack {
     std::uint32_t end = SFRAME_END_OUTERMOST;
     std::size_t first_gap = 0;
     std::size_t last_gap = 0;
+    std::uint32_t blame = 0;  // an sframe_blame, unless it is exact
+    std::uint32_t blamed_file = 0;
 
     // What it counts for in a report: samples, or the microseconds for which it was blocked.
     std::uint64_t weight() const {

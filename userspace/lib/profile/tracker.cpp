@@ -12,6 +12,7 @@
 #include "base/locate.hpp"
 #include "base/proc_maps.hpp"
 #include "profile/jvm.hpp"
+#include "profile/record/cgroup.hpp"
 
 namespace sframe::profile {
 namespace {
@@ -31,7 +32,17 @@ pid_t own_pid_of(pid_t pid) {
 
 }  // namespace
 
+void Tracker::note_cgroup(pid_t pid, pid_t parent) {
+    cgroups_[pid] = record::cgroup_of(pid).value_or(cgroup(parent));
+}
+
+std::string Tracker::cgroup(pid_t pid) const {
+    const auto found = cgroups_.find(pid);
+    return found != cgroups_.end() ? found->second : "";
+}
+
 void Tracker::add_process(pid_t pid) {
+    note_cgroup(pid, pid);
     for (const Vma& vma : vmas_of(pid)) {
         if (vma.permissions.find('x') != std::string::npos && vma.path != "[vsyscall]") {
             FileId id;
@@ -102,7 +113,9 @@ void Tracker::note_exits() {
 void Tracker::forget_before(std::uint64_t time) {
     timeline_.advance_to(time);
     const std::set<pid_t> living = timeline_.processes();
-    std::erase_if(jit_files_, [&](const auto& entry) { return !living.contains(entry.first); });
+    const auto has_ended = [&](const auto& entry) { return !living.contains(entry.first); };
+    std::erase_if(jit_files_, has_ended);
+    std::erase_if(cgroups_, has_ended);
     std::erase_if(files_, [](const auto& entry) { return entry.second.use_count() == 1; });
 }
 

@@ -13,6 +13,11 @@ public:
     // Call it soon: the file may be within reach only while the process lives.
     void add_mapping(std::uint64_t time, pid_t pid, Mapping mapping, FileId id);
 
+    // Call it soon too. A process that has gone by then is taken to be where `parent` is.
+    void note_cgroup(pid_t pid, pid_t parent);
+    // Empty if it is not known.
+    std::string cgroup(pid_t pid) const;
+
     Timeline& timeline() { return timeline_; }
     // Call it late, since a runtime may write its map only as it exits. A JVM is asked for it.
     std::optional<File> open_jit_map(pid_t pid) const;
@@ -33,6 +38,7 @@ private:
     Timeline timeline_;
     std::map<FileId, std::shared_ptr<MappedFile>> files_;
     std::map<pid_t, JitFile> jit_files_;
+    std::map<pid_t, std::string> cgroups_;
 };
 
 }  // namespace sframe::profile

@@ -73,7 +73,7 @@ void update_running_processes(const Device& device) {
     const auto is_left_out = [](const sframe_file_info& file) {
         return ((file.flags & SFRAME_FILE_SUPERSEDED) != 0 &&
                 file.source != SFRAME_SOURCE_SUPPLIED) ||
-               ((file.flags & SFRAME_FILE_IN_USE) != 0 && file.runtime.has_stepper != 0);
+               ((file.flags & SFRAME_FILE_IN_USE) != 0 && file.runtime.kind != 0);
     };
     if (std::ranges::none_of(device.files(), is_left_out)) {
         return;

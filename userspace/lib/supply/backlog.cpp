@@ -59,7 +59,9 @@ void Backlog::add_news(const sframe_file_info& file, Clock::time_point now) {
 
 void Backlog::refresh(const sframe_file_info& file) {
     File& entry = files_.at(file.id);
-    entry.is_blamed = file.incomplete != 0 || file.guessed != 0;
+    const sframe_inexact& spoilt = file.blames[SFRAME_BLAME_NO_TABLE];
+    entry.is_blamed =
+        spoilt.cut != 0 || spoilt.guessed != 0 || (file.flags & SFRAME_FILE_AWAITED) != 0;
     entry.is_in_use = (file.flags & SFRAME_FILE_IN_USE) != 0;
 }
 

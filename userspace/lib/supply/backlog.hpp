@@ -35,7 +35,8 @@ public:
 
     // The module says that the file has been mapped, and has no answer.
     void add_news(const sframe_file_info& file, Clock::time_point now);
-    // Notes whether samples are landing in the file, and whether it is still in use.
+    // Notes whether samples are landing in the file or a task waits for it, and whether it is still
+    // in use.
     void refresh(const sframe_file_info& file);
     // The ids of the files that wait for their turn.
     std::vector<std::uint64_t> waiting() const;

@@ -122,7 +122,7 @@ std::vector<std::string> arguments_for(std::string_view job,
 
 void become_child_if_asked(int argc, char** argv) {
     if (argc == 4 && argv[1] == child_flag) {
-        work_and_exit([&] { do_job(argv[2], std::stoull(argv[3])); });
+        work_and_exit("sframe-parser", [&] { do_job(argv[2], std::stoull(argv[3])); });
     }
 }
 

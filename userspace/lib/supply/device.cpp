@@ -20,19 +20,20 @@ std::string error_text(int error) {
     return std::generic_category().message(error);
 }
 
-std::string explain_open_failure(int error) {
+[[noreturn]] void fail_to_open(int error) {
     switch (error) {
         case ENOENT:
         case ENODEV:
         case ENXIO:
-            return "the module is not loaded (there is no " SFRAME_DEVICE_PATH
-                   "); load it with 'modprobe sframe_unwind' or 'insmod sframe_unwind.ko'";
+            throw NoModuleError(
+                "the module is not loaded (there is no " SFRAME_DEVICE_PATH
+                "); load it with 'modprobe sframe_unwind' or 'insmod sframe_unwind.ko'");
         case EACCES:
         case EPERM:
-            return "no permission to open " SFRAME_DEVICE_PATH
-                   "; run as root, outside any user namespace";
+            throw DeviceError("no permission to open " SFRAME_DEVICE_PATH
+                              "; run as root, outside any user namespace");
         default:
-            return "cannot open " SFRAME_DEVICE_PATH ": " + error_text(error);
+            throw DeviceError("cannot open " SFRAME_DEVICE_PATH ": " + error_text(error));
     }
 }
 
@@ -45,7 +46,7 @@ std::string path_of(const sframe_file_info& file) {
 Device Device::open() {
     Fd fd(::open(SFRAME_DEVICE_PATH, O_RDWR | O_CLOEXEC));
     if (!fd) {
-        throw DeviceError(explain_open_failure(errno));
+        fail_to_open(errno);
     }
     Device device(std::move(fd));
     device.require_same_version();
@@ -57,7 +58,7 @@ void Device::require_same_version() const {
     call(SFRAME_IOC_VERSION, &version, "read the module's version", ENOTTY);
     const std::string_view loaded(version.text, strnlen(version.text, sizeof(version.text)));
     if (loaded != SFRAME_UNWIND_VERSION) {
-        throw DeviceError(fmt::format(
+        throw NoModuleError(fmt::format(
             "the loaded module is {} and sframectl is {}, but they must be the same; install one "
             "version of both, stop the daemon, and run 'rmmod sframe_unwind && modprobe "
             "sframe_unwind'",
@@ -109,10 +110,8 @@ void Device::scan() const {
     call(SFRAME_IOC_SCAN, nullptr, "have the processes read again");
 }
 
-void Device::attach() const {
-    if (!call(SFRAME_IOC_ATTACH, nullptr, "attach to the module", EBUSY)) {
-        throw DeviceError("another process is serving tables already");
-    }
+bool Device::attach() const {
+    return call(SFRAME_IOC_ATTACH, nullptr, "attach to the module", EBUSY);
 }
 
 std::optional<sframe_file_info> Device::next_news() const {

@@ -19,6 +19,12 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+// None is loaded, or none of this version.
+class NoModuleError : public DeviceError {
+public:
+    using DeviceError::DeviceError;
+};
+
 // Bytes of a file.
 struct Extent {
     std::uint64_t offset = 0;
@@ -35,6 +41,10 @@ struct StandIn {
 // The path as first mapped. It is untrusted text.
 std::string path_of(const sframe_file_info& file);
 
+inline bool has_daemon(const sframe_status& status) {
+    return (status.flags & SFRAME_STATUS_DAEMON) != 0;
+}
+
 // Every call can throw DeviceError.
 class Device {
 public:
@@ -49,8 +59,8 @@ public:
     // Has the module read every process again. It does not wait for that.
     void scan() const;
 
-    // Becomes the daemon, until every copy of the descriptor is closed.
-    void attach() const;
+    // Becomes the daemon, until every copy of the descriptor is closed. False if there is one.
+    bool attach() const;
     std::optional<sframe_file_info> next_news() const;
     // Empty if the file is not pending.
     std::optional<StandIn> open_pending(std::uint64_t id) const;

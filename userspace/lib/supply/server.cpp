@@ -215,7 +215,7 @@ private:
         Answer result = answer(device_, stand_in, generate, backlog_.at(id).users);
         if (result.error == SFRAME_ERR_OK) {
             backlog_.remove(id);
-            if (result.has_stepper) {
+            if (result.has_runtime) {
                 scans_.request();
                 scan_if_due();
             }
@@ -313,18 +313,43 @@ private:
     bool lacks_parser_ = false;
 };
 
+bool wait_for_turn(const Device& device, const std::stop_token& stop) {
+    const Fd stopped = make_event();
+    const std::stop_callback on_stop(stop, [&] { eventfd_write(stopped.get(), 1); });
+    do {
+        pollfd polled[] = {{device.fd(), POLLOUT, 0}, {stopped.get(), POLLIN, 0}};
+        poll(polled, std::size(polled), forever);
+    } while (!stop.stop_requested() && !device.attach());
+    return !stop.stop_requested();
+}
+
 }  // namespace
 
-void serve(const Device& device, const std::stop_token& stop, const Reporter& report,
-           const std::function<void()>& on_ready) {
+void serve(const std::stop_token& stop, const Reporter& report,
+           const std::function<void(Role)>& on_role) {
     std::optional<jit::Steppers> steppers;
-    try {
-        steppers.emplace();
-    } catch (const std::system_error& error) {
-        report({"steppers for JIT code", Result::failed, error.what()});
+    const auto try_steppers = [&](auto action) {
+        try {
+            action();
+        } catch (const std::system_error& error) {
+            report({"steppers for JIT code", Result::failed, error.what()});
+        }
+    };
+    // It is closed first, so that the next daemon can begin while the steppers still answer.
+    const Device device = Device::open();
+    // The verifier takes a while, and programs that wait for a table should not wait for that too.
+    try_steppers([&] { steppers.emplace(); });
+    if (!device.attach()) {
+        on_role(Role::standing_by);
+        if (!wait_for_turn(device, stop)) {
+            return;
+        }
+    }
+    if (steppers) {
+        try_steppers([&] { steppers->attach(); });
     }
     const Looker looker;
-    on_ready();
+    on_role(Role::serving);
     Server(device, report).run(stop);
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -108,7 +109,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
     return pointers;
 }
 
-void work_and_exit(const std::function<void()>& work) {
+void work_and_exit(const char* name, const std::function<void()>& work) {
+    prctl(PR_SET_NAME, name);
     try {
         work();
     } catch (const FileError& error) {

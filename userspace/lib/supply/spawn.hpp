@@ -23,8 +23,9 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings);
 inline constexpr int child_failed = 1;
 inline constexpr int child_out_of_memory = 3;
 
-// In the child: exits with 0 after `work`, or with one of those and what it threw.
-[[noreturn]] void work_and_exit(const std::function<void()>& work);
+// In the child, which takes that name: exits with 0 after `work`, or with one of those and what it
+// threw.
+[[noreturn]] void work_and_exit(const char* name, const std::function<void()>& work);
 
 // what() can hold the child's own words, which are untrusted.
 class ChildError : public std::runtime_error {

@@ -15,8 +15,7 @@ namespace sframe::supply {
 // Returns at once, unless this process was started as a confined child. Then it never does.
 void become_child_if_asked(int argc, char** argv);
 
-// Throws if no confined child can be run here, which would make every file fail. Call it
-// before attaching.
+// Throws if no confined child can be run here, which would make every file fail.
 void check_confinement();
 
 enum class Result {
@@ -40,15 +39,12 @@ using Reporter = std::function<void(const Outcome&)>;
 // All are in force when it returns. It works whether or not a daemon is attached.
 void add(const Device& device, const std::vector<std::string>& paths, const Reporter& report);
 
-// Makes tables for pending files until `stop` is requested. Call device.attach() first, and close
-// the device afterwards. `report` is called on this thread only, and `on_ready` once all is set up.
-// To serve in the background:
-//
-//     std::jthread server([&](std::stop_token stop) { supply::serve(device, stop, report); });
-//
+enum class Role { serving, standing_by };
+
+// Makes tables for pending files until `stop` is requested. While another process does that, it
+// stands by, and takes over when that one ends. Both callbacks are called on this thread only.
 // Children are waited for by id, so the rest of the process must not wait for "any child".
-void serve(
-    const Device& device, const std::stop_token& stop, const Reporter& report,
-    const std::function<void()>& on_ready = [] {});
+void serve(const std::stop_token& stop, const Reporter& report,
+           const std::function<void(Role)>& on_role);
 
 }  // namespace sframe::supply

@@ -21,7 +21,8 @@ std::string name_of(const Symbol& symbol) {
 }  // namespace
 
 Frame unnamed_frame(std::string_view path, std::uint64_t offset) {
-    return {fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), offset)};
+    return {.function = fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), offset),
+            .is_unnamed = true};
 }
 
 CodeFile::CodeFile(const File& file, const Roots& roots)
@@ -103,6 +104,7 @@ Frames CodeFile::frames_at(std::uint64_t offset) {
     }
     if (name.empty()) {
         name = unnamed_frame(elf_.name(), offset - distance).function;
+        frames.front().is_unnamed = true;
     }
     return frames;
 }

@@ -13,6 +13,7 @@ struct Frame {
     std::string function;
     SourceLine source = {};
     bool inlined = false;
+    bool is_unnamed = false;  // then `function` is made of its file's name and an offset
 };
 
 // Callers come before what they call.

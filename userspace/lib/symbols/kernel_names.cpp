@@ -27,4 +27,15 @@ const std::string* KernelNames::find(std::uint64_t address) const {
     return after == functions_.begin() ? nullptr : &std::prev(after)->second;
 }
 
+// Threads wait in few different functions, so there is no index of all the names.
+std::optional<std::uint64_t> KernelNames::address_of(const std::string& name) const {
+    const auto [entry, is_new] = found_.try_emplace(name);
+    if (is_new) {
+        const auto function = std::ranges::find(functions_, name, &Function::second);
+        entry->second =
+            function != functions_.end() ? std::optional(function->first) : std::nullopt;
+    }
+    return entry->second;
+}
+
 }  // namespace sframe::symbols

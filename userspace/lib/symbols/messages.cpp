@@ -42,6 +42,7 @@ void add_place(pbf_writer& message, std::uint64_t offset, const Place& place) {
         fields.add_bytes(value_field, frame.source.file);
         fields.add_bytes(value_field, frame.source.directory);
         fields.add_int32(value_field, frame.source.line);
+        fields.add_bool(value_field, frame.is_unnamed);
     }
 }
 
@@ -55,6 +56,7 @@ Place next_place(pbf_reader& fields) {
         frame.source.file = next_bytes(fields).to_string();
         frame.source.directory = next_bytes(fields).to_string();
         frame.source.line = static_cast<int>(next_number(fields));
+        frame.is_unnamed = next_number(fields) != 0;
         place.frames.push_back(std::move(frame));
     }
     return place;

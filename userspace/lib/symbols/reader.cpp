@@ -150,7 +150,7 @@ std::string serve_until_exit(supply::Child& child, Fd socket, const Roots& roots
 
 void become_reader_if_asked(int argc, char** argv) {
     if (argc == 3 && argv[1] == reader_flag) {
-        supply::work_and_exit([&] { answer_question(std::stoi(argv[2])); });
+        supply::work_and_exit("sframe-names", [&] { answer_question(std::stoi(argv[2])); });
     }
 }
 

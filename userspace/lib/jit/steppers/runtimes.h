@@ -11,7 +11,8 @@ enum runtime_kind {
 	RUNTIME_LUAJIT,
 	RUNTIME_PHP,
 	RUNTIME_YJIT,		/* the position is the end of the code in Ruby's file */
-	NR_RUNTIMES
+	NR_RUNTIMES,
+	RUNTIME_PACKED = NR_RUNTIMES	/* no runtime, but its code too is in no file */
 };
 
 /*

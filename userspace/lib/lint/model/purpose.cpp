@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "elf/dynamic.hpp"
+#include "elf/loading.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -22,13 +23,6 @@ bool is_kernel(const Binary& binary) {
 bool is_for_efi(const ElfFile& elf) {
     return !elf.find_segment(PT_INTERP) && read_dynamic(elf).needed.empty() &&
            (elf.find_section(".reloc") || elf.find_section(".sbat"));
-}
-
-// UPX writes no section headers, and puts its mark after the program headers.
-bool is_packed(const ElfFile& elf) {
-    constexpr std::size_t headers_bytes = 1024;
-    return elf.sections().empty() &&
-           elf.file().head(headers_bytes).find("UPX!") != std::string::npos;
 }
 
 // A process could not even exit without a library or a system call.

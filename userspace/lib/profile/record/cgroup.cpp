@@ -37,6 +37,17 @@ void list_processes(const fs::path& folder, std::vector<pid_t>& pids) {
 
 }  // namespace
 
+std::optional<std::string> cgroup_of(pid_t pid) {
+    constexpr std::string_view version_2 = "0::";
+    std::ifstream groups(fmt::format("/proc/{}/cgroup", pid));
+    for (std::string line; std::getline(groups, line);) {
+        if (line.starts_with(version_2)) {
+            return line.substr(version_2.size());
+        }
+    }
+    return std::nullopt;
+}
+
 Cgroup::Cgroup(const std::string& name) {
     folder_ = is_cgroup(name) ? name : "/sys/fs/cgroup/" + name;
     if (name.empty() || !is_cgroup(folder_)) {
@@ -51,17 +62,12 @@ Cgroup::Cgroup(const std::string& name) {
     while (mount.has_relative_path() && is_cgroup(mount.parent_path())) {
         mount = mount.parent_path();
     }
-    line_ = fmt::format("0::{}/", folder_.string().substr(mount.string().size()));
+    path_ = folder_.string().substr(mount.string().size()) + '/';
 }
 
 bool Cgroup::contains(pid_t pid) const {
-    std::ifstream groups(fmt::format("/proc/{}/cgroup", pid));
-    for (std::string line; std::getline(groups, line);) {
-        if ((line + '/').starts_with(line_)) {
-            return true;
-        }
-    }
-    return false;
+    const std::optional<std::string> path = cgroup_of(pid);
+    return path && (*path + '/').starts_with(path_);
 }
 
 std::vector<pid_t> Cgroup::processes() const {

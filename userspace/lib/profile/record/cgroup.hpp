@@ -2,11 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "base/fd.hpp"
 
 namespace sframe::record {
+
+// The path of its version 2 group, as /proc gives it.
+std::optional<std::string> cgroup_of(pid_t pid);
 
 // A version 2 control group, with those below it.
 class Cgroup {
@@ -20,7 +24,7 @@ public:
 
 private:
     std::filesystem::path folder_;
-    std::string line_;  // how /proc names it, with a slash at the end
+    std::string path_;  // as /proc gives it, with a slash at the end
     Fd fd_;
 };
 

@@ -4,14 +4,10 @@
 
 #include <linux/perf_event.h>
 
-#include <optional>
-
 namespace sframe::record {
 
-// With none, the event never fires, and only tells of what processes map.
-enum class Clock { cycles, cpu_clock, none };
-
-// An event that fires `frequency` times in a busy second. Empty if the clock does not count here.
-std::optional<perf_event_attr> sampling_event(Clock clock, unsigned frequency);
+// It fires `frequency` times in a busy second, by the kernel's clock. Cycles would not measure
+// time, since their rate differs between CPUs and from moment to moment. With 0 it never fires.
+perf_event_attr sampling_event(unsigned frequency);
 
 }  // namespace sframe::record

@@ -5,11 +5,12 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <future>
 
 #include <fmt/core.h>
+
+#include "base/proc_ids.hpp"
 
 namespace sframe::record {
 namespace {
@@ -32,19 +33,6 @@ bool becomes_readable(int fd, std::chrono::milliseconds patience) {
 Time::time_point after(double seconds) {
     const auto span = std::chrono::ceil<Time::duration>(std::chrono::duration<double>(seconds));
     return seconds == 0 ? Time::time_point::max() : Time::now() + span;
-}
-
-// The numbered entries of a directory in /proc. Processes come and go, so an error only ends it.
-std::vector<pid_t> ids_in(const std::string& directory) {
-    std::vector<pid_t> ids;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
-         entry.increment(error)) {
-        if (const pid_t id = std::atoi(entry->path().filename().c_str()); id > 0) {
-            ids.push_back(id);
-        }
-    }
-    return ids;
 }
 
 void follow_families(std::vector<pid_t> family, Sampler& sampler) {
@@ -91,15 +79,20 @@ void wind_up(Command& command, const Fd& process, const Interrupts& interrupts) 
 // Cuts a recording into periods.
 class Periods {
 public:
-    Periods(Sampler& sampler, profile::Tracker& tracker, double seconds, const Deliver& deliver)
-        : sampler_(sampler), tracker_(tracker), seconds_(seconds), deliver_(deliver) {}
+    Periods(const Device& device, Sampler& sampler, profile::Tracker& tracker, double seconds,
+            const Deliver& deliver)
+        : device_(device),
+          sampler_(sampler),
+          tracker_(tracker),
+          seconds_(seconds),
+          deliver_(deliver) {}
 
     Time::time_point due() const { return due_; }
 
     Period make(Samples samples) {
         const auto start = std::exchange(start_, std::chrono::system_clock::now());
         return {profile::place_stacks(std::move(samples.stacks), tracker_), samples.conditions,
-                start, samples.duration};
+                start, samples.duration, device_.status().flags};
     }
 
     void deliver_if_due() {
@@ -130,6 +123,7 @@ public:
     }
 
 private:
+    const Device& device_;
     Sampler& sampler_;
     profile::Tracker& tracker_;
     double seconds_;
@@ -178,7 +172,7 @@ Recording record(const Options& options, const Notify& notify, const Deliver& de
     }
 
     const Interrupts interrupts;
-    const std::jthread server = serve_tables(device, notify);
+    const std::jthread server = serve_tables(notify);
     wait_for_tables(device, interrupts, max_wait_for_tables);
 
     profile::Tracker tracker;
@@ -192,10 +186,12 @@ Recording record(const Options& options, const Notify& notify, const Deliver& de
         std::ranges::for_each(ids_in("/proc"), [&](pid_t pid) { sampler.follow(pid); });
     }
     sampler.start();
-    Periods periods(sampler, tracker, options.period_seconds, deliver);
+    Periods periods(device, sampler, tracker, options.period_seconds, deliver);
     std::optional<Command> command;
+    Fd waiting_children;
     if (!program.empty()) {
         sampler.follow_children_of_this_thread();
+        waiting_children = let_children_wait_for_tables();
         command.emplace(program, options.command,
                         Launch{interrupts.old_mask(), open_files, options.user});
         processes.push_back(watch_process(command->pid()));

@@ -24,6 +24,7 @@ struct Period {
     Conditions conditions;
     std::chrono::system_clock::time_point start;
     std::chrono::nanoseconds duration;
+    std::uint64_t module_flags;  // at its end
 };
 
 struct Recording {

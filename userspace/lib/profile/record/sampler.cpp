@@ -13,7 +13,10 @@
 #include <fmt/core.h>
 
 #include <stacks.skel.h>
+#include "base/proc_ids.hpp"
+#include "profile/record/already_blocked.hpp"
 #include "profile/record/bpf_features.hpp"
+#include "profile/record/event.hpp"
 #include "profile/record/stack_maps.hpp"
 #include "profile/record/stacks.h"
 
@@ -86,13 +89,12 @@ void Sampler::Destroy::operator()(bpf_link* link) const {
 Sampler::Sampler(const SamplerOptions& options, profile::Tracker& tracker)
     : tracker_(tracker),
       cgroup_(options.cgroup),
-      side_band_(tracker, [this](pid_t pid) { return is_followed(pid); }) {
-    require_suitable_system(options.off_cpu ? 0 : options.frequency);
+      side_band_(tracker, [this](pid_t pid) { return is_followed(pid); }),
+      off_cpu_(options.off_cpu) {
+    const unsigned frequency = off_cpu_ ? 0 : options.frequency;
+    require_suitable_system(frequency);
     load(options);
-    check(options.off_cpu ? open_events(Clock::none, 0)
-                          : open_events(Clock::cycles, options.frequency) ||
-                                open_events(Clock::cpu_clock, options.frequency),
-          "open perf events");
+    open_events(frequency);
 }
 
 void Sampler::size_maps(const SamplerOptions& options) {
@@ -136,21 +138,13 @@ void Sampler::load(const SamplerOptions& options) {
             bpf_map_update_elem(bpf_map__fd(program_->maps.cgroup), &index, &folder, BPF_ANY) == 0,
             "give BPF the cgroup");
     }
-    const bool attached = stacks_bpf__attach(program_.get()) == 0;
-    if (!attached && errno == ENOENT && program_->links.on_mmap == nullptr) {
-        throw std::runtime_error(
-            "the module is older than sframectl; remove it and insert the new");
-    }
-    check(attached, "attach the BPF program");
+    check(stacks_bpf__attach(program_.get()) == 0, "attach the BPF program");
 }
 
 // The program drops every sample, so the rings carry only side-band records.
-bool Sampler::open_events(Clock clock, unsigned frequency) {
-    std::optional<perf_event_attr> event = sampling_event(clock, frequency);
-    if (!event) {
-        return false;
-    }
-    SideBand::request(*event);
+void Sampler::open_events(unsigned frequency) {
+    perf_event_attr event = sampling_event(frequency);
+    SideBand::request(event);
     const auto on_record = [](void* context, int, perf_event_header* header) {
         auto& self = *static_cast<Sampler*>(context);
         try {
@@ -160,10 +154,9 @@ bool Sampler::open_events(Clock clock, unsigned frequency) {
         }
         return LIBBPF_PERF_EVENT_CONT;
     };
-    events_.reset(perf_buffer__new_raw(bpf_map__fd(program_->maps.events), ring_pages, &*event,
+    events_.reset(perf_buffer__new_raw(bpf_map__fd(program_->maps.events), ring_pages, &event,
                                        on_record, this, nullptr));
-    clock_ = clock;
-    return events_ != nullptr;
+    check(events_ != nullptr, "open perf events");
 }
 
 void Sampler::follow(pid_t pid) {
@@ -192,9 +185,12 @@ void Sampler::follow_children_of_this_thread() {
 
 void Sampler::start() {
     program_->data->period_start = monotonic_time();
-    if (clock_ == Clock::none) {
+    if (off_cpu_) {
         links_.emplace_back(bpf_program__attach(program_->progs.on_switch));
-        return check(links_.back() != nullptr, "attach the BPF program to the scheduler");
+        check(links_.back() != nullptr, "attach the BPF program to the scheduler");
+        std::vector<pid_t> pids = ids_in("/proc");
+        std::erase_if(pids, [this](pid_t pid) { return pid == getpid() || !is_followed(pid); });
+        return add_already_blocked(*program_, pids);
     }
     for (std::size_t index = 0; index < perf_buffer__buffer_cnt(events_.get()); index++) {
         const int event = perf_buffer__buffer_fd(events_.get(), index);
@@ -226,7 +222,7 @@ Samples Sampler::take() {
     std::vector<profile::Stack> stacks = take_stacks(*program_, start, end);
     read_records();
     return {std::move(stacks),
-            {.clock = clock_,
+            {.off_cpu = off_cpu_,
              .lost_to_full_map = take_count(program_->data->lost_to_full_map),
              .lost_otherwise = take_count(program_->data->lost_otherwise),
              .lost_records = side_band_.take_lost_records(),

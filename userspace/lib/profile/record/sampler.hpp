@@ -7,7 +7,6 @@
 #include <exception>
 
 #include "profile/record/cgroup.hpp"
-#include "profile/record/event.hpp"
 #include "profile/record/side_band.hpp"
 #include "profile/stack.hpp"
 
@@ -28,7 +27,7 @@ struct SamplerOptions {
 
 // How one period was sampled, and what it lacks.
 struct Conditions {
-    Clock clock = Clock::cpu_clock;
+    bool off_cpu = false;
     std::uint64_t lost_to_full_map = 0;
     std::uint64_t lost_otherwise = 0;
     std::uint64_t lost_records = 0;  // of mmap, fork and exec
@@ -69,7 +68,7 @@ private:
     };
 
     void load(const SamplerOptions& options);
-    bool open_events(Clock clock, unsigned frequency);
+    void open_events(unsigned frequency);
     void size_maps(const SamplerOptions& options);
     bool is_followed(pid_t pid);
 
@@ -77,7 +76,7 @@ private:
     std::optional<Cgroup> cgroup_;
     SideBand side_band_;
     std::exception_ptr failure_;  // it cannot be thrown through libbpf
-    Clock clock_ = Clock::cpu_clock;
+    bool off_cpu_;
     bool keys_limit_depth_ = false;
     std::unique_ptr<stacks_bpf, Destroy> program_;
     std::unique_ptr<perf_buffer, Destroy> events_;

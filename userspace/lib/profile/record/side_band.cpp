@@ -71,11 +71,14 @@ void SideBand::read(const perf_event_header& header) {
         const auto& fork = as<ForkRecord>(header);
         if (fork.pid != fork.parent && is_followed_(fork.parent)) {
             tracker_.timeline().add(time_of(header), fork.pid, profile::Fork{fork.parent});
+            tracker_.note_cgroup(fork.pid, fork.parent);
         }
     } else if (header.type == PERF_RECORD_COMM) {
         const pid_t pid = as<CommRecord>(header).pid;
         if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0 && is_followed_(pid)) {
             tracker_.timeline().add(time_of(header), pid, profile::Exec{});
+            // A container's first process is moved between its fork and its exec.
+            tracker_.note_cgroup(pid, pid);
         }
     } else if (header.type == PERF_RECORD_LOST) {
         lost_records_ += as<LostRecord>(header).count;

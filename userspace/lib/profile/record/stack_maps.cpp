@@ -38,7 +38,9 @@ profile::Stack stack_of(Key key, const stack_count& count, const stacks_bpf& pro
             .kernel_addresses = {kernel, kernel + header.kernel_depth},
             .end = header.walk.end,
             .first_gap = header.walk.first_gap,
-            .last_gap = header.walk.last_gap};
+            .last_gap = header.walk.last_gap,
+            .blame = header.walk.blame,
+            .blamed_file = header.walk.file};
 }
 
 // A thread that is still blocked has not been counted yet. Its wait counts when it ends.

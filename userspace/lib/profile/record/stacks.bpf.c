@@ -120,13 +120,13 @@ static void count_stack(struct stack_record *record, __u64 blocked_nanoseconds)
 }
 
 SEC("raw_tp/sframe_walk_done")
-int BPF_PROG(on_walk, __u32 end, __u32 first_gap, __u32 last_gap)
+int BPF_PROG(on_walk, __u32 end, __u32 first_gap, __u32 last_gap, __u32 blame, __u32 file)
 {
 	__u32 zero = 0;
 	struct stack_walk *walk = bpf_map_lookup_elem(&last_walk, &zero);
 
 	if (walk)
-		*walk = (struct stack_walk){ end, first_gap, last_gap };
+		*walk = (struct stack_walk){ file, first_gap, last_gap, end, blame };
 	return 0;
 }
 

@@ -13,14 +13,18 @@
 enum stacks_mark { STACKS_IGNORED, STACKS_SAMPLED, STACKS_BEFORE_EXEC };
 enum stacks_target { STACKS_OF_MARKED, STACKS_OF_CGROUP, STACKS_OF_ALL };
 
-#define STACKS_NOT_WALKED	0xffffffff	/* an end: the kernel's own walker made the stack */
+/* Ends besides those of enum sframe_end */
+#define STACKS_NOT_WALKED	0xff	/* the kernel's own walker made the stack */
+#define STACKS_ALREADY_BLOCKED	0xfe	/* it has only the address at which the thread waits */
 
-/* The arguments of the module's tracepoint, sframe_walk_done. */
+/* The arguments of the module's tracepoint, sframe_walk_done. It is packed to keep keys short. */
 struct stack_walk {
-	__u32 end;
+	__u32 file;
 	__u16 first_gap;
 	__u16 last_gap;
-};
+	__u8 end;
+	__u8 blame;
+} __attribute__((__packed__, __aligned__(2)));
 
 /*
  * A key is this header, max_depth user addresses and max_kernel_depth kernel addresses.
@@ -30,10 +34,10 @@ struct stack_header {
 	__u32 pid;
 	__u32 generation;	/* changes whenever the process maps code from a file */
 	__u16 period;		/* the loader takes one period's keys while the next fills */
-	__u16 in_kernel;
 	__u16 depth;
-	__u16 kernel_depth;
 	struct stack_walk walk;
+	__u8 kernel_depth;
+	__u8 in_kernel;
 	char thread_name[STACKS_NAME_BYTES];
 };
 

@@ -11,6 +11,7 @@ struct sfu_file {
 
 enum sfu_patience {
 	SFU_READ_SMALL,
+	SFU_READ_ALL,
 };
 
 static inline struct sfu_file *sfu_file_get(struct sfu_file *file)
@@ -28,6 +29,11 @@ static inline bool sfu_file_has_runtime(const struct sfu_file *file)
 {
 	(void)file;
 	return false;
+}
+
+static inline void sfu_wait_for_answer(const struct sfu_file *file)
+{
+	(void)file;
 }
 
 static inline void sfu_put_open_file(struct file *open_file)
