@@ -56,7 +56,9 @@ void sfu_busy_init(void)
 void sfu_busy_exit(void)
 {
 	cancel_delayed_work_sync(&check_work);
-	while (atomic_read_acquire(&under_way[0]) || atomic_read_acquire(&under_way[1]))
+	/* Work can start more work, which is counted in the current period. So that is read last. */
+	while (atomic_read_acquire(&under_way[!current_period]) ||
+	       atomic_read_acquire(&under_way[current_period]))
 		msleep(20);
 	synchronize_rcu_tasks();
 }

@@ -45,6 +45,8 @@ static int attach(const struct file *open_file)
 	for (file = sfu_known_from(0); file; file = sfu_known_from(file->id + 1ULL)) {
 		if (!sfu_file_locked_table(file))
 			WRITE_ONCE(file->answered, false);
+		file->supply_error = SFRAME_ERR_OK;
+		file->has_worn_out_wait = false;
 		cond_resched();
 	}
 	mutex_unlock(&sfu_files_lock);

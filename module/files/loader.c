@@ -366,7 +366,8 @@ void sfu_load_answer(struct sfu_file *file, u32 edition, struct sframe_answer *a
 	mutex_lock(&sfu_files_lock);
 	if (edition != file->edition)
 		answer->error = SFRAME_ERR_CHANGED;
-	file->supply_error = answer->error;
+	else
+		file->supply_error = answer->error;
 	count_refusal(answer->error);
 	if (!answer->error) {
 		if (table) {

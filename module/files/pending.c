@@ -60,8 +60,12 @@ bool sfu_pending_add(struct sfu_file *file, const struct sfu_source *source, kui
 		return true;
 	if (!renew_hold(file, source, uid))
 		return false;
-	if (!uid_eq(uid, file->usage.owner))
+	if (!uid_eq(uid, file->usage.owner)) {
+		/* The daemon tries again at once, at this user's expense. */
+		if (file->supply_error == SFRAME_ERR_USER_LIMIT && !uid_eq(uid, file->other_user))
+			file->supply_error = SFRAME_ERR_OK;
 		file->other_user = uid;
+	}
 	if (file->is_news)
 		return true;
 	num_pending += list_empty(&file->pending);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/freezer.h>
 #include <linux/fs.h>
 #include <linux/mm_types.h>
 #include <linux/moduleparam.h>
@@ -9,6 +10,8 @@
 
 /* A daemon that has work asks for news several times a second. One that is frozen does not. */
 #define MAX_SILENCE (3 * HZ)
+/* Only a fatal signal wakes a killable sleep, so a waiter looks for the others. */
+#define LOOK_INTERVAL (HZ / 10)
 
 static unsigned int max_wait_ms = 30 * MSEC_PER_SEC;
 module_param(max_wait_ms, uint, 0644);
@@ -75,32 +78,50 @@ static bool is_worth_waiting_for(const struct sfu_file *file)
 	return expects_answer(file) && !is_silent && !file->has_worn_out_wait;
 }
 
+/* Someone wants this task ended, stopped or frozen. A timer's signal must not end a wait. */
+static bool is_called_away(void)
+{
+	const unsigned long calls = sigmask(SIGHUP) | sigmask(SIGINT) | sigmask(SIGQUIT) |
+				    sigmask(SIGABRT) | sigmask(SIGKILL) | sigmask(SIGTERM) |
+				    sigmask(SIGSTOP) | sigmask(SIGTSTP);
+	sigset_t pending;
+	bool is_trapped;
+
+	spin_lock_irq(&current->sighand->siglock);
+	sigorsets(&pending, &current->pending.signal, &current->signal->shared_pending.signal);
+	sigandnsets(&pending, &pending, &current->blocked);
+	is_trapped = current->jobctl & (JOBCTL_PENDING_MASK | JOBCTL_TRAP_FREEZE);
+	spin_unlock_irq(&current->sighand->siglock);
+	return is_trapped || sigtestsetmask(&pending, calls) || freezing(current);
+}
+
 /* Drops the lock meanwhile. Whoever ends a wait has the lock, so no wake-up is lost. */
-static void sleep_until(unsigned long time)
+static void sleep_a_while(void)
 {
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 
 	add_wait_queue(&answers, &wait);
 	mutex_unlock(&sfu_files_lock);
-	wait_woken(&wait, TASK_KILLABLE, max_t(long, time - jiffies, 0));
+	wait_woken(&wait, TASK_KILLABLE, LOOK_INTERVAL);
 	remove_wait_queue(&answers, &wait);
 	mutex_lock(&sfu_files_lock);
 }
 
 static void await(struct sfu_file *file, unsigned long deadline)
 {
-	unsigned long next_look = jiffies + MAX_SILENCE;
+	unsigned long last_sign = jiffies;
 	u64 signs_seen = signs_of_life;
 
-	while (is_worth_waiting_for(file) && !fatal_signal_pending(current)) {
-		sleep_until(time_before(next_look, deadline) ? next_look : deadline);
-		if (time_after_eq(jiffies, deadline)) {
+	while (is_worth_waiting_for(file) && !is_called_away()) {
+		sleep_a_while();
+		/* While a worker still reads the file, the daemon has nothing to ask about. */
+		if (signs_of_life != signs_seen || list_empty(&file->pending))
+			last_sign = jiffies;
+		signs_seen = signs_of_life;
+		if (time_after_eq(jiffies, deadline))
 			file->has_worn_out_wait = expects_answer(file);
-		} else if (time_after_eq(jiffies, next_look)) {
-			is_silent |= signs_of_life == signs_seen;
-			signs_seen = signs_of_life;
-			next_look = jiffies + MAX_SILENCE;
-		}
+		else if (time_after_eq(jiffies, last_sign + MAX_SILENCE))
+			is_silent = true;
 	}
 }
 
@@ -115,7 +136,7 @@ void sfu_wait_for_answer(struct sfu_file *file)
 		file->waiters++;
 		await(file, start + limit);
 		file->waiters--;
-		num_given_up += expects_answer(file) && !fatal_signal_pending(current);
+		num_given_up += expects_answer(file) && !is_called_away();
 		waited_ms += jiffies_to_msecs(jiffies - start);
 	}
 	mutex_unlock(&sfu_files_lock);

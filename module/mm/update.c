@@ -24,6 +24,7 @@ struct update {
 	struct sfu_space *space;
 	unsigned long start;
 	unsigned long end;
+	bool has_stood_back;
 };
 
 static atomic_t pending_updates;
@@ -157,6 +158,16 @@ static void run_in_task(struct sfu_deferred *deferred)
 		.uid = current_uid(),
 	};
 
+	/*
+	 * The files that execve() has closed are released by older items of this batch, which run
+	 * later. Their locks and pipes must not stay open for as long as a profiled task waits.
+	 */
+	if (sync.patience == SFU_READ_ALL && !update->has_stood_back) {
+		update->has_stood_back = true;
+		if (sfu_defer(deferred))
+			return;
+		sync.patience = SFU_READ_SMALL;
+	}
 	/* A worker reads for a forked child, and for those who outlive a dying task. */
 	if (current->mm == space->mm && !fatal_signal_pending(current))
 		sync_range(space, &sync);

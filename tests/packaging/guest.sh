@@ -134,7 +134,7 @@ trap 'journalctl -q --no-pager -o cat -u sframectl' EXIT
 cd /tmp
 # Emulated interrupts are slow, and perf would lower its sampling rate for that.
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
-head -c 400K /usr/bin/perl >input
+head -c 800K /usr/bin/perl >input
 install -o nobody -m 700 /usr/bin/xz /home/xz
 
 expect "the unit after boot" "$(systemctl is-active sframectl)" active

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Who waits for the daemon's table, and what ends that wait.
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/ioctl.h>
 
@@ -15,7 +16,8 @@ constexpr std::uint64_t an_hour_in_ms = 3'600'000;
 // A command that has an event which samples stacks, from before its exec.
 class Profiled : public Child {
 public:
-    explicit Profiled(std::vector<std::string> command)
+    explicit Profiled(
+        std::vector<std::string> command, const std::function<void()>& before_exec = [] {})
         : Child([&] {
               close(STDOUT_FILENO);
               raise(SIGSTOP);
@@ -23,6 +25,7 @@ public:
           }) {
         wait_until_stopped();
         sampler_.emplace(tracepoint("syscalls/sys_enter_getppid"), pid());
+        before_exec();
         check(kill(pid(), SIGCONT), "kill");
     }
 
@@ -102,6 +105,29 @@ TEST_F(Waits, CanBeKilled) {
     Profiled program(new_program());
     ASSERT_TRUE(someone_waits());
     EXPECT_EQ(program.stop(SIGTERM), 128 + SIGTERM);
+}
+
+TEST_F(Waits, CanBeStopped) {
+    const IdleDaemon daemon;
+    Profiled program(new_program());
+    ASSERT_TRUE(someone_waits());
+    check(kill(program.pid(), SIGSTOP), "kill");
+    EXPECT_TRUE(eventually([&] {
+        return read_file("/proc/" + std::to_string(program.pid()) + "/stat").find(") T ") !=
+               std::string::npos;
+    }));
+}
+
+// A parent learns that an exec has succeeded from such a pipe.
+TEST_F(Waits, KeepNoFileOpenThatExecHasClosed) {
+    const IdleDaemon daemon;
+    int ends[2];
+    check(pipe2(ends, O_CLOEXEC | O_NONBLOCK), "pipe2");
+    const sframe::Fd reading(ends[0]);
+    const Profiled program(new_program(), [&] { close(ends[1]); });
+    ASSERT_TRUE(someone_waits());
+    char byte = 0;
+    EXPECT_EQ(read(reading.get(), &byte, 1), 0);
 }
 
 TEST_F(Waits, EndAtTheLimitAndOnlyOnceForAFile) {
