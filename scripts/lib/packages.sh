@@ -11,7 +11,7 @@ packages_for()
 	libraries)
 		echo libelf-dev libdw-dev libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
 			libseccomp-dev libbpf-dev zlib1g-dev libzstd-dev libzydis-dev \
-			libdebuginfod-dev libiberty-dev liblzma-dev libprotozero-dev
+			libdebuginfod-dev libiberty-dev liblzma-dev libprotozero-dev libarchive-dev
 		;;
 	arm64)
 		echo g++-aarch64-linux-gnu qemu-system-arm qemu-user
@@ -26,6 +26,7 @@ packages_for()
 		echo libgmp-dev libjpeg62-turbo-dev nettle-dev libopenblas-pthread-dev libx264-dev \
 			libdav1d-dev aom-tools libssl-dev libgcrypt20-dev musl-tools
 		echo mold llvm elfutils patchelf gdb attr acl libcap2-bin stress-ng
+		echo debhelper rpm meson cargo zip zstd lz4 bzip2
 		echo debuginfod libbpf-tools libdevel-nytprof-perl
 		# Plain g++-multilib would remove the cross compilers.
 		if [ "$(debian_release)" = bookworm ]; then

@@ -11,11 +11,16 @@ function(sframe_lint_test name)
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh" $<TARGET_FILE:sframe-lint> ${ARGN})
 endfunction()
 
-foreach(name adoption command-line fix fix-afterwards fix-loadable fix-safety gate instructions post-build)
+foreach(name adoption causes command-line fix fix-afterwards fix-loadable fix-safety gate habits
+    instructions packages post-build)
   sframe_lint_test(${name})
 endforeach()
 if(NOT SFRAME_SANITIZE)
   sframe_lint_test(limits $<$<BOOL:${SFRAME_CTL}>:${CMAKE_BINARY_DIR}/bin/sframectl>)
+  foreach(name package-limits recipes)
+    sframe_test(lint.${name} tools NEEDS tools COST 20
+      COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh" $<TARGET_FILE:sframe-lint>)
+  endforeach()
 endif()
 
 if(SFRAME_KEEP_ASSEMBLY)

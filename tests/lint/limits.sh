@@ -21,6 +21,31 @@ test_a_huge_file_that_is_not_elf()
 	)
 }
 
+test_a_large_baseline()
+{
+	awk 'BEGIN {
+		printf "{\"baseline\": 1, \"files\": [{\"path\": \"other\", \"findings\": ["
+		for (n = 0; n < 500000; n++)
+			printf "%s{\"rule\": \"wrong-row\", \"symbol\": \"f%d\", \"count\": 1}", n ? "," : "", n
+		print "]}]}"
+	}' >base.json
+	(ulimit -v 220000 && lint 0 --jobs 1 --baseline base.json bin/v3-clean)
+	(ulimit -v 90000 && lint 2 --jobs 1 --baseline base.json bin/v3-clean)
+	has err 'base.json: there is not enough memory'
+}
+
+# To try each waiver on each finding would take hours of CPU time.
+test_many_waivers()
+{
+	awk 'BEGIN { for (n = 0; n < 20000; n++)
+		printf ".type f%dx, @function\nf%dx: ret\n.size f%dx, 1\n", n, n, n }' >many.s
+	gcc -shared -fPIC -O2 -Wa,--gsframe,--noexecstack many.s "$INPUTS/probe.c" -o many.so
+	awk 'BEGIN { for (n = 0; n < 100000; n++)
+		printf "[[waiver]]\nrule = \"uncovered-*\"\npath = \"*.so\"\nsymbol = \"*f%dx\"\n", n }' >config
+	(ulimit -t 60 && lint 0 --config config --ignore unused-waiver many.so)
+	has out '20000 waived'
+}
+
 # Each limit runs out at another point.
 test_memory_runs_out_cleanly()
 {

@@ -9,7 +9,7 @@ set -euo pipefail
 . "$(dirname "$0")/common.sh"
 core=$2
 shift 2
-read -ra libraries <<<"$(pkg-config --libs libelf libdw fmt tomlplusplus zlib libzstd) -lZydis"
+read -ra libraries <<<"$(pkg-config --libs libarchive liblzma libelf libdw fmt tomlplusplus zlib libzstd) -lZydis"
 
 for release in host 2.44 2.45.1 2.46.1; do
 	tools=/usr/bin

@@ -7,7 +7,7 @@ set -euo pipefail
 
 example()
 {
-	sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/ { /^\`\`\`/d; p }" "$ROOT/Documentation/lint.md"
+	sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/ { /^\`\`\`/d; p }" "$ROOT"/Documentation/lint{,-recipes}.md
 }
 
 cp "$ROOT"/tests/fixtures/src/{frames,sink}.c .

@@ -10,6 +10,7 @@
 
 #include "base/human.hpp"
 #include "base/output.hpp"
+#include "path_lists.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -58,7 +59,7 @@ void add_policy_flags(CLI::App& app, Flags& flags, Arguments& arguments) {
     app.add_option("--min-coverage", flags.min_coverage, "Fail if less of a file's code is covered")
         ->type_name("PCT");
     app.add_option("--max-frame-size", flags.max_frame_size, "Fail for each larger stack frame")
-        ->type_name("BYTES");
+        ->type_name("SIZE");
     CLI::Option* check_code = app.add_flag(
         "--check-code", flags.check_code, "Compare every function with its instructions (default)");
     app.add_flag("--no-check-code", flags.no_check_code, "Do not compare them")
@@ -81,6 +82,9 @@ void add_policy_flags(CLI::App& app, Flags& flags, Arguments& arguments) {
         ->excludes(baseline)
         ->transform(output_path)
         ->type_name("FILE");
+    app.add_flag("--prune-baseline", arguments.prunes_baseline,
+                 "Take cured findings out of the baseline")
+        ->excludes("--write-baseline");
 }
 
 void add_fix_flags(CLI::App& app, Flags& flags) {
@@ -89,7 +93,7 @@ void add_fix_flags(CLI::App& app, Flags& flags) {
         app.add_flag("--fix", flags.fix, "First write a right table into each linked file");
     app.add_flag("--dry-run", flags.dry_run, "Report as --fix would, and change no file")
         ->needs(fix)
-        ->excludes("--write-baseline");
+        ->excludes("--write-baseline", "--prune-baseline");
     app.add_flag("--loadable", flags.loadable, "Write a standard .sframe, in a new segment")
         ->needs(fix);
     app.add_option("--sframe-version", flags.sframe_version, "3 or 2; it implies --loadable")
@@ -100,7 +104,7 @@ void add_fix_flags(CLI::App& app, Flags& flags) {
 
 void add_output_flags(CLI::App& app, Arguments& arguments) {
     app.option_defaults()->group("Output");
-    app.add_option("--format", arguments.format, "text (default), json, sarif or junit")
+    app.add_option("--format", arguments.format, "text (default), json, sarif, junit or github")
         ->type_name("NAME");
     app.add_option("-o,--output", arguments.output, "Write the report here; it also prints as text")
         ->transform(output_path)
@@ -126,23 +130,18 @@ void add_action_flags(CLI::App& app, Flags& flags) {
     app.add_option("--explain", flags.explain, "Give a rule's cause and cure")->type_name("ID");
 }
 
-template <typename Number, typename... Base>
-Number parse_number(std::string_view digits, std::string_view expectation, Base... base) {
-    Number value{};
-    const char* end = digits.data() + digits.size();
-    const auto result = std::from_chars(digits.data(), end, value, base...);
-    if (result.ec != std::errc() || result.ptr != end) {
-        throw UsageError(fmt::format("{}, not \"{}\"", expectation, digits));
-    }
-    return value;
-}
-
 std::uint64_t parse_address(std::string_view text) {
     constexpr int hexadecimal = 16;
     if (text.starts_with("0x") || text.starts_with("0X")) {
         text.remove_prefix(2);
     }
-    return parse_number<std::uint64_t>(text, "--lookup needs a hexadecimal address", hexadecimal);
+    std::uint64_t value = 0;
+    const char* end = text.data() + text.size();
+    const auto result = std::from_chars(text.data(), end, value, hexadecimal);
+    if (result.ec != std::errc() || result.ptr != end) {
+        throw UsageError(fmt::format("--lookup needs a hexadecimal address, not \"{}\"", text));
+    }
+    return value;
 }
 
 File open_text(const std::string& path, std::uint64_t max_bytes) {
@@ -176,13 +175,11 @@ Policy read_policy(const Flags& flags) {
     // A gate that is asked for here must not be lost to a narrow selection.
     if (flags.min_coverage) {
         policy.select.emplace_back("low-coverage");
-        policy.min_coverage = checked_percentage(parse_number<double>(
-            *flags.min_coverage, "--min-coverage needs a number from 0 to 100"));
+        policy.min_coverage = parse_percentage(*flags.min_coverage);
     }
     if (flags.max_frame_size) {
         policy.select.emplace_back("frame-*");
-        policy.max_frame_size = parse_number<std::uint64_t>(
-            *flags.max_frame_size, "--max-frame-size needs a whole number of bytes");
+        policy.max_frame_size = parse_frame_size(*flags.max_frame_size);
     }
     if (flags.check_code) {
         policy.select.emplace_back("contradicts-code");
@@ -217,9 +214,10 @@ gen::Dialect choose_dialect(const Flags& flags) {
 void check_combination(const Arguments& arguments) {
     const std::string& format = arguments.format;
     if (arguments.action == Action::lint) {
-        if (format != "text" && format != "json" && format != "sarif" && format != "junit") {
-            throw UsageError(
-                fmt::format("--format must be text, json, sarif or junit, not \"{}\"", format));
+        if (format != "text" && format != "json" && format != "sarif" && format != "junit" &&
+            format != "github") {
+            throw UsageError(fmt::format(
+                "--format must be text, json, sarif, junit or github, not \"{}\"", format));
         }
     } else if (format != "text" &&
                !(arguments.action == Action::list_rules && format == "markdown")) {
@@ -247,7 +245,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
         "sframe-lint");
     app.set_version_flag("--version", "sframe-lint " SFRAME_UNWIND_VERSION);
     app.footer("Exit status: 0 clean or warnings only, 1 errors, 2 could not check or fix.");
-    app.add_option("PATH", arguments.paths, "Programs, libraries, objects, archives or directories")
+    app.add_option("PATH", arguments.paths,
+                   "ELF files, archives, packages or directories; @FILE or - for a list")
         ->type_name("");
     add_policy_flags(app, flags, arguments);
     add_fix_flags(app, flags);
@@ -268,12 +267,14 @@ Arguments parse_arguments(int argc, const char* const* argv) {
 
     arguments.action = choose_action(flags);
     check_combination(arguments);
+    arguments.lists = expand_lists(arguments.paths);
     arguments.rule = flags.explain.value_or("");
     for (const std::string& address : flags.addresses) {
         arguments.addresses.push_back(parse_address(address));
     }
     if (arguments.action != Action::lint) {
-        if (flags.fix || flags.baseline || !arguments.new_baseline.empty()) {
+        if (flags.fix || flags.baseline || !arguments.new_baseline.empty() ||
+            arguments.prunes_baseline) {
             throw UsageError(
                 "--fix and baselines do not go with --dump, --lookup, --list-rules or "
                 "--explain");
@@ -283,8 +284,10 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     arguments.policy = read_policy(flags);
     const std::string& baseline = arguments.policy.baseline;
     if ((flags.baseline || !baseline.empty()) && arguments.new_baseline.empty()) {
-        arguments.baseline.emplace(as_text(open_text(baseline, max_baseline_bytes).bytes()),
-                                   baseline);
+        arguments.baseline.emplace(open_text(baseline, max_baseline_bytes));
+    }
+    if (arguments.prunes_baseline && !arguments.baseline) {
+        throw UsageError("--prune-baseline needs --baseline, or a baseline in the configuration");
     }
     if (flags.fix) {
         arguments.run.fix = {choose_dialect(flags), flags.dry_run, arguments.verbose};

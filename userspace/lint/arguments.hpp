@@ -12,11 +12,13 @@ struct Arguments {
     Action action = Action::lint;
     std::string text;  // for Action::print: the help or the version
     std::vector<std::string> paths;
+    std::vector<std::string> lists;  // files from which some of the paths came
     std::vector<std::uint64_t> addresses;
     std::string rule;
     Policy policy;  // the configuration file's, with the flags applied
     std::optional<Baseline> baseline;
     std::string new_baseline;  // where to write one, or empty
+    bool prunes_baseline = false;
     std::string format = "text";
     std::string output;  // empty for standard output
     std::string color = "auto";

@@ -13,6 +13,7 @@
 #include "base/escape.hpp"
 #include "base/output.hpp"
 #include "elf/archive.hpp"
+#include "lint/model/package_name.hpp"
 #include "lint/output/output.hpp"
 #include "lint/run/run.hpp"
 
@@ -75,18 +76,26 @@ Report lint_with_progress(const Arguments& arguments) {
     return lint_paths(arguments.paths, arguments.policy, run);
 }
 
-// A baseline that lacked a file would later fail it for what it has today.
-void write_baseline(const std::string& path, Report& report) {
-    if (report.exit_status() == exit_trouble) {
-        complain(path + ": not written, since a file could not be checked or fixed");
-        return;
+void use_baseline(Arguments& arguments, Report& report) {
+    if (!arguments.new_baseline.empty()) {
+        // A baseline that lacked a file would later fail it for what it has today.
+        if (report.exit_status() == exit_trouble) {
+            complain(arguments.new_baseline +
+                     ": not written, since a file could not be checked or fixed");
+            return;
+        }
+        write_file(arguments.new_baseline, arguments.baseline.emplace(report).text());
     }
-    const std::string text = Baseline::text_for(report);
-    write_file(path, text);
-    Baseline(text, path).apply(report);
+    if (arguments.baseline) {
+        arguments.baseline->apply(report, idle_rules(arguments.policy));
+        if (arguments.prunes_baseline) {
+            write_file(arguments.policy.baseline, arguments.baseline->text());
+            report.was_pruned = true;
+        }
+    }
 }
 
-ExitStatus lint(const Arguments& arguments, std::string& out) {
+ExitStatus lint(Arguments& arguments, std::string& out) {
     Report report = lint_with_progress(arguments);
     for (const FileReport& file : report.files) {
         if (file.fix_was(FixReport::Outcome::refused)) {
@@ -96,11 +105,7 @@ ExitStatus lint(const Arguments& arguments, std::string& out) {
             complain(file.name() + ": " + file.failure);
         }
     }
-    if (!arguments.new_baseline.empty()) {
-        write_baseline(arguments.new_baseline, report);
-    } else if (arguments.baseline) {
-        arguments.baseline->apply(report);
-    }
+    use_baseline(arguments, report);
     const TextStyle style{wants_color(arguments), arguments.quiet, arguments.verbose};
     // A job that fails must say why in its log too.
     if (arguments.format != "text" && !arguments.output.empty() &&
@@ -113,6 +118,8 @@ ExitStatus lint(const Arguments& arguments, std::string& out) {
         out = format_sarif(report, arguments.include_waived);
     } else if (arguments.format == "junit") {
         out = format_junit(report);
+    } else if (arguments.format == "github") {
+        out = format_github(report, style);
     } else {
         out = format_text(report, style);
     }
@@ -141,7 +148,7 @@ ExitStatus inspect(const Arguments& arguments, std::string& out) {
     return status;
 }
 
-ExitStatus act(const Arguments& arguments, std::string& out) {
+ExitStatus act(Arguments& arguments, std::string& out) {
     switch (arguments.action) {
         case Action::lint:
             return lint(arguments, out);
@@ -166,7 +173,7 @@ ExitStatus act(const Arguments& arguments, std::string& out) {
 bool is_binary(const std::string& path) {
     try {
         const File file = File::open(path);
-        return file.starts_with(elf_magic) || is_archive(file);
+        return file.starts_with(elf_magic) || is_archive(file) || has_package_name(path);
     } catch (const FileError&) {
         return false;
     }
@@ -175,6 +182,7 @@ bool is_binary(const std::string& path) {
 // It is easy to take -o for the name of a fixed copy. This runs before any file is changed.
 void check_outputs(const Arguments& arguments) {
     std::vector<std::string> inputs = arguments.paths;
+    inputs.insert(inputs.end(), arguments.lists.begin(), arguments.lists.end());
     inputs.push_back(arguments.policy.config_path);
     const auto check = [&](const std::string& output, std::string_view purpose) {
         if (output.empty() || is_open_as(output, STDOUT_FILENO)) {
@@ -192,12 +200,15 @@ void check_outputs(const Arguments& arguments) {
         require_writable(output);
     };
     check(arguments.new_baseline, "--write-baseline names the baseline");
+    if (arguments.prunes_baseline) {
+        require_writable(arguments.policy.baseline);
+    }
     inputs.push_back(arguments.policy.baseline);
     check(arguments.output, "-o (--output) names the report, and --fix changes files in place");
 }
 
 int run(int argc, char** argv) {
-    const Arguments arguments = parse_arguments(argc, argv);
+    Arguments arguments = parse_arguments(argc, argv);
     check_outputs(arguments);
     std::string out;
     const ExitStatus status = act(arguments, out);
@@ -219,6 +230,9 @@ int main(int argc, char** argv) {
     mallopt(M_TRIM_THRESHOLD, 2 * reused_bytes);
     try {
         return sframe::lint::run(argc, argv);
+    } catch (const std::bad_alloc&) {
+        sframe::lint::complain("there is not enough memory for the report");
+        return sframe::lint::exit_trouble;
     } catch (const std::exception& error) {
         sframe::lint::complain(error.what());
         return sframe::lint::exit_trouble;

@@ -211,6 +211,12 @@ std::map<std::string, Case> packaging_cases() {
                                  })},
         {"object-relocation", real("v2-partial-inline.o", "v2-partial.o")},
         {"debug-file", real("v3.debug", "section-removed")},
+        {"not-user-code", edited("section-removed",
+                                 [](Sample& sample) {
+                                     sample.add<u64>(sample.section_header(".text") +
+                                                         offsetof(Elf64_Shdr, sh_addr),
+                                                     INT64_MIN);
+                                 })},
         {"no-code",
          edited("v3-inline.o",
                 [](Sample& sample) {

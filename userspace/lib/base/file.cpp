@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <optional>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -48,7 +49,9 @@ FileError FileError::from_errno(const std::string& name, const std::string& acti
 
 struct File::State {
     State(std::string file_name, Fd file, std::uint64_t file_size)
-        : name(std::move(file_name)), fd(std::move(file)), size(file_size) {}
+        : name(std::move(file_name)),
+          fd(file ? std::make_shared<const Fd>(std::move(file)) : nullptr),
+          size(file_size) {}
     State(const State&) = delete;
     State& operator=(const State&) = delete;
     ~State() {
@@ -74,7 +77,7 @@ struct File::State {
 
     void read_into(std::span<std::uint8_t> to, std::uint64_t offset) const {
         while (!to.empty()) {
-            const ssize_t got = pread(fd.get(), to.data(), to.size(), offset);
+            const ssize_t got = pread(fd->get(), to.data(), to.size(), start.value_or(0) + offset);
             if (got > 0) {
                 offset += got;
                 to = to.subspan(got);
@@ -107,7 +110,8 @@ struct File::State {
     }
 
     std::string name;
-    Fd fd;
+    std::shared_ptr<const Fd> fd;
+    std::optional<std::uint64_t> start;  // of a part
     std::uint64_t size;
     std::uint8_t* image = nullptr;
     std::vector<bool> has_block;
@@ -144,6 +148,13 @@ File File::from_seekable(Fd fd, std::string name) {
     return File(std::make_shared<State>(std::move(name), std::move(fd), size));
 }
 
+File File::from_part(std::shared_ptr<const Fd> fd, Range range, std::string name) {
+    auto state = std::make_shared<State>(std::move(name), Fd(), range.size());
+    state->fd = std::move(fd);
+    state->start = range.start;
+    return File(std::move(state));
+}
+
 File File::from_bytes(Bytes bytes, std::string name) {
     auto state = std::make_shared<State>(std::move(name), Fd(), bytes.size());
     state->make_room();
@@ -160,7 +171,7 @@ std::uint64_t File::size() const {
 }
 
 int File::fd() const {
-    return state_->fd.get();
+    return state_->fd && !state_->start ? state_->fd->get() : -1;
 }
 
 bool File::contains(std::uint64_t offset, std::uint64_t length) const {

@@ -35,11 +35,13 @@ public:
     static File from_fd(Fd fd, std::string name);
     // For a descriptor that only stands in for a file: it can be read, and seeks to its size.
     static File from_seekable(Fd fd, std::string name);
+    // A range of a file that others read too.
+    static File from_part(std::shared_ptr<const Fd> fd, Range range, std::string name);
     static File from_bytes(Bytes bytes, std::string name);  // copies them
 
     const std::string& name() const;
     std::uint64_t size() const;
-    int fd() const;  // -1 for bytes in memory
+    int fd() const;  // -1 for bytes in memory, and for a part
 
     bool contains(std::uint64_t offset, std::uint64_t length) const;
     std::string head(std::size_t length) const;  // shorter if the file is

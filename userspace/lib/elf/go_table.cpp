@@ -185,7 +185,11 @@ void GoFunction::for_each_depth(const std::function<void(Range, std::int32_t)>& 
 
 bool is_go_program(const ElfFile& elf) {
     if (!elf.sections().empty()) {
-        return elf.find_section(".go.buildinfo") != nullptr;
+        // A build can leave out the build information and the build id, but not the function table.
+        return std::ranges::any_of(elf.sections(), [](const Section& section) {
+            return section.name == ".go.buildinfo" || section.name == ".note.go.buildid" ||
+                   section.name.ends_with(".gopclntab");
+        });
     }
     return std::ranges::any_of(places_to_search(elf), [](const Region& place) {
         return as_text(place.bytes).find("\xff Go buildinf:") != std::string_view::npos;

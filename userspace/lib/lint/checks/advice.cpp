@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "lint/checks/checks.hpp"
+#include "lint/model/purpose.hpp"
 #include "lint/model/toolchain.hpp"
 
 namespace sframe::lint {
@@ -38,10 +39,14 @@ public:
           elf_(binary.elf()),
           functions_(functions),
           report_(report),
-          can_fix_(gen::supported_arch(elf_) != nullptr) {}
+          purpose_(other_purpose(binary)),
+          can_fix_(gen::supported_arch(elf_) != nullptr && !purpose_) {}
 
     std::string advise(const LintRule& rule) const {
         const Fault fault = root_of(rule.fault);
+        if (purpose_ && !purpose_->cure.empty() && fault == Fault::absent) {
+            return std::string(purpose_->cure);
+        }
         if (went_through_bolt(elf_)) {
             return only_fix("BOLT moves code, and leaves the table as it was", "after BOLT");
         }
@@ -65,6 +70,10 @@ public:
         if (fault == Fault::absent && lost_its_section(elf_)) {
             return or_fix("Take `-R .sframe`, or its like, out of the steps after linking.");
         }
+        if (linker_merges_version_3(elf_) && (fault == Fault::absent || fault == Fault::unmerged)) {
+            return or_fix(fmt::format("{} and binutils 2.46 or later: {} keeps only version 3.",
+                                      compile_with(), other_linker(elf_)));
+        }
         if (const std::string_view linker = other_linker(elf_);
             fault == Fault::unmerged || (!linker.empty() && fault == Fault::absent)) {
             return or_fix(
@@ -85,6 +94,11 @@ public:
                 "The table describes other code. A step after linking, such as "
                 "`objcopy`, moved the code or copied the table in",
                 "as the last step");
+        }
+        // Version 3 shows that binutils 2.46 or later is in use already.
+        if (!rule.cure_with_version_3.empty() && report_.sframe &&
+            report_.sframe->version >= SFRAME_V3) {
+            return or_fix(std::string(rule.cure_with_version_3));
         }
         return or_fix(std::string(rule.cure));
     }
@@ -121,6 +135,7 @@ private:
     const ElfFile& elf_;
     const Functions& functions_;
     const FileReport& report_;
+    const std::optional<Purpose> purpose_;
     const bool can_fix_;
 };
 

@@ -9,6 +9,7 @@
 #include "base/threads.hpp"
 #include "core/file.hpp"
 #include "lint/checks/checks.hpp"
+#include "lint/model/purpose.hpp"
 
 namespace sframe::lint {
 namespace {
@@ -22,17 +23,26 @@ constexpr LintRule debug_file{
     "Check the program or library that it belongs to."};
 
 constexpr std::uint64_t min_threaded_bytes = 1 << 20;
-constexpr std::string_view debug_file_reason = "this is a separate debug file";
 
 constexpr LintRule no_code{
     "no-code",
     Group::inputs,
     Severity::note,
     "a file with no code is skipped",
-    "It holds only data, or it is a linker script or an empty archive. Of a table that `sframectl "
+    "It holds only data, or it is a linker script, an empty archive or a package with no ELF file. "
+    "Of a table that `sframectl "
     "gen` wrote, only the structure is checked. An object that holds only intermediate code for "
     "link-time optimisation is skipped in a directory, and is an error if it is named.",
     "Check the linked file."};
+
+constexpr LintRule not_user_code{
+    "not-user-code",
+    Group::inputs,
+    Severity::note,
+    "a kernel, kernel module or EFI image is skipped",
+    "Its code never runs in a process, so no user stack goes through it. One that has SFrame data "
+    "is checked.",
+    "None is needed."};
 
 constexpr LintRule elf_section_headers{
     "elf-section-headers",
@@ -86,7 +96,7 @@ public:
             begin_load_table(file_, abi_of_module_for(file_),
                              is_worth_a_thread ? in_a_thread_if_possible : std::launch::deferred);
         try {
-            Binary binary(file_, options_.debug_directories);
+            Binary binary(file_, options_.debug_search);
             if (!skip(binary)) {
                 check(binary);
             }
@@ -135,7 +145,8 @@ private:
             return skip_with(refusal_rule(error), "it " + why);
         }
         if (binary.is_debug_file()) {
-            return skip_with(debug_file, debug_file_reason);
+            report_.is_debug_file = true;
+            return skip_with(debug_file, "this is a separate debug file");
         }
         if (binary.is_object() && binary.elf().sections().empty()) {
             throw FileError(file_.name(), "is an object file whose section headers are damaged");
@@ -231,6 +242,8 @@ private:
             skip_with(no_code, "it " + why);
         } else if (binary.code().empty()) {
             skip_with(no_code, "there is no code in this file");
+        } else if (const auto purpose = other_purpose(binary); purpose && purpose->cure.empty()) {
+            skip_with(not_user_code, fmt::format("it {}", purpose->what));
         } else {
             report_absence(binary, tables, findings_);
             check_cfi_instructions(binary, {}, findings_);
@@ -302,7 +315,7 @@ void sort_findings(std::vector<Finding>& findings) {
 }  // namespace
 
 LintRules file_rules() {
-    return {&debug_file, &no_code, &elf_section_headers};
+    return {&debug_file, &no_code, &not_user_code, &elf_section_headers};
 }
 
 FileReport skip_stand_in(const std::string& what, const Options& options) {
@@ -311,10 +324,6 @@ FileReport skip_stand_in(const std::string& what, const Options& options) {
     report.skip_reason = "it " + what;
     Findings(options, report.findings).add(no_code, "skipped: " + report.skip_reason);
     return report;
-}
-
-bool is_debug_file(const FileReport& report) {
-    return report.skip_reason == debug_file_reason;
 }
 
 FileReport check_file(const File& file, const Options& options, Origin origin) {

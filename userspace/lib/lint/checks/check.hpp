@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/file.hpp"
+#include "lint/model/debug_search.hpp"
 #include "lint/model/report.hpp"
 
 namespace sframe::lint {
@@ -14,7 +15,7 @@ struct Options {
     std::optional<double> min_coverage;
     std::optional<std::uint64_t> max_frame_size;
     bool check_code = true;  // compare each function with its instructions
-    std::vector<std::string> debug_directories{};
+    DebugSearch debug_search{};
     // Whether a waiver takes an uncovered function of this file out of the coverage figure.
     std::function<bool(const Location&)> is_out_of_coverage{};
     unsigned threads = 1;  // that one file may keep busy
@@ -25,7 +26,6 @@ FileReport check_file(const File& file, const Options& options, Origin origin = 
 
 // For what lies among libraries and holds no code, such as a linker script.
 FileReport skip_stand_in(const std::string& what, const Options& options);
-bool is_debug_file(const FileReport& report);
 
 // For the members of one archive.
 void check_archive(std::span<FileReport> members, const Options& options);

@@ -24,7 +24,9 @@ constexpr LintRule uncovered_function{
     "push call arguments in C++.",
     "Build every object and static library with `-Wa,--gsframe`, using binutils 2.46 "
     "or later. Give hand-written assembly `.cfi` directives.",
-    Fault::incomplete};
+    Fault::incomplete,
+    "Build every object and static library with `-Wa,--gsframe`. Give hand-written assembly `.cfi` "
+    "directives."};
 
 constexpr LintRule uncovered_startup{
     "uncovered-startup",

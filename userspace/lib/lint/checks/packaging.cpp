@@ -6,6 +6,7 @@
 
 #include "elf/loading.hpp"
 #include "lint/checks/checks.hpp"
+#include "lint/model/purpose.hpp"
 #include "lint/model/toolchain.hpp"
 
 namespace sframe::lint {
@@ -21,7 +22,8 @@ constexpr LintRule no_sframe{
     Severity::error,
     "the file has code but no SFrame data",
     "The code was built without `-Wa,--gsframe`, or the section was lost. `--gc-sections` "
-    "discards it in GNU ld before 2.46 and in gold, lld and mold. `objcopy -R .sframe` "
+    "discards it in GNU ld before 2.46, in gold and lld, and in mold before 2.42. `objcopy -R "
+    ".sframe` "
     "and `ld --discard-sframe` remove it. `-fno-asynchronous-unwind-tables` and clang's "
     "`-flto` keep it from being made.",
     "Compile with `-Wa,--gsframe` and link with GNU ld. With `--gc-sections`, use "
@@ -54,7 +56,7 @@ constexpr LintRule concatenated_tables{
     Group::packaging,
     Severity::error,
     "the section holds several tables, end to end",
-    "gold, lld and mold copy each object's table instead of merging them. Readers see "
+    "gold, lld and mold before 2.42 copy each object's table instead of merging them. Readers see "
     "only the first, and `readelf` does not complain.",
     use_gnu_ld,
     Fault::unmerged};
@@ -136,6 +138,9 @@ std::string likely_cause(const Binary& binary, const Tables& tables) {
         return "the section is empty; the linker was given --discard-sframe, or the assembler "
                "skipped every function";
     }
+    if (const std::optional<Purpose> purpose = other_purpose(binary)) {
+        return fmt::format("it {}", purpose->what);
+    }
     if (lost_its_section(elf)) {
         return "only its segment is left; the section was removed after linking, as by objcopy -R";
     }
@@ -148,6 +153,11 @@ std::string likely_cause(const Binary& binary, const Tables& tables) {
     }
     if (binary.is_object()) {
         return "assembled without --gsframe, or the assembler skipped every function";
+    }
+    if (linker_merges_version_3(elf)) {
+        return fmt::format(
+            "built without -Wa,--gsframe, or by binutils before 2.46, whose tables {} drops",
+            other_linker(elf));
     }
     if (const std::string_view linker = other_linker(elf); !linker.empty()) {
         return fmt::format("built without -Wa,--gsframe, or {} dropped it under --gc-sections",

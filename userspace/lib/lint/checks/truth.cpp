@@ -26,7 +26,9 @@ constexpr LintRule wrong_row{
     "Use binutils 2.46 or later, and write the rules out in place of a nested "
     "`.cfi_remember_state`. Or assemble that file without `--gsframe`: no row is better "
     "than a wrong one.",
-    Fault::wrong};
+    Fault::wrong,
+    "Write the rules out in place of a nested `.cfi_remember_state`, or assemble that file without "
+    "`--gsframe`: no row is better than a wrong one."};
 
 constexpr LintRule wrong_plt_row{
     "wrong-plt-row",
@@ -48,7 +50,8 @@ constexpr LintRule signal_mark{
     "Without the mark, the interrupted function is looked up one byte early. SFrame has "
     "the mark from version 3 on.",
     "Use binutils 2.46 or later.",
-    Fault::wrong};
+    Fault::wrong,
+    "Assemble that file without `--gsframe`, and report the fault to the assembler's makers."};
 
 constexpr LintRule unverified{
     "unverified",

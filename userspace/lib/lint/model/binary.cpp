@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "elf/debug_file.hpp"
 #include "lint/model/object.hpp"
 #include "lint/model/source_lines.hpp"
 #include "lint/model/toolchain.hpp"
@@ -13,9 +12,9 @@
 
 namespace sframe::lint {
 
-Binary::Binary(File file, std::vector<std::string> debug_directories)
+Binary::Binary(File file, DebugSearch debug_search)
     : elf_(std::move(file)),
-      debug_directories_(std::move(debug_directories)),
+      debug_search_(std::move(debug_search)),
       arch_(find_arch(elf_.machine(), elf_.is_big_endian())),
       addresses_(section_addresses(elf_)),
       code_(find_code(elf_, addresses_)),
@@ -115,17 +114,20 @@ CfiSource Binary::cfi_source() {
 const ElfFile* Binary::debug_file() {
     if (!debug_file_) {
         debug_file_.emplace();
-        std::error_code absent;
-        const std::filesystem::path real = std::filesystem::canonical(elf_.name(), absent);
-        if (!is_object() && elf_.file().fd() >= 0 && !absent) {
+        auto& [directories, roots, path] = debug_search_;
+        if (std::error_code absent; path.empty() && elf_.file().fd() >= 0) {
+            path = std::filesystem::canonical(elf_.name(), absent);
             // A tree that is staged for packaging has its own.
-            for (std::filesystem::path top = real; top.has_relative_path();) {
+            for (std::filesystem::path top = path; top.has_relative_path();) {
                 top = top.parent_path();
                 if (is_directory(top / "usr/lib/debug", absent)) {
-                    debug_directories_.push_back(top / "usr/lib/debug");
+                    directories.push_back(top / "usr/lib/debug");
                 }
             }
-            *debug_file_ = find_debug_file(elf_, real, {own_root}, debug_directories_);
+        }
+        if (!is_object() && !path.empty()) {
+            roots.emplace_back(own_root);
+            *debug_file_ = find_debug_file(elf_, path, roots, directories);
         }
     }
     return *debug_file_ ? &**debug_file_ : nullptr;

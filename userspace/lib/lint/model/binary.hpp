@@ -7,6 +7,7 @@
 
 #include "elf/code.hpp"
 #include "elf/symbols.hpp"
+#include "lint/model/debug_search.hpp"
 #include "lint/model/report.hpp"
 #include "rules/from_cfi.hpp"
 
@@ -17,8 +18,7 @@ class SourceLines;
 // Symbols, CFI and source lines are read when first asked for. Reads may throw FileError.
 class Binary {
 public:
-    // A separate debug file is also looked for in `debug_directories`.
-    explicit Binary(File file, std::vector<std::string> debug_directories = {});
+    explicit Binary(File file, DebugSearch debug_search = {});
     ~Binary();
 
     const ElfFile& elf() const { return elf_; }
@@ -58,7 +58,7 @@ private:
     const ElfFile* debug_file();  // null if there is none
 
     ElfFile elf_;
-    std::vector<std::string> debug_directories_;
+    DebugSearch debug_search_;
     std::optional<std::optional<ElfFile>> debug_file_;
     const Arch* arch_;
     std::vector<std::uint64_t> addresses_;

@@ -31,6 +31,7 @@ struct LintRule {
     std::string_view cause;
     std::string_view cure;
     Fault fault = Fault::other;
+    std::string_view cure_with_version_3{};  // if `cure` is to upgrade binutils
 };
 
 using LintRules = std::vector<const LintRule*>;

@@ -47,21 +47,29 @@ bool has_at(std::string_view head, std::size_t offset, std::string_view text) {
 
 }  // namespace
 
-std::string_view other_purpose(const Binary& binary) {
+std::optional<Purpose> other_purpose(const Binary& binary) {
     const ElfFile& elf = binary.elf();
     if (binary.is_object()) {
-        return elf.find_section(".modinfo") ? "is a kernel module, which the kernel unwinds" : "";
+        return elf.find_section(".modinfo")
+                   ? std::optional(Purpose{"is a kernel module, which the kernel unwinds"})
+                   : std::nullopt;
     }
     if (is_kernel(binary)) {
-        return kernel;
+        return Purpose{kernel};
     }
     if (is_for_efi(elf)) {
-        return efi_image;
+        return Purpose{efi_image};
     }
     if (is_packed(elf)) {
-        return "is packed by UPX, so the code that runs is not in it";
+        return Purpose{"is packed by UPX, so the code that runs is not in it",
+                       "Ship it unpacked (`upx -d`). No table applies to code that is unpacked "
+                       "into memory."};
     }
-    return is_firmware(binary) ? "is firmware: it uses no library and makes no system call" : "";
+    if (is_firmware(binary)) {
+        return Purpose{"is firmware: it uses no library and makes no system call",
+                       "If no Linux process runs it, leave it out with `--exclude`."};
+    }
+    return std::nullopt;
 }
 
 std::string_view other_purpose(std::string_view head) {

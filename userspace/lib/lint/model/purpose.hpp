@@ -6,10 +6,14 @@
 
 namespace sframe::lint {
 
-// What such a file is, as in "is a kernel module". Empty for any other.
-std::string_view other_purpose(const Binary& binary);
+struct Purpose {
+    std::string_view what;    // as in "is a kernel module"
+    std::string_view cure{};  // for the lack of a table; empty if it surely needs none
+};
 
-// The same for a file that is not ELF, from its first bytes.
+std::optional<Purpose> other_purpose(const Binary& binary);
+
+// What a file is that is not ELF, from its first bytes. Empty if it is none of those.
 std::string_view other_purpose(std::string_view head);
 
 }  // namespace sframe::lint

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -43,6 +44,13 @@ double Coverage::percent() const {
     }
     const double scaled = static_cast<double>(covered_bytes) * whole * steps;
     return std::floor(scaled / static_cast<double>(code_bytes)) / steps;
+}
+
+void FileReport::set_aside(std::vector<Finding>& list,
+                           const std::function<bool(Finding&)>& is_accepted) {
+    for (Finding& finding : std::exchange(findings, {})) {
+        (is_accepted(finding) ? list : findings).push_back(std::move(finding));
+    }
 }
 
 std::string FileReport::name() const {

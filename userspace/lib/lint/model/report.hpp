@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -96,12 +97,15 @@ enum class Origin { named, found };
 
 struct FileReport {
     std::string path;
-    std::string member;      // of the archive at `path`
+    std::string member;      // of the archive or package at `path`
     unsigned namesakes = 0;  // earlier members that have the same name
+    // For waivers: a member of a package also goes by the path at which it would be installed.
+    std::vector<std::string> other_names;
     Origin origin = Origin::named;
     Status status = Status::checked;
     std::string failure;  // why the status is Status::failed
     std::string skip_reason;
+    bool is_debug_file = false;
     std::optional<KernelVerdict> kernel;
     std::optional<TableSummary> sframe;
     std::optional<Coverage> coverage;
@@ -110,6 +114,8 @@ struct FileReport {
     std::vector<Finding> waived;
     std::vector<Finding> baselined;
 
+    // Moves each finding that `is_accepted` to `list`, which is `waived` or `baselined`.
+    void set_aside(std::vector<Finding>& list, const std::function<bool(Finding&)>& is_accepted);
     bool fix_was(FixReport::Outcome outcome) const { return fix && fix->outcome == outcome; }
     std::string name() const;  // "path" or "path(member)"
     // With `its_path` for the path, and a number after a name that the archive has had before.
@@ -145,6 +151,8 @@ struct Report {
     Project project;
     FileReport config;  // findings about the configuration file
     std::optional<Severity> fail_on = Severity::error;
+    std::uint64_t cured = 0;  // findings that the baseline has, and their files no longer do
+    bool was_pruned = false;
 
     // The files, and then the configuration file if it has findings.
     std::vector<const FileReport*> subjects() const;

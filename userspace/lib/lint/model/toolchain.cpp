@@ -11,13 +11,21 @@
 namespace sframe::lint {
 namespace {
 
-bool section_has(const ElfFile& elf, std::string_view name, std::string_view text) {
+// What follows `text` in the section, if that has it.
+std::optional<std::string_view> after(const ElfFile& elf, std::string_view name,
+                                      std::string_view text) {
     const Section* section = elf.find_section(name);
     if (!section || !elf.file().contains(section->offset, section->size)) {
-        return false;
+        return std::nullopt;
     }
-    const Bytes bytes = elf.contents(*section);
-    return !bytes.empty() && memmem(bytes.data(), bytes.size(), text.data(), text.size());
+    const std::string_view all = as_text(elf.contents(*section));
+    const auto* found = static_cast<const char*>(
+        all.empty() ? nullptr : memmem(all.data(), all.size(), text.data(), text.size()));
+    return found ? std::optional(all.substr(found - all.data() + text.size())) : std::nullopt;
+}
+
+bool section_has(const ElfFile& elf, std::string_view name, std::string_view text) {
+    return after(elf, name, text).has_value();
 }
 
 }  // namespace
@@ -29,7 +37,16 @@ std::string_view other_linker(const ElfFile& elf) {
     if (section_has(elf, ".comment", "LLD ")) {
         return "lld";
     }
+    if (section_has(elf, ".comment", "Linker: Wild")) {
+        return "wild";
+    }
     return section_has(elf, ".comment", "mold ") ? "mold" : "";
+}
+
+bool linker_merges_version_3(const ElfFile& elf) {
+    const std::string_view rest = after(elf, ".comment", "mold ").value_or("");
+    const std::string version(rest.substr(0, rest.find_first_not_of("0123456789.")));
+    return strverscmp(version.c_str(), "2.42") >= 0 || other_linker(elf) == "wild";
 }
 
 std::string_view compiler_without_sframe(const ElfFile& elf) {

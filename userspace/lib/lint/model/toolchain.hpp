@@ -8,6 +8,8 @@ namespace sframe::lint {
 
 // Empty for GNU ld, which leaves no mark.
 std::string_view other_linker(const ElfFile& elf);
+// wild does, and mold from 2.42 on. They drop tables of other versions.
+bool linker_merges_version_3(const ElfFile& elf);
 // "rustc" or "Go's toolchain", which write no SFrame whatever their flags; or empty.
 std::string_view compiler_without_sframe(const ElfFile& elf);
 bool has_clang_code(const ElfFile& elf);

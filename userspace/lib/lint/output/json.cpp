@@ -144,17 +144,12 @@ std::string format_json(const Report& report) {
         passed_over.push_back({{"path", printable(path)}, {"reason", reason}});
     }
     const Totals totals = report.totals();
-    root["summary"] = {{"checked", totals.checked},
-                       {"skipped", totals.skipped},
-                       {"failed", totals.failed},
-                       {"errors", totals.errors},
-                       {"warnings", totals.warnings},
-                       {"notes", totals.notes},
-                       {"waived", totals.waived},
-                       {"baselined", totals.baselined},
-                       {"passed_over", report.passed_over.size()},
-                       {"fixed", totals.fixed},
-                       {"would_fix", totals.would_fix},
+    root["summary"] = {{"checked", totals.checked},   {"skipped", totals.skipped},
+                       {"failed", totals.failed},     {"errors", totals.errors},
+                       {"warnings", totals.warnings}, {"notes", totals.notes},
+                       {"waived", totals.waived},     {"baselined", totals.baselined},
+                       {"cured", report.cured},       {"passed_over", report.passed_over.size()},
+                       {"fixed", totals.fixed},       {"would_fix", totals.would_fix},
                        {"refused", totals.refused}};
     if (totals.coverage) {
         root["summary"]["coverage"] = coverage_json(*totals.coverage);

@@ -19,9 +19,13 @@ std::string format_text(const Report& report, const TextStyle& style);
 std::string format_json(const Report& report);
 std::string format_sarif(const Report& report, bool include_waived = false);
 std::string format_junit(const Report& report);
+std::string format_github(const Report& report, const TextStyle& style);
 
 // One finding as one plain line, with no line end.
 std::string format_finding(const FileReport& file, const Finding& finding);
+
+// A sentence on the baseline's findings that are cured.
+std::string describe_cured(const Report& report);
 
 std::string list_rules();
 std::string explain_rule(const LintRule& rule);

@@ -13,6 +13,7 @@
 #include "base/escape.hpp"
 #include "base/human.hpp"
 #include "lint/checks/catalog.hpp"
+#include "lint/model/package_name.hpp"
 #include "lint/output/output.hpp"
 
 namespace sframe::lint {
@@ -105,8 +106,8 @@ public:
 private:
     // It has no address or line in it, so an alert outlives a rebuild. GitHub reads only this key.
     std::string fingerprint(const Finding& finding) {
-        const std::string key =
-            fmt::format("{}\n{}\n{}", finding.rule->id, name_, finding.stable_symbol());
+        const std::string key = fmt::format("{}\n{}\n{}", finding.rule->id, without_versions(name_),
+                                            finding.stable_symbol());
         const Bytes bytes = as_bytes(key);
         return fmt::format("{:08x}{:08x}:{}", crc32_z(0, bytes.data(), bytes.size()),
                            adler32_z(1, bytes.data(), bytes.size()), ++seen_[key]);

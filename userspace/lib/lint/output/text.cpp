@@ -85,7 +85,7 @@ public:
 private:
     bool is_all_of_run(const FileReport& file) const {
         return report_.files.size() == 1 && report_.config.findings.empty() &&
-               report_.passed_over.empty() && !style_.verbose &&
+               report_.passed_over.empty() && report_.cured == 0 && !style_.verbose &&
                !file.fix_was(FixReport::Outcome::refused);
     }
 
@@ -179,9 +179,9 @@ private:
     // On the findings that were not printed.
     std::string remarks() const {
         const Totals totals = report_.totals();
-        const std::string text = if_any(totals.waived, "waived") +
-                                 if_any(totals.baselined, "in the baseline") +
-                                 if_any(folded_, "minor, which --verbose shows");
+        const std::string text =
+            if_any(totals.waived, "waived") + if_any(totals.baselined, "in the baseline") +
+            if_any(folded_, "minor (notes and PLT stubs), which --verbose shows");
         return text.empty() ? "" : ";" + text.substr(1);
     }
 
@@ -190,6 +190,9 @@ private:
             for (const auto& [path, reason] : report_.passed_over) {
                 line(paint(printable(path) + ": passed over: it " + reason, faint, style_.color));
             }
+        }
+        if (report_.cured != 0) {
+            line(describe_cured(report_));
         }
         const Totals totals = report_.totals();
         std::string text =
@@ -223,6 +226,12 @@ private:
 
 std::string format_finding(const FileReport& file, const Finding& finding) {
     return finding_line(file, finding, false);
+}
+
+std::string describe_cured(const Report& report) {
+    const std::string cured = counted(report.cured, "cured finding");
+    return report.was_pruned ? "Took " + cured + " out of the baseline"
+                             : "The baseline has " + cured + "; --prune-baseline takes such out";
 }
 
 std::string format_text(const Report& report, const TextStyle& style) {

@@ -1,109 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lint/run/baseline.hpp"
 
-#include <utility>
-
-#include <fmt/core.h>
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "base/escape.hpp"
+#include "lint/checks/catalog.hpp"
+#include "lint/model/package_name.hpp"
 
 namespace sframe::lint {
 namespace {
 
-constexpr int baseline_format = 1;
-constexpr int baseline_indent = 2;
+using Accepted = Baseline::Accepted;
 
 std::string name_in_baseline(const Report& report, const FileReport& file) {
-    return printable(file.distinct_name(report.project.path_of(file.path)));
+    return printable(without_versions(file.distinct_name(report.project.path_of(file.path))));
 }
 
-std::uint64_t whole_number(const nlohmann::json& object, const char* key) {
-    if (!object.at(key).is_number_unsigned()) {
-        throw UsageError(fmt::format("{} must be a whole number", key));
+Accepted as_accepted(const Finding& finding) {
+    return {std::string(finding.rule->id), printable(finding.stable_symbol()), 1};
+}
+
+template <typename Combine>
+void merge_equal_keys(std::vector<Accepted>& findings, Combine combine) {
+    std::ranges::sort(findings, {}, &Accepted::key);
+    std::size_t kept = 0;
+    for (Accepted& finding : findings) {
+        if (kept != 0 && findings[kept - 1].key() == finding.key()) {
+            findings[kept - 1].count = combine(findings[kept - 1].count, finding.count);
+        } else {
+            std::swap(findings[kept++], finding);
+        }
     }
-    return object.at(key);
+    findings.resize(kept);
 }
 
-const nlohmann::json::array_t& array_at(const nlohmann::json& object, const char* key) {
-    return object.at(key).get_ref<const nlohmann::json::array_t&>();
+// Several files have one entry where a run names two releases of a package. It must suit both.
+void widen(Baseline::Entry& entry, const FileReport& file) {
+    if (file.coverage &&
+        (!entry.coverage || file.coverage->percent() < entry.coverage->percent())) {
+        entry.coverage = file.coverage;
+    }
+    Baseline::Entry own;
+    for (const std::vector<Finding>* list : {&file.findings, &file.baselined}) {
+        std::ranges::transform(*list, std::back_inserter(own.findings), as_accepted);
+    }
+    own.sort_and_merge();
+    std::ranges::move(own.findings, std::back_inserter(entry.findings));
+    merge_equal_keys(entry.findings, std::ranges::max);
+}
+
+const Accepted* find(const Baseline::Entry& entry, const Accepted& wanted) {
+    const auto found = std::ranges::lower_bound(entry.findings, wanted.key(), {}, &Accepted::key);
+    return found != entry.findings.end() && found->key() == wanted.key() ? &*found : nullptr;
+}
+
+// Returns how many findings it took out.
+std::uint64_t prune(Baseline::Entry& entry, const Baseline::Entry& now,
+                    const std::set<const LintRule*>& idle_rules) {
+    std::uint64_t cured = 0;
+    for (Accepted& accepted : entry.findings) {
+        const LintRule* rule = find_rule(accepted.rule);
+        if (rule && !idle_rules.contains(rule)) {
+            const Accepted* left = find(now, accepted);
+            const std::uint64_t needed = std::min(accepted.count, left ? left->count : 0);
+            cured += accepted.count - needed;
+            accepted.count = needed;
+        }
+    }
+    std::erase_if(entry.findings, [](const Accepted& accepted) { return accepted.count == 0; });
+    if (entry.coverage && now.coverage && now.coverage->percent() > entry.coverage->percent()) {
+        entry.coverage = now.coverage;
+    }
+    return cured;
 }
 
 }  // namespace
 
-Baseline::RuleAndSymbol Baseline::key_of(const Finding& finding) {
-    return {std::string(finding.rule->id), printable(finding.stable_symbol())};
+void Baseline::Entry::sort_and_merge() {
+    merge_equal_keys(findings, std::plus());
 }
 
-Baseline::Baseline(std::string_view text, const std::string& path) try {
-    const nlohmann::json root = nlohmann::json::parse(text);
-    if (const std::uint64_t format = whole_number(root, "baseline"); format != baseline_format) {
-        throw UsageError(fmt::format("its format is {}, which needs a later sframe-lint", format));
-    }
-    for (const nlohmann::json& file : array_at(root, "files")) {
-        Entry& entry = files_[file.at("path")];
-        if (file.contains("code_bytes")) {
-            entry.coverage = {whole_number(file, "covered_bytes"),
-                              whole_number(file, "code_bytes")};
-            if (entry.coverage->covered_bytes > entry.coverage->code_bytes) {
-                throw UsageError("covered_bytes must not be more than code_bytes");
-            }
-        }
-        for (const nlohmann::json& finding : array_at(file, "findings")) {
-            const std::string rule = finding.at("rule");
-            entry.counts[{rule, finding.value("symbol", "")}] += whole_number(finding, "count");
-        }
-    }
-} catch (const std::exception& error) {
-    throw UsageError(
-        fmt::format("{}: is not a baseline that --write-baseline wrote: {}", path, error.what()));
-}
-
-// Sorted, and with no addresses or messages, so that it changes only when the findings do.
-std::string Baseline::text_for(const Report& report) {
-    std::map<std::string, const FileReport*> files;
+Baseline::Baseline(const Report& report) {
     for (const FileReport& file : report.files) {
         if (file.coverage || !file.findings.empty()) {
-            files.emplace(name_in_baseline(report, file), &file);
+            widen(files_[name_in_baseline(report, file)], file);
         }
     }
-    using Json = nlohmann::ordered_json;
-    Json root = {{"baseline", baseline_format}, {"files", Json::array()}};
-    for (const auto& [name, file] : files) {
-        Json entry = {{"path", name}};
-        if (file->coverage) {
-            entry["covered_bytes"] = file->coverage->covered_bytes;
-            entry["code_bytes"] = file->coverage->code_bytes;
-        }
-        std::map<RuleAndSymbol, std::uint64_t> counts;
-        for (const Finding& finding : file->findings) {
-            ++counts[key_of(finding)];
-        }
-        entry["findings"] = Json::array();
-        for (const auto& [key, count] : counts) {
-            entry["findings"].push_back(
-                {{"rule", key.first}, {"symbol", key.second}, {"count", count}});
-        }
-        root["files"].push_back(std::move(entry));
-    }
-    return root.dump(baseline_indent) + '\n';
 }
 
-void Baseline::apply(Report& report) const {
+void Baseline::apply(Report& report, const std::set<const LintRule*>& idle_rules) {
+    std::map<Entry*, Entry> now;
     for (FileReport& file : report.files) {
         const auto found = files_.find(name_in_baseline(report, file));
         if (found == files_.end()) {
             continue;
         }
-        Entry left = found->second;
-        for (Finding& finding : std::exchange(file.findings, {})) {
-            std::uint64_t& count = left.counts[key_of(finding)];
-            (count != 0 ? file.baselined : file.findings).push_back(std::move(finding));
-            count -= count != 0;
+        Entry& entry = found->second;
+        if (file.status != Status::failed) {
+            widen(now[&entry], file);
         }
-        if (left.coverage) {
-            check_lost_coverage(file, *left.coverage);
+        std::map<const Accepted*, std::uint64_t> used;
+        file.set_aside(file.baselined, [&](const Finding& finding) {
+            const Accepted* accepted = find(entry, as_accepted(finding));
+            return accepted && used[accepted]++ < accepted->count;
+        });
+        if (entry.coverage) {
+            check_lost_coverage(file, *entry.coverage);
         }
+    }
+    for (const auto& [entry, its_state] : now) {
+        report.cured += prune(*entry, its_state, idle_rules);
     }
 }
 

@@ -10,23 +10,33 @@ namespace sframe::lint {
 
 class Baseline {
 public:
-    // Throws UsageError, which names `path`.
-    Baseline(std::string_view text, const std::string& path);
-    static std::string text_for(const Report& report);
+    struct Accepted {
+        std::string rule;
+        std::string symbol;
+        std::uint64_t count = 0;
 
-    // Moves the findings that it has aside, and adds one where coverage has been lost.
-    void apply(Report& report) const;
-
-private:
-    using RuleAndSymbol = std::pair<std::string, std::string>;
+        auto key() const { return std::tie(rule, symbol); }
+    };
 
     struct Entry {
         std::optional<Coverage> coverage;
-        std::map<RuleAndSymbol, std::uint64_t> counts;
+        std::vector<Accepted> findings;  // sorted, with no key twice
+
+        void sort_and_merge();
     };
 
-    static RuleAndSymbol key_of(const Finding& finding);
+    // One that accepts all that the report has.
+    explicit Baseline(const Report& report);
+    // Throws UsageError or FileError, which name the file.
+    explicit Baseline(const File& file);
 
+    std::string text() const;
+
+    // Sets aside the findings that it has, adds one where coverage has been lost, and counts those
+    // that are cured. It then holds no more than the report still needs: see --prune-baseline.
+    void apply(Report& report, const std::set<const LintRule*>& idle_rules);
+
+private:
     std::map<std::string, Entry> files_;
 };
 

@@ -23,12 +23,9 @@ public:
             } else if (key == "fail-on") {
                 policy.fail_on = parse_fail_on(text(node));
             } else if (key == "min-coverage") {
-                require(node.is_number(), "a number");
-                policy.min_coverage = checked_percentage(node.value_or(-1.0));
+                policy.min_coverage = percentage(node);
             } else if (key == "max-frame-size") {
-                require(node.is_integer() && node.as_integer()->get() >= 0,
-                        "a whole number of bytes");
-                policy.max_frame_size = node.as_integer()->get();
+                policy.max_frame_size = frame_size(node);
             } else if (key == "check-code") {
                 require(node.is_boolean(), "true or false");
                 policy.check_code = node.value_or(false);
@@ -74,6 +71,21 @@ private:
     std::string text(const toml::node& node) const {
         require(node.is_string() && !node.as_string()->get().empty(), "a string that is not empty");
         return node.as_string()->get();
+    }
+
+    double percentage(const toml::node& node) const {
+        require(node.is_number() || node.is_string(), "a number");
+        return node.is_string() ? parse_percentage(text(node))
+                                : checked_percentage(node.value_or(-1.0));
+    }
+
+    std::uint64_t frame_size(const toml::node& node) const {
+        if (node.is_string()) {
+            return parse_frame_size(text(node));
+        }
+        require(node.is_integer() && node.as_integer()->get() >= 0,
+                "a whole number of bytes, or a size such as \"64K\"");
+        return node.as_integer()->get();
     }
 
     std::string rule(const toml::node& node) const {
@@ -164,6 +176,15 @@ void refuse_deep_keys(std::string_view text, const std::string& path) {
     }
 }
 
+// People leave the quotes off 95% and 64K, and the parser's message does not say so.
+std::string_view hint_for_line(std::string_view text, std::size_t number) {
+    for (; number > 1; --number) {
+        text.remove_prefix(text.find('\n') + 1);
+    }
+    const bool has_unit = text.starts_with("min-coverage") || text.starts_with("max-frame-size");
+    return has_unit ? R"(; a value with a unit needs quotes, as in "95%" or "64K")" : "";
+}
+
 }  // namespace
 
 Policy parse_config(std::string_view text, const std::string& path) {
@@ -177,8 +198,11 @@ Policy parse_config(std::string_view text, const std::string& path) {
         }
         return policy;
     } catch (const toml::parse_error& error) {
-        throw UsageError(fmt::format("{}:{}: not valid UTF-8 TOML: {}", path,
-                                     error.source().begin.line, error.description()));
+        throw UsageError(fmt::format("{}:{}: not valid UTF-8 TOML: {}{}", path,
+                                     error.source().begin.line, error.description(),
+                                     hint_for_line(text, error.source().begin.line)));
+    } catch (const std::bad_alloc&) {
+        throw FileError(path, "there is not enough memory to read this configuration");
     } catch (const UsageError& error) {
         throw UsageError(fmt::format("{}:{}: {}", path, reader.line(), error.what()));
     }

@@ -6,6 +6,7 @@
 
 #include "elf/archive.hpp"
 #include "elf/elf_file.hpp"
+#include "lint/model/package_name.hpp"
 #include "lint/model/purpose.hpp"
 
 namespace sframe::lint {
@@ -96,7 +97,8 @@ NotElf describe_other(const File& file) {
             return {"is a libtool description", true};
         }
     }
-    return {"is not an ELF file or a static archive"};
+    return {has_package_name(file.name()) ? "is a package"
+                                          : "is not an ELF file, a static archive or a package"};
 }
 
 }  // namespace
@@ -120,8 +122,11 @@ std::optional<NotElf> for_each_elf(
         return describe_other(file);
     }
     const std::vector<ArchiveMember> members = archive_members(file);
-    std::optional<NotElf> result = members.empty() ? NotElf{"is an empty archive", true}
-                                                   : NotElf{"is an archive with no ELF member"};
+    std::optional<NotElf> result =
+        members.empty()
+            ? NotElf{"is an empty archive", true}
+            : NotElf{has_package_name(file.name()) ? "is a package"
+                                                   : "is an archive with no ELF member"};
     for (const ArchiveMember& member : members) {
         const Bytes bytes = file.read(member.offset, member.size);
         if (as_text(bytes).starts_with(elf_magic)) {

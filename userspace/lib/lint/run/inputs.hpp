@@ -2,6 +2,7 @@
 // From paths to ELF files.
 #pragma once
 
+#include "lint/package/package.hpp"
 #include "lint/run/policy.hpp"
 
 namespace sframe::lint {
@@ -9,7 +10,10 @@ namespace sframe::lint {
 struct Input {
     std::string path;
     Origin origin;
-    std::string failure;  // if it is a directory that cannot be listed
+    std::string failure{};  // of a directory that cannot be listed, or a package
+    // A package is one input, and each member that holds code is another, with the same path.
+    enum class Package { no, with_code, without_code } package = Package::no;
+    std::optional<Member> member{};
 };
 
 // In the order of the paths, and by name within a directory. Adds to the report's `passed_over`.

@@ -20,7 +20,8 @@ std::vector<SameFile> group_by_file(const std::vector<Input>& inputs) {
             std::filesystem::canonical(inputs[index].path, reported_on_opening);
         struct stat file {};
         struct stat folder {};
-        if (stat(real.c_str(), &file) != 0 || stat(real.parent_path().c_str(), &folder) != 0) {
+        if (inputs[index].member || inputs[index].package != Input::Package::no ||
+            stat(real.c_str(), &file) != 0 || stat(real.parent_path().c_str(), &folder) != 0) {
             groups.push_back({{index}, {}});
             continue;
         }

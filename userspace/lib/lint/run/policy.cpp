@@ -4,74 +4,55 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <filesystem>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "base/human.hpp"
 #include "lint/checks/catalog.hpp"
-#include "lint/checks/waiver.hpp"
 
 namespace sframe::lint {
 namespace {
 
-// A name such as "operator[]" matches itself, though as a glob it would not.
-bool matches(const std::string& pattern, const std::string& text) {
-    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+bool matches_any_folder(const std::string& glob, const std::string& path) {
+    return matches(glob, path) || matches("*/" + glob, path) || matches(glob + "/*", path) ||
+           matches("*/" + glob + "/*", path);
 }
 
-// A relative pattern can match from any directory on, so that it holds wherever the build is.
-bool matches_path(const std::string& pattern, const std::string& path) {
-    namespace fs = std::filesystem;
-    const std::string wanted = fs::path(pattern).lexically_normal();
-    const std::string actual = fs::absolute(path).lexically_normal();
-    return matches(pattern, path) || matches(wanted, actual) || matches("*/" + wanted, actual) ||
-           actual.ends_with("/" + wanted);
+std::string normal_glob(const std::string& pattern) {
+    return (std::filesystem::path(pattern) / "").lexically_normal().parent_path();
 }
 
-bool covers_file(const Waiver& waiver, const FileReport& file) {
-    return waiver.path.empty() || matches_path(waiver.path, file.path) ||
-           matches_path(waiver.path, file.name());
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-bool covers_symbol(const Waiver& waiver, const std::string& symbol) {
-    return waiver.symbol.empty() || matches(waiver.symbol, symbol) ||
-           matches(waiver.symbol, demangle(symbol));
-}
-
-bool covers_finding(const Waiver& waiver, const Finding& finding) {
-    return matches(waiver.rule, std::string(finding.rule->id)) &&
-           (finding.location ? covers_symbol(waiver, finding.location->symbol)
-                             : waiver.symbol.empty());
-}
-
-void waive(const std::vector<Waiver>& waivers, FileReport& file, std::set<const Waiver*>& used) {
-    std::vector<const Waiver*> relevant;
-    for (const Waiver& waiver : waivers) {
-        if (!file.findings.empty() && covers_file(waiver, file)) {
-            relevant.push_back(&waiver);
-        }
-    }
-    if (relevant.empty()) {
-        return;
-    }
-    for (Finding& finding : std::exchange(file.findings, {})) {
-        bool waived = false;
-        for (const Waiver* waiver : relevant) {
-            if (covers_finding(*waiver, finding)) {
-                used.insert(waiver);
-                finding.waiver_reason = waiver->reason;
-                waived = true;
-            }
-        }
-        (waived ? file.waived : file.findings).push_back(std::move(finding));
-    }
+// A number, and the unit that follows it, in lower case. The number is NaN if there is none.
+std::pair<double, std::string> number_and_unit(std::string_view text) {
+    text = trimmed(text);
+    double number = NAN;
+    const char* end =
+        std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed)
+            .ptr;
+    std::string unit(trimmed(text.substr(end - text.data())));
+    std::ranges::transform(unit, unit.begin(),
+                           [](unsigned char letter) { return std::tolower(letter); });
+    return {number, unit};
 }
 
 }  // namespace
 
+bool matches(const std::string& pattern, const std::string& text) {
+    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
 std::vector<const LintRule*> match_rules(const std::string& pattern) {
+    if (const LintRule* rule = find_rule(pattern)) {
+        return {rule};
+    }
     std::vector<const LintRule*> rules;
     for (const LintRule* rule : all_rules()) {
         if (matches(pattern, std::string(rule->id))) {
@@ -112,12 +93,39 @@ double checked_percentage(double value) {
     throw UsageError(fmt::format("min-coverage must be from 0 to 100, not {}", value));
 }
 
+double parse_percentage(std::string_view text) {
+    const auto [number, unit] = number_and_unit(text);
+    if (std::isnan(number) || (!unit.empty() && unit != "%")) {
+        throw UsageError(fmt::format(
+            "min-coverage needs a number from 0 to 100, such as 95 or 99.5%, not \"{}\"", text));
+    }
+    return unit == "%" && number > 0 && number < 1 ? number : checked_percentage(number);
+}
+
+std::uint64_t parse_frame_size(std::string_view text) {
+    constexpr double kibi = 1024;
+    constexpr double largest = 0x1p63;
+    auto [bytes, unit] = number_and_unit(text);
+    const std::size_t power = unit.empty() ? 0 : std::string_view("kmg").find(unit.front()) + 1;
+    bytes *= std::pow(kibi, power);
+    const std::string rest = unit.substr(power == 0 ? 0 : 1);
+    const bool is_known = rest.empty() || rest == "b" || rest == (power == 0 ? "bytes" : "ib");
+    // In some countries 4.096 is four thousand and ninety-six.
+    const bool is_whole = power != 0 || text.find('.') == text.npos;
+    if (is_known && is_whole && bytes >= 0 && bytes < largest) {
+        return static_cast<std::uint64_t>(bytes);
+    }
+    throw UsageError(fmt::format(
+        "max-frame-size needs a whole number of bytes, or a size such as 64K or 1MiB, not \"{}\"",
+        text));
+}
+
 Options options_for(const Policy& policy) {
     Options options{{all_rules().begin(), all_rules().end()},
                     policy.min_coverage,
                     policy.max_frame_size,
                     policy.check_code,
-                    policy.debug_directories};
+                    {policy.debug_directories}};
     for (const std::string& pattern : policy.select) {
         for (const LintRule* rule : match_rules(pattern)) {
             options.disabled.erase(rule);
@@ -134,53 +142,33 @@ Options options_for(const Policy& policy) {
     return options;
 }
 
+std::set<const LintRule*> idle_rules(const Policy& policy) {
+    std::set<const LintRule*> idle = options_for(policy).disabled;
+    for (const auto& [pattern, runs] : {std::pair("contradicts-code", policy.check_code),
+                                        {"low-coverage", policy.min_coverage.has_value()},
+                                        {"frame-*", policy.max_frame_size.has_value()}}) {
+        if (!runs) {
+            std::ranges::copy(match_rules(pattern), std::inserter(idle, idle.end()));
+        }
+    }
+    return idle;
+}
+
 // Folders above the project take no part, or "test*" would exclude all that /home/tester has.
 bool is_excluded(const Policy& policy, const Project& project, const std::string& path) {
     return std::ranges::any_of(policy.exclude, [&](const std::string& pattern) {
-        const std::string glob =
-            (std::filesystem::path(pattern) / "").lexically_normal().parent_path();
+        const std::string glob = normal_glob(pattern);
         const std::string subject =
             glob.starts_with('/') ? std::filesystem::absolute(path).lexically_normal().string()
                                   : project.path_of(path);
-        return matches(pattern, path) || matches(glob, subject) || matches("*/" + glob, subject) ||
-               matches(glob + "/*", subject) || matches("*/" + glob + "/*", subject);
+        return matches(pattern, path) || matches_any_folder(glob, subject);
     });
 }
 
-std::function<bool(const Location&)> coverage_waivers(const Policy& policy,
-                                                      const FileReport& file) {
-    std::vector<const Waiver*> relevant;
-    for (const Waiver& waiver : policy.waivers) {
-        if (waiver.excludes_from_coverage && covers_file(waiver, file)) {
-            relevant.push_back(&waiver);
-        }
-    }
-    if (relevant.empty()) {
-        return {};
-    }
-    return [relevant](const Location& location) {
-        return std::ranges::any_of(relevant, [&](const Waiver* waiver) {
-            return covers_symbol(*waiver, location.symbol);
-        });
-    };
-}
-
-void apply_waivers(const Policy& policy, Report& report) {
-    std::set<const Waiver*> used;
-    for (FileReport& file : report.files) {
-        waive(policy.waivers, file, used);
-    }
-    const std::set<const LintRule*> disabled = options_for(policy).disabled;
-    const auto is_enabled = [&](const LintRule* rule) { return !disabled.contains(rule); };
-    report.config.path = policy.config_path;
-    for (const Waiver& waiver : policy.waivers) {
-        // A rule that did not run says nothing about its waivers.
-        if (!used.contains(&waiver) && is_enabled(&unused_waiver) &&
-            std::ranges::any_of(match_rules(waiver.rule), is_enabled)) {
-            report.config.findings.push_back(report_unused_waiver(
-                waiver.rule, waiver.symbol, waiver.path, {policy.config_path, waiver.line}));
-        }
-    }
+bool is_excluded_member(const Policy& policy, const std::string& installed_path) {
+    return std::ranges::any_of(policy.exclude, [&](const std::string& pattern) {
+        return matches_any_folder(normal_glob(pattern), installed_path);
+    });
 }
 
 }  // namespace sframe::lint

@@ -38,19 +38,22 @@ struct Policy {
     std::string baseline;  // its path, or empty
 };
 
+// A name such as "operator[]" matches itself, though as a glob it would not.
+bool matches(const std::string& pattern, const std::string& text);
+
 // These throw UsageError for a value that means nothing.
 std::vector<const LintRule*> match_rules(const std::string& pattern);
 std::optional<Severity> parse_fail_on(std::string_view name);
 double checked_percentage(double value);
+double parse_percentage(std::string_view text);
+std::uint64_t parse_frame_size(std::string_view text);
 Options options_for(const Policy& policy);
 
+// Those that are not selected, and those that lack the limit or the check that they need.
+std::set<const LintRule*> idle_rules(const Policy& policy);
+
 bool is_excluded(const Policy& policy, const Project& project, const std::string& path);
-
-// For Options::is_out_of_coverage. `file` has only its names yet.
-std::function<bool(const Location&)> coverage_waivers(const Policy& policy, const FileReport& file);
-
-// Moves waived findings aside, and reports the waivers that matched none.
-void apply_waivers(const Policy& policy, Report& report);
+bool is_excluded_member(const Policy& policy, const std::string& installed_path);
 
 // Reads a TOML configuration. Throws UsageError, which names the file and the line.
 Policy parse_config(std::string_view text, const std::string& path);

@@ -70,7 +70,7 @@ Repaired rewrite(fix::Original& original, const ElfFile& elf, const FixOptions& 
     fix::Repair repair = fix::plan_repair(elf, options.dialect);
     FixReport report;
     report.outcome = FixReport::Outcome::unchanged;
-    report.description = gen::describe(elf, repair.table, options.list_all);
+    report.description = gen::describe(elf, repair.table, options.list_all, gen::Shares::omitted);
     report.omissions = std::move(repair.table.omissions);
     for (const Range& range : repair.table.uncovered) {
         report.uncovered_bytes += range.size();
@@ -114,9 +114,9 @@ Repaired repair(const std::vector<std::string>& paths, Origin origin, const Poli
             binary.code().empty()) {
             return {};
         }
-        if (const std::string_view purpose = other_purpose(binary); !purpose.empty()) {
-            return origin == Origin::named ? refused(purpose)
-                                           : left_as(FixReport::Outcome::unchanged, purpose);
+        if (const std::optional<Purpose> purpose = other_purpose(binary)) {
+            return origin == Origin::named ? refused(purpose->what)
+                                           : left_as(FixReport::Outcome::unchanged, purpose->what);
         }
         if (binary.is_object()) {
             return not_for("is an object file; fix the file that it is linked into");
