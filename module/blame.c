@@ -39,7 +39,7 @@ enum sframe_blame sfu_blame(const struct sframe_walk *walk, enum sframe_end end,
 		*file = code->file;
 		return blame_file(code, address, !walk->first_gap);
 	}
-	if (sfu_memory_at(host->space, host->list, address) == SFRAME_NOT_CODE)
+	if (sfu_memory_at(host->space, address, false) == SFRAME_NOT_CODE)
 		return SFRAME_BLAME_NOT_CODE;
 	*file = runtime_or_program(host);
 	return SFRAME_BLAME_GENERATED;

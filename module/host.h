@@ -18,7 +18,7 @@ struct sframe_host {
 	u64 sp;
 	struct sfu_space *space;
 	const struct sfu_mapping_list *list;
-	const struct sfu_code *last_mapping;
+	struct sfu_code last_code;	/* the last search's mapping, or gap between mappings */
 	u64 last_page : 62;	/* the number of the page that @last_memory is for */
 	u64 last_memory : 2;	/* enum sframe_memory */
 	struct sfu_arch_bounds bounds;
@@ -56,33 +56,37 @@ static __always_inline u64 sframe_host_read_or(struct sframe_host *host, u64 add
 	return sfu_arch_load_or(address, fallback);
 }
 
-static inline const struct sframe_rule *sframe_host_rule(struct sframe_host *host, u64 address)
+/* Its file is NULL in a gap. A JIT's frames mostly lie in one, so one search serves them all. */
+static __always_inline const struct sfu_code *sfu_host_code_at(struct sframe_host *host, u64 address)
 {
-	const struct sfu_code *mapping = host->last_mapping;
-	const struct sframe_table *table;
-
-	if (!mapping || address < READ_ONCE(mapping->start) || address >= READ_ONCE(mapping->end)) {
-		mapping = sfu_mappings_at(host->list, address);
-		if (!mapping)
-			return NULL;
-		host->last_mapping = mapping;
-	}
-	table = sfu_file_table(mapping->file);
-	if (!table)
-		return NULL;
-	return sframe_lookup_offset(table, address + mapping->bias);
+	if (address < host->last_code.start || address >= host->last_code.end)
+		sfu_mappings_around(host->list, address, &host->last_code);
+	return &host->last_code;
 }
 
-static inline u32 sframe_host_file_id(struct sframe_host *host)
+static noinline __maybe_unused bool sfu_host_set_view(const struct sfu_code *code, u64 address,
+						      struct sframe_view *view)
 {
-	return host->last_mapping->file->id;
+	struct sframe_mapped mapped = { sfu_file_table(code->file), code->start, code->end, code->bias,
+					code->file->id };
+
+	return mapped.table && sframe_view_set(view, &mapped, address);
 }
 
-static inline enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address)
+static __always_inline bool sframe_host_view(struct sframe_host *host, u64 address,
+					     struct sframe_view *view)
+{
+	const struct sfu_code *code = sfu_host_code_at(host, address);
+
+	return code->file && sfu_host_set_view(code, address, view);
+}
+
+static __always_inline enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address)
 {
 	if (address >> PAGE_SHIFT != host->last_page) {
 		host->last_page = address >> PAGE_SHIFT;
-		host->last_memory = sfu_memory_at(host->space, host->list, address);
+		host->last_memory = sfu_memory_at(host->space, address,
+						  sfu_host_code_at(host, address)->file);
 	}
 	return host->last_memory;
 }
@@ -108,12 +112,13 @@ static inline bool sframe_host_real_return(struct sframe_host *host, u64 sp, u64
 static inline struct sframe_jit_request *sframe_host_request(struct sframe_host *host,
 							     bool has_cache)
 {
-	return has_cache ? sfu_jit_request(host->space) : NULL;
+	/* The first slot is the first to be taken, and none is ever cleared. */
+	return has_cache && READ_ONCE(host->space->runtimes[0]) ? sfu_jit_request() : NULL;
 }
 
 static inline bool sframe_host_ask(struct sframe_host *host, struct sframe_jit_request *request)
 {
-	return sfu_jit_ask(host->space, host->list, request);
+	return sfu_jit_ask(host->space, host->list, sfu_host_code_at(host, request->frame.pc), request);
 }
 
 #endif /* SFU_HOST_H */

@@ -13,30 +13,28 @@ static bool has_steppers(void)
 	return !sfu_bpf_reads_can_deadlock() && trace_sframe_jit_step_enabled();
 }
 
-struct sframe_jit_request *sfu_jit_request(const struct sfu_space *space)
+struct sframe_jit_request *sfu_jit_request(void)
 {
-	/* The first slot is the first to be taken, and none is ever cleared. */
-	if (!has_steppers() || !READ_ONCE(space->runtimes[0]))
-		return NULL;
-	return this_cpu_ptr(&requests);
+	return has_steppers() ? this_cpu_ptr(&requests) : NULL;
 }
 
+/* @own is the mapping that holds the frame's PC, or the gap that does. */
 bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *list,
-		 struct sframe_jit_request *request)
+		 const struct sfu_code *own, struct sframe_jit_request *request)
 {
-	const struct sfu_code *code, *own = sfu_mappings_at(list, request->frame.pc);
+	const struct sfu_code *code;
 	unsigned long address;
 	unsigned int slot;
 
 	request->process = READ_ONCE(space->tag);
-	request->file_offset = own ? request->frame.pc + own->bias : 0;
+	request->file_offset = own->file ? request->frame.pc + own->bias : 0;
 	request->num_callers = 0;
 	request->reaches_root = false;
 	request->needs_registers = false;
 	for (slot = 0; slot < SFU_MAX_RUNTIMES; slot++) {
 		address = READ_ONCE(space->runtimes[slot]);
 		code = address ? sfu_mappings_at(list, address) : NULL;
-		if (!code || !sfu_file_has_runtime(code->file) || (own && own->file != code->file))
+		if (!code || !sfu_file_has_runtime(code->file) || (own->file && own->file != code->file))
 			continue;
 		/* See sfu_file_has_runtime() for the race. */
 		request->runtime = data_race(code->file->runtime);

@@ -11,9 +11,9 @@
 #include "mm/space.h"
 
 /* Both are for the sample that has this CPU's cache. core/walk.h describes them. */
-struct sframe_jit_request *sfu_jit_request(const struct sfu_space *space);
+struct sframe_jit_request *sfu_jit_request(void);
 bool sfu_jit_ask(const struct sfu_space *space, const struct sfu_mapping_list *list,
-		 struct sframe_jit_request *request);
+		 const struct sfu_code *own, struct sframe_jit_request *request);
 
 void sfu_jit_status(struct sframe_status *status);
 

@@ -61,6 +61,15 @@ static void release_cache(struct cpu_state *cpu)
 	WRITE_ONCE(cpu->cache_busy, false);
 }
 
+/* Where stacks are deep, most samples end so. It is no file's fault, and no news for the daemon. */
+static __always_inline void count_too_deep(struct sfu_space *space)
+{
+	this_cpu_inc(cpu_state.ends[SFRAME_END_DEPTH]);
+	this_cpu_inc(cpu_state.blames[SFRAME_BLAME_DEPTH].cut);
+	trace_sframe_walk_done(SFRAME_END_DEPTH, 0, 0, SFRAME_BLAME_DEPTH, 0);
+	sfu_spaces_note_sample(space, true);
+}
+
 static noinline void count_inexact(const struct sframe_walk *walk, enum sframe_end end)
 {
 	const u64 *first = walk->first, *gap = walk->first_gap;
@@ -79,7 +88,7 @@ static noinline void count_inexact(const struct sframe_walk *walk, enum sframe_e
 		sfu_file_blame(file, blame, is_guessed);
 	trace_sframe_walk_done(end, gap ? gap - first + 1 : 0, gap ? walk->last_gap - first + 1 : 0,
 			       blame, file ? file->id : 0);
-	sfu_spaces_note_sample(walk->host->space, end == SFRAME_END_DEPTH && !gap);
+	sfu_spaces_note_sample(walk->host->space, false);
 }
 
 static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *space, u64 tag,
@@ -122,6 +131,8 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 		this_cpu_inc(cpu_state.exact_samples);
 		trace_sframe_walk_done(end, 0, 0, 0, 0);
 		sfu_spaces_note_sample(host.space, true);
+	} else if (!walk.first_gap && end == SFRAME_END_DEPTH) {
+		count_too_deep(host.space);
 	} else {
 		count_inexact(&walk, end);
 	}

@@ -3,7 +3,7 @@
 #ifndef SFRAME_CORE_ABI_H
 #define SFRAME_CORE_ABI_H
 
-#include "base.h"
+#include "rule.h"
 
 /* Registers go by their DWARF numbers. */
 struct sframe_abi {
@@ -20,6 +20,8 @@ struct sframe_abi {
 	u32 saved_regs;		/* a bit for each register that struct sframe_saves describes */
 	/* Where Linux saves an interrupted register, from the trampoline's SP. */
 	s32 (*sigframe_offset)(unsigned int reg);
+	/* The rule in one word, for the walker's main loop. 0 if it does not fit. */
+	u32 (*compact)(const struct sframe_rule *rule);
 };
 
 #endif /* SFRAME_CORE_ABI_H */

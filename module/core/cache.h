@@ -14,7 +14,7 @@
 #define SFRAME_CACHE_WAYS	4
 
 struct sframe_cache_entry {
-	struct sframe_compact_rule rule;
+	union sframe_compact_rule rule;
 	u32 file_id;		/* whose table the rule is from */
 	u64 key;
 };
@@ -35,7 +35,7 @@ static __always_inline struct sframe_cache_entry *sframe_cache_set(struct sframe
 
 /* It gives no NULL, since the kernel's compiler flags would keep a test for that. */
 static __always_inline bool sframe_cache_find(struct sframe_cache *cache, u64 key,
-					      const struct sframe_compact_rule **rule)
+					      const union sframe_compact_rule **rule)
 {
 	const struct sframe_cache_entry *entry = sframe_cache_set(cache, key);
 	bool found = likely(entry->key == key) || (++entry)->key == key || (++entry)->key == key ||
@@ -46,16 +46,16 @@ static __always_inline bool sframe_cache_find(struct sframe_cache *cache, u64 ke
 }
 
 /*
- * For a key that is not there, and a rule that is compact. A timer's PC seldom comes
- * again, so what is @fleeting takes only the place of the set's oldest entry.
+ * For a key that is not there. A timer's PC seldom comes again, so what is @fleeting
+ * takes only the place of the set's oldest entry.
  */
-static inline void sframe_cache_add(struct sframe_cache *cache, u64 key,
-				    const struct sframe_rule *rule, u32 file_id, bool fleeting)
+static __always_inline const union sframe_compact_rule *
+sframe_cache_add(struct sframe_cache *cache, u64 key, u32 compact, u32 file_id, bool fleeting)
 {
 	struct sframe_cache_entry *set = sframe_cache_set(cache, key);
 	struct sframe_cache_entry *entry = &set[SFRAME_CACHE_WAYS - 1];
 
-	if (!fleeting) {
+	if (likely(!fleeting)) {
 		set[3] = set[2];
 		set[2] = set[1];
 		set[1] = set[0];
@@ -63,7 +63,8 @@ static inline void sframe_cache_add(struct sframe_cache *cache, u64 key,
 	}
 	entry->key = key;
 	entry->file_id = file_id;
-	sframe_compact_set(&entry->rule, rule);
+	entry->rule.word = compact;
+	return &entry->rule;
 }
 
 /* Drops the rules of each file that @is_stale names. It reads the whole cache. */

@@ -33,6 +33,7 @@ bool sframe_draft_init(struct sframe_draft *draft, struct sframe_env *env,
 		return false;
 
 	draft->env = env;
+	draft->abi = section->abi;
 	draft->memory = cursor;
 	draft->rules = carve(&cursor, max_rules * sizeof(struct sframe_rule));
 	draft->code.offsets = carve(&cursor, max_changes * sizeof(u32));
@@ -89,7 +90,7 @@ static void put_row(u8 *row, u32 word)
 static void pack_rows(const struct sframe_draft *draft, const struct sframe_table *table,
 		      u32 num_buckets, u32 *index, u8 *rows)
 {
-	u32 shift = table->shift, row_bytes = table->row_bytes;
+	u32 shift = table->format.shift, row_bytes = table->format.bytes;
 	const struct sframe_changes *code = &draft->code;
 	u32 bucket = num_buckets, i;
 
@@ -118,6 +119,15 @@ static const u8 *pack_stub_rows(const struct sframe_draft *draft, u8 *rows)
 	return rows;
 }
 
+static const u32 *pack_compact_rules(const struct sframe_draft *draft, u32 *words)
+{
+	u32 i;
+
+	for (i = 0; i < draft->num_rules; i++)
+		words[i] = draft->abi->compact(&draft->rules[i]);
+	return words;
+}
+
 static u32 choose_shift(u32 span, u32 num_rows)
 {
 	u32 shift = 1;
@@ -135,6 +145,7 @@ struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
 	u32 row_bytes = draft->num_rules <= 1U << (24 - shift) ? 3 : 4;
 	u64 segment_bytes = code->num_segments * sizeof(struct sframe_segment);
 	u64 rule_bytes = draft->num_rules * sizeof(struct sframe_rule);
+	u64 compact_bytes = draft->num_rules * sizeof(u32);
 	u64 stub_bytes = (u64)draft->num_stub_rows * sizeof(u32);
 	u64 index_bytes = (num_buckets + 1ULL) * sizeof(u32);
 	u64 all_row_bytes = (draft->code.count - 1ULL) * row_bytes + sizeof(u32);
@@ -143,7 +154,8 @@ struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
 	u8 *cursor;
 	u64 bytes;
 
-	bytes = sizeof(*table) + segment_bytes + rule_bytes + stub_bytes + index_bytes + all_row_bytes;
+	bytes = sizeof(*table) + segment_bytes + rule_bytes + compact_bytes + stub_bytes +
+		index_bytes + all_row_bytes;
 	if (bytes > draft->env->max_bytes) {
 		sframe_refuse(refusal, SFRAME_ERR_TOO_LARGE, 0);
 		return NULL;
@@ -156,14 +168,14 @@ struct sframe_table *sframe_draft_pack(const struct sframe_draft *draft,
 	*table = (struct sframe_table){
 		.base = draft->base,
 		.span = span,
-		.shift = shift,
-		.row_bytes = row_bytes,
+		.format = SFRAME_ROW_FORMAT(shift, row_bytes),
 		.num_segments = code->num_segments,
 		.num_rules = draft->num_rules,
 		.bytes = bytes,
 	};
 	table->segments = memcpy(carve(&cursor, segment_bytes), code->segments, segment_bytes);
 	table->rules = memcpy(carve(&cursor, rule_bytes), draft->rules, rule_bytes);
+	table->compact_rules = pack_compact_rules(draft, carve(&cursor, compact_bytes));
 	table->stub_rows = pack_stub_rows(draft, carve(&cursor, stub_bytes));
 	index = carve(&cursor, index_bytes);
 	pack_rows(draft, table, num_buckets, index, cursor);

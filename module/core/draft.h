@@ -21,6 +21,7 @@ struct sframe_changes {
 
 struct sframe_draft {
 	struct sframe_env *env;
+	const struct sframe_abi *abi;
 	void *memory;
 	struct sframe_changes code;
 	u32 *stub_rows;		/* as words; the first is a spare */

@@ -244,8 +244,8 @@ static bool may_move_to(struct sframe_walk *walk, u64 sp, bool had_ra_in_registe
 	return true;
 }
 
-static enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64 fp,
-				   bool had_ra_in_register)
+static __always_inline enum sframe_end enter_frame(struct sframe_walk *walk, u64 pc, u64 sp, u64 fp,
+						   bool had_ra_in_register)
 {
 	if (!pc)
 		return SFRAME_END_NULL_RETURN;
@@ -289,7 +289,7 @@ static bool starts_fiber(const struct sframe_walk *walk, const struct sframe_rul
 	       rule->ra.how == SFRAME_DEREF && cfa > walk->sp;
 }
 
-static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sframe_rule *rule)
+static noinline enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sframe_rule *rule)
 {
 	u64 pc, fp, sp = walk->sp;
 	struct found found = {};
@@ -323,17 +323,32 @@ static enum sframe_end step_by_rule(struct sframe_walk *walk, const struct sfram
 	return end;
 }
 
-static enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
+/* A return address that has a rule is code, which saves a look at the page tables. */
+static __always_inline bool returns_to_code(struct sframe_walk *walk, u64 pc)
 {
+	const union sframe_compact_rule *rule;
+
+	return (walk->cache && sframe_cache_find(walk->cache, pc + walk->cache_tag, &rule)) ||
+	       sframe_host_memory(walk->host, pc) != SFRAME_NOT_CODE;
+}
+
+static __always_inline enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
+{
+	struct sframe_host *host = walk->host;
 	enum sframe_end end;
+	bool has_record;
 	u64 pc, fp;
 
 	/* Zero and small integers are common here, and a fault is costly. */
-	if (walk->fp <= U16_MAX || !read_word(walk, walk->fp, &fp) ||
-	    !read_word(walk, walk->fp + RECORD_RA, &pc))
+	if (walk->fp <= U16_MAX || !sframe_host_begin(host, walk->fp))
 		return SFRAME_END_NO_RULE;
-	pc = sframe_host_strip(walk->host, pc);
-	if (pc && sframe_host_memory(walk->host, pc) == SFRAME_NOT_CODE)
+	has_record = sframe_host_read(host, walk->fp, &fp) &&
+		     sframe_host_read(host, walk->fp + RECORD_RA, &pc);
+	sframe_host_end(host);
+	if (!has_record)
+		return SFRAME_END_NO_RULE;
+	pc = sframe_host_strip(host, pc);
+	if (pc && !returns_to_code(walk, pc))
 		return SFRAME_END_NO_RULE;
 	walk->interrupted = false;
 	walk->sp_is_bound = !SFRAME_ARCH_RECORD_ENDS_FRAME;
@@ -380,7 +395,7 @@ static __always_inline u64 cache_key(const struct sframe_walk *walk)
 /* Only in the sampled frame does the link register hold an RA. */
 static void step_from_cached_leaf(struct sframe_walk *walk)
 {
-	const struct sframe_compact_rule *rule;
+	const union sframe_compact_rule *rule;
 	u64 caller;
 
 	if (!sframe_cache_find(walk->cache, cache_key(walk), &rule) ||
@@ -395,67 +410,127 @@ static void step_from_cached_leaf(struct sframe_walk *walk)
 	*walk->next++ = caller;
 }
 
-/*
- * Nearly all frames take this loop. It stops at anything unusual, faults
- * included, and leaves that frame to the general step.
- */
+/* The frame that a loop has reached, in a form that stays in registers. */
+struct cursor {
+	u64 key;
+	u64 sp;
+	u64 fp;
+	u64 tag;
+	u64 *limit;
+	ptrdiff_t slot;		/* from @limit, since counting up to zero takes one instruction */
+};
+
+static __always_inline struct cursor open_cursor(const struct sframe_walk *walk)
+{
+	return (struct cursor){ cache_key(walk), walk->sp, walk->fp, walk->cache_tag, walk->limit,
+				walk->next - walk->limit };
+}
+
+/* It fails at anything unusual, faults included, and leaves that frame to the general step. */
+static __always_inline bool climb(struct sframe_host *host, struct cursor *at,
+				  const union sframe_compact_rule *rule)
+{
+	u64 cfa, caller;
+
+	if (unlikely(!sframe_compact_climbs(rule, at->sp, at->fp, &cfa)))
+		return false;
+	caller = sframe_host_read_or(host, sframe_compact_ra_slot(rule, cfa), 0);
+	caller = sframe_host_strip(host, caller);
+	if (unlikely(!caller))
+		return false;
+	if (sframe_compact_fp_offset(rule))
+		at->fp = sframe_host_read_or(host, cfa + sframe_compact_fp_offset(rule), at->fp);
+	at->limit[at->slot++] = caller;
+	at->sp = cfa;
+	at->key = caller + at->tag;
+	return true;
+}
+
+static __always_inline void close_cursor(struct sframe_walk *walk, const struct cursor *at)
+{
+	if (at->limit + at->slot == walk->next)
+		return;
+	walk->pc = at->key - at->tag;
+	walk->sp = at->sp;
+	walk->fp = at->fp;
+	walk->next = at->limit + at->slot;
+	walk->interrupted = false;
+}
+
+/* Nearly all frames take this loop. */
 static __always_inline enum sframe_end step_through_cache(struct sframe_walk *walk)
 {
-	u64 key = cache_key(walk), tag = walk->cache_tag, sp = walk->sp, fp = walk->fp;
 	struct sframe_cache *cache = walk->cache;
 	struct sframe_host *host = walk->host;
-	const struct sframe_compact_rule *rule;
-	u64 *limit = walk->limit;
-	ptrdiff_t slot;
+	struct cursor at = open_cursor(walk);
+	const union sframe_compact_rule *rule;
 
-	if (!sframe_host_begin(host, sp))
+	if (!sframe_host_begin(host, at.sp))
 		return STEPPED;
-	/* Counting up to zero takes one instruction. */
-	for (slot = walk->next - limit; slot; slot++) {
-		u64 cfa, caller;
-
-		if (unlikely(!sframe_cache_find(cache, key, &rule) ||
-			     !sframe_compact_climbs(rule, sp, fp, &cfa)))
-			break;
-		caller = sframe_host_read_or(host, sframe_compact_ra_slot(rule, cfa), 0);
-		caller = sframe_host_strip(host, caller);
-		if (unlikely(!caller))
-			break;
-		if (sframe_compact_fp_offset(rule))
-			fp = sframe_host_read_or(host, cfa + sframe_compact_fp_offset(rule), fp);
-		limit[slot] = caller;
-		sp = cfa;
-		key = caller + tag;
-	}
+	while (at.slot && likely(sframe_cache_find(cache, at.key, &rule)) && climb(host, &at, rule))
+		;
 	sframe_host_end(host);
+	close_cursor(walk, &at);
 
-	if (limit + slot != walk->next) {
-		walk->pc = key - tag;
-		walk->sp = sp;
-		walk->fp = fp;
-		walk->next = limit + slot;
-		walk->interrupted = false;
-	}
+	/* To look again is cheaper than to have the loop say why it stopped. */
 	if (!sframe_cache_find(walk->cache, cache_key(walk), &rule))
 		return MISSED;
 	if (sframe_compact_is_outermost(rule))
 		return SFRAME_END_OUTERMOST;
-	return slot ? STEPPED : SFRAME_END_DEPTH;
+	return at.slot ? STEPPED : SFRAME_END_DEPTH;
+}
+
+/*
+ * The same for a frame that the cache lacks, and its callers for as long as they are in the view
+ * and not in the cache. It adds their rules. It fails if it has stopped at one that is not compact.
+ */
+static noinline bool step_through_view(struct sframe_walk *walk)
+{
+	struct cursor at = open_cursor(walk);
+	const union sframe_compact_rule *rule;
+	bool is_fleeting = walk->interrupted;
+	u64 address = rule_address(walk);
+	u32 compact;
+
+	if (!sframe_host_begin(walk->host, at.sp))
+		return false;
+	do {
+		compact = sframe_view_compact_rule(&walk->view, address);
+		if (unlikely(!compact))
+			break;
+		rule = sframe_cache_add(walk->cache, at.key, compact, walk->view.file_id, is_fleeting);
+		is_fleeting = false;
+		if (unlikely(!at.slot || !climb(walk->host, &at, rule)))
+			break;
+		address = at.key - at.tag - 1;
+	} while (sframe_view_has(&walk->view, address) && !sframe_cache_find(walk->cache, at.key, &rule));
+	sframe_host_end(walk->host);
+	close_cursor(walk, &at);
+	return compact;
+}
+
+static __always_inline bool bring_into_view(struct sframe_walk *walk, u64 address)
+{
+	return sframe_view_has(&walk->view, address) || sframe_host_view(walk->host, address, &walk->view);
+}
+
+static __always_inline const struct sframe_rule *find_rule(struct sframe_walk *walk, u64 address)
+{
+	return bring_into_view(walk, address) ? sframe_view_rule(&walk->view, address) : NULL;
 }
 
 /* For a PC that has no rule of its own. */
-static const struct sframe_rule *find_trampoline_rule(struct sframe_walk *walk)
+static __always_inline const struct sframe_rule *find_trampoline_rule(struct sframe_walk *walk)
 {
 	u64 slack = knows_sp(walk) ? 0 : MAX_PROBED_FRAME;
+	bool is_probed = sframe_host_real_return(walk->host, walk->sp, slack, &walk->pc);
 	const struct sframe_rule *rule;
 
-	if (sframe_host_real_return(walk->host, walk->sp, slack, &walk->pc)) {
+	if (is_probed)
 		walk->next[-1] = walk->pc;
-		return sframe_host_rule(walk->host, walk->pc - 1);
-	}
 	/* No call precedes a sigreturn trampoline, and its system call is its last byte. */
-	rule = sframe_host_rule(walk->host, walk->pc - walk->interrupted);
-	return rule && (rule->flags & SFRAME_RULE_SIGNAL) ? rule : NULL;
+	rule = find_rule(walk, walk->pc - (is_probed || walk->interrupted));
+	return is_probed || (rule && (rule->flags & SFRAME_RULE_SIGNAL)) ? rule : NULL;
 }
 
 #ifdef SFRAME_ARCH_THUNK_STEPS
@@ -498,10 +573,9 @@ static bool is_in_thunk(struct sframe_walk *walk, const struct thunk_step *step)
 
 static noinline const struct sframe_rule *find_thunk_rule(struct sframe_walk *walk)
 {
-	unsigned int count = walk->interrupted ? ARRAY_SIZE(thunk_steps) : 0;
 	const struct thunk_step *step;
 
-	for (step = thunk_steps; step < thunk_steps + count; step++) {
+	for (step = thunk_steps; step < thunk_steps + ARRAY_SIZE(thunk_steps); step++) {
 		if (is_in_thunk(walk, step))
 			return &step->rule;
 	}
@@ -518,13 +592,10 @@ static const struct sframe_rule *find_thunk_rule(const struct sframe_walk *walk)
 
 #endif
 
-static struct sframe_jit_request *ask_steppers(struct sframe_walk *walk)
+static bool ask_steppers(struct sframe_walk *walk, struct sframe_jit_request *request)
 {
-	struct sframe_jit_request *request = sframe_host_request(walk->host, walk->cache);
 	unsigned int reg;
 
-	if (!request || !knows_sp(walk))
-		return NULL;
 	request->frame = (struct sframe_jit_frame){ walk->pc, walk->sp, walk->fp };
 	request->is_interrupted = walk->interrupted;
 	request->knows_saved_registers = walk->tracks_saves;
@@ -535,17 +606,17 @@ static struct sframe_jit_request *ask_steppers(struct sframe_walk *walk)
 			request->registers[reg] = get_register(walk, reg, &value) ? value : 0;
 		}
 	}
-	return sframe_host_ask(walk->host, request) ? request : NULL;
+	return sframe_host_ask(walk->host, request);
 }
 
 /* A stepper goes by the process's memory, so each caller is checked as a rule's would be. */
-static noinline enum sframe_end step_by_stepper(struct sframe_walk *walk)
+static noinline enum sframe_end step_by_stepper(struct sframe_walk *walk,
+						struct sframe_jit_request *request)
 {
-	const struct sframe_jit_request *request = ask_steppers(walk);
 	enum sframe_end end;
 	unsigned int i;
 
-	if (!request)
+	if (!knows_sp(walk) || !ask_steppers(walk, request))
 		return SFRAME_END_NO_RULE;
 	if (request->needs_registers)
 		return walk->tracks_saves ? SFRAME_END_NO_RULE : SFRAME_END_REGISTER;
@@ -582,6 +653,7 @@ static noinline bool is_new_thread(struct sframe_walk *walk)
 static noinline enum sframe_end step(struct sframe_walk *walk, const struct sframe_rule *rule)
 {
 	bool innermost = walk->next == walk->first + 1;
+	struct sframe_jit_request *request;
 	enum sframe_memory memory;
 	enum sframe_end end;
 
@@ -596,10 +668,11 @@ static noinline enum sframe_end step(struct sframe_walk *walk, const struct sfra
 				walk->fp_frames--;
 			return SFRAME_END_NOT_CODE;
 		}
-		end = memory == SFRAME_NOT_CODE ? SFRAME_END_NO_RULE : step_by_stepper(walk);
+		request = memory == SFRAME_NOT_CODE ? NULL : sframe_host_request(walk->host, walk->cache);
+		end = request ? step_by_stepper(walk, request) : SFRAME_END_NO_RULE;
 		if (end != SFRAME_END_NO_RULE)
 			return end;
-		if (memory == SFRAME_JIT_CODE)
+		if (memory == SFRAME_JIT_CODE && walk->interrupted)
 			rule = find_thunk_rule(walk);
 	}
 	if (rule && (rule->kind == SFRAME_RULE_OUTERMOST ||
@@ -618,18 +691,13 @@ static noinline enum sframe_end step(struct sframe_walk *walk, const struct sfra
 	return rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
 }
 
-static noinline enum sframe_end step_from_table(struct sframe_walk *walk, bool missed)
+static __always_inline enum sframe_end step_from_table(struct sframe_walk *walk, bool missed)
 {
-	const struct sframe_rule *rule = sframe_host_rule(walk->host, rule_address(walk));
-
-	if (missed && rule && sframe_rule_is_compact(rule)) {
-		sframe_cache_add(walk->cache, cache_key(walk), rule, sframe_host_file_id(walk->host),
-				 walk->interrupted);
-		/* The loop now finds it, and is cheaper. It takes no RA from a register. */
-		if (rule->ra.how != SFRAME_SAME)
-			return STEPPED;
-	}
-	return step(walk, rule);
+	if (!bring_into_view(walk, rule_address(walk)))
+		return step(walk, NULL);
+	if (missed && step_through_view(walk))
+		return STEPPED;
+	return step(walk, sframe_view_rule(&walk->view, rule_address(walk)));
 }
 
 static __always_inline void start(struct sframe_walk *walk)
@@ -679,6 +747,8 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 		return SFRAME_END_DEPTH;
 	}
 	start(walk);
+	walk->view.start = 0;
+	walk->view.size = 0;
 	if (!SFRAME_ARCH_CALL_BYTES && walk->cache)
 		step_from_cached_leaf(walk);
 

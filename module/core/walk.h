@@ -12,10 +12,8 @@
  *	reads from any address, or fails.
  *   sframe_host_read_or(host, address, fallback)
  *	the same, but gives the word or else the fallback.
- *   sframe_host_rule(host, address)
- *	the rule at a run-time address, or NULL.
- *   sframe_host_file_id(host)
- *	the file that gave the last rule.
+ *   sframe_host_view(host, address, &view)
+ *	calls sframe_view_set() for the code at a run-time address, or fails if that has no table.
  *   sframe_host_memory(host, address)
  *	what is there, as an enum sframe_memory.
  *   sframe_host_register(host, dwarf_number)
@@ -37,6 +35,7 @@
 
 #include "cache.h"
 #include "memory.h"
+#include "table.h"
 
 #ifndef SFRAME_ARCH_SP
 #error "the walker does not support this architecture"
@@ -58,6 +57,8 @@ struct sframe_walk {
 	u32 fp_frames;			/* frames that came from the frame pointer */
 	const u64 *first_gap;		/* the first stored address with no rule, or NULL */
 	const u64 *last_gap;
+
+	struct sframe_view view;	/* where the last rule was looked for */
 
 	/* The frame that is reached so far. */
 	u64 pc;

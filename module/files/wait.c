@@ -84,14 +84,16 @@ static bool is_called_away(void)
 	const unsigned long calls = sigmask(SIGHUP) | sigmask(SIGINT) | sigmask(SIGQUIT) |
 				    sigmask(SIGABRT) | sigmask(SIGKILL) | sigmask(SIGTERM) |
 				    sigmask(SIGSTOP) | sigmask(SIGTSTP);
+	/* Only the task itself replaces it. */
+	struct sighand_struct *sighand = rcu_dereference_protected(current->sighand, true);
 	sigset_t pending;
 	bool is_trapped;
 
-	spin_lock_irq(&current->sighand->siglock);
+	spin_lock_irq(&sighand->siglock);
 	sigorsets(&pending, &current->pending.signal, &current->signal->shared_pending.signal);
 	sigandnsets(&pending, &pending, &current->blocked);
 	is_trapped = current->jobctl & (JOBCTL_PENDING_MASK | JOBCTL_TRAP_FREEZE);
-	spin_unlock_irq(&current->sighand->siglock);
+	spin_unlock_irq(&sighand->siglock);
 	return is_trapped || sigtestsetmask(&pending, calls) || freezing(current);
 }
 

@@ -50,6 +50,46 @@ const struct sfu_code *sfu_mappings_find(const struct sfu_mapping_list *list, un
 	return mapping ? &mapping->code : NULL;
 }
 
+struct closing_in {
+	unsigned long address;
+	unsigned long start;
+	unsigned long end;
+};
+
+/* A search passes both neighbours of a gap. One that starts again can only leave it too narrow. */
+static __always_inline int close_in(void *key, struct latch_tree_node *node)
+{
+	const struct sfu_code *code = &mapping_of(node)->code;
+	unsigned long start = READ_ONCE(code->start), end = READ_ONCE(code->end);
+	struct closing_in *range = key;
+
+	if (range->address < start) {
+		range->end = min_t(unsigned long, range->end, start);
+		return -1;
+	}
+	if (range->address >= end) {
+		range->start = max_t(unsigned long, range->start, end);
+		return 1;
+	}
+	range->start = max_t(unsigned long, range->start, start);
+	range->end = min_t(unsigned long, range->end, end);
+	return 0;
+}
+
+void sfu_mappings_around(const struct sfu_mapping_list *list, unsigned long address,
+			 struct sfu_code *code)
+{
+	static const struct latch_tree_ops ops = { .comp = close_in };
+	struct closing_in range = { .address = address, .end = ULONG_MAX };
+	struct latch_tree_node *node;
+
+	node = latch_tree_find(&range, (struct latch_tree_root *)&list->tree, &ops);
+	code->start = range.start;
+	code->end = range.end;
+	code->bias = node ? mapping_of(node)->code.bias : 0;
+	code->file = node ? mapping_of(node)->code.file : NULL;
+}
+
 unsigned long sfu_mappings_agree_until(const struct sfu_mapping_list *list,
 				       const struct sfu_code *code)
 {

@@ -63,6 +63,10 @@ static inline const struct sfu_code *sfu_mappings_at(const struct sfu_mapping_li
 	return sfu_mappings_find(list, address, address + 1);
 }
 
+/* Copies the mapping that holds @address. If none does, @code is the gap that does, with no file. */
+void sfu_mappings_around(const struct sfu_mapping_list *list, unsigned long address,
+			 struct sfu_code *code);
+
 /*
  * For the writer. How far from its start @code is listed as the same part of the same
  * file, whether or not it differs from that. It is at most the end of @code.

@@ -64,15 +64,11 @@ static bool is_code(const struct sfu_space *space, u64 address, bool is_listed)
 	       sfu_space_is_trampoline(space, address);
 }
 
-enum sframe_memory sfu_memory_at(const struct sfu_space *space, const struct sfu_mapping_list *list,
-				 u64 address)
+enum sframe_memory sfu_memory_at(const struct sfu_space *space, u64 address, bool is_listed)
 {
-	bool is_listed;
-
 	if (address >= TASK_SIZE_MAX)
 		return SFRAME_NOT_CODE;
 	address = array_index_nospec(address, sfu_task_size_max());
-	is_listed = sfu_mappings_at(list, address);
 	if (!is_code(space, address, is_listed))
 		return SFRAME_NOT_CODE;
 	return is_listed ? SFRAME_FILE_CODE : SFRAME_JIT_CODE;

@@ -6,8 +6,7 @@
 #include "core/memory.h"
 #include "mm/space.h"
 
-/* Under RCU, in any context. @space and @list are the process's. */
-enum sframe_memory sfu_memory_at(const struct sfu_space *space, const struct sfu_mapping_list *list,
-				 u64 address);
+/* Under RCU, in any context. @is_listed: the process's @space has a file at @address. */
+enum sframe_memory sfu_memory_at(const struct sfu_space *space, u64 address, bool is_listed);
 
 #endif /* SFU_MEMORY_H */

@@ -17,6 +17,7 @@
 #include "harness/library.hpp"
 #include "harness/module.hpp"
 #include "harness/own_table.hpp"
+#include "jit_code.hpp"
 #include "support/process.hpp"
 
 namespace bench {
@@ -72,6 +73,53 @@ double sample_cost(const std::string& library, int depth) {
 double frame_cost(const std::string& library) {
     return (sample_cost(library, max_chain_depth) - sample_cost(library, shallow)) /
            (max_chain_depth - shallow);
+}
+
+// Generated code and compiled code call each other so many times, and then take samples.
+struct Rally {
+    std::vector<Hop*> hops;
+    int left;
+    double least = HUGE_VAL;
+
+    [[gnu::noinline]] static void play(void* argument) {
+        auto& rally = *static_cast<Rally*>(argument);
+        if (rally.left-- > 0) {
+            rally.hops.at(rally.left % rally.hops.size())(play, argument);
+        } else {
+            for (int i = 0; i < samples_per_batch; i++) {
+                rally.least = std::min(rally.least, instructions([] { Oracle::trigger(); }));
+            }
+        }
+        asm volatile("" : : : "memory");
+    }
+};
+
+// Of one generated frame and one compiled frame. The generated code lies in so many pages.
+double jit_pair_cost(int pages) {
+    const std::size_t bytes = pages * getpagesize();
+    auto* code = static_cast<char*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE | PROT_EXEC,
+                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    std::vector<Hop*> hops;
+    for (char* page = code; page < code + bytes; page += getpagesize()) {
+        __builtin___clear_cache(page, page + calls_back.copy(page, calls_back.size()));
+        hops.push_back(reinterpret_cast<Hop*>(page));
+    }
+    const auto cost = [&](int pairs) {
+        perf_event_attr event = tracepoint("syscalls/sys_enter_getppid");
+        event.sample_max_stack = 2 * pairs;
+        Sampler sampler(event);
+        Rally rally{hops, pairs};
+        Rally::play(&rally);
+        const auto is_generated = [&](std::uint64_t address) {
+            return address - reinterpret_cast<std::uintptr_t>(code) < bytes;
+        };
+        require(std::ranges::count_if(sampler.take_last(), is_generated) >= pairs - 1,
+                "the stack has the generated frames");
+        return rally.least;
+    };
+    const double pair = (cost(2 * shallow) - cost(shallow)) / shallow;
+    munmap(code, bytes);
+    return pair;
 }
 
 // Replacing a mapping gives the process a new tag, under which no rule is cached.
@@ -161,6 +209,7 @@ double table_frame_cost() {
 void report_samples() {
     const double stock_frame = frame_cost(with_frame_pointers);
     const double stock_sample = sample_cost(with_frame_pointers, shallow);
+    const double stock_pair = jit_pair_cost(1);
 
     load_module();
     add_tables();
@@ -175,9 +224,15 @@ void report_samples() {
     report("One more frame, warm", stock, frame, stock_frame, unit, times(frame, stock_frame),
            "at most 0.9x");
     report("A 20-deep sample", stock, sample, stock_sample, unit, times(sample, stock_sample),
-           "at most 1.0x");
+           "at most 0.9x");
     report("A 20-deep sample, no rule cached", stock, first, stock_sample, unit,
-           times(first, stock_sample), "report");
+           times(first, stock_sample), "at most 1.8x");
+    for (const auto& [pages, where] :
+         {std::pair(1, "in one page"), {shallow, "each in another page"}}) {
+        const double pair = jit_pair_cost(pages);
+        report(fmt::format("A JIT frame by frame pointer and a compiled frame, {}", where), stock,
+               pair, stock_pair, unit, times(pair, stock_pair), "at most 3x");
+    }
     report(fmt::format("A sample among {} processes that take turns", crowd), "one process", shared,
            alone, unit, times(shared, alone), "at most 1.5x");
     report("The same, with a new table for another file in each round", "one process", disturbed,

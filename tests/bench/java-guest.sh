@@ -23,5 +23,5 @@ kill "$daemon"
 wait "$daemon"
 awk -v ours="$ours" -v theirs="$theirs" 'BEGIN {
 	printf "A sample with 30 Java frames\tstock walker, -XX:+PreserveFramePointer\t"
-	printf "%d instr.\t%d instr.\t%.2fx\tat most 3x\n", ours, theirs, ours / theirs
+	printf "%d instr.\t%d instr.\t%.2fx\tat most 2x\n", ours, theirs, ours / theirs
 }'

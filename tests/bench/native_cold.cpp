@@ -82,17 +82,18 @@ void time_walks(void* argument) {
         flush_all();
     };
     const double clock = time_after(nothing, nothing);
-    const auto row = [&](std::string_view state, const auto& prepare) {
+    const auto row = [&](std::string_view state, const auto& prepare,
+                         std::string_view target = "report") {
         const double ours = time_after(prepare, [&] { walker->walk(cold_depth); }) - clock;
         const double theirs =
             time_after(prepare, [&] { walk_frame_pointers(record, callers); }) - clock;
         require(std::ranges::equal(walker->chain(), callers), "both walks find the same callers");
         report(fmt::format("20 frames natively, {}", state), "a bare frame-pointer loop", ours,
-               theirs, "ns", times(ours, theirs), "report");
+               theirs, "ns", times(ours, theirs), target);
     };
     row("all in the CPU's caches", nothing);
     row("the rules in memory", flush_tables);
-    row("rules and stack in memory", flush_all);
+    row("rules and stack in memory", flush_all, "at most 1.5x");
     row("the same, and no rule cached", forget_and_flush);
 }
 

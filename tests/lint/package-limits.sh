@@ -31,10 +31,10 @@ test_cut_short()
 	tar -cJf app.tar.xz tree
 	zip -qr app.whl tree
 	for package in app.{deb,tar,tar.gz,tar.xz,whl}; do
-		size=$(stat -c %s $package)
+		size=$(stat -c %s "$package")
 		for percent in 1 10 50 75; do
-			head -c $((size * percent / 100)) $package >cut-$package
-			refused cut-$package 'is cut short'
+			head -c $((size * percent / 100)) "$package" >"cut-$package"
+			refused "cut-$package" 'is cut short'
 		done
 	done
 	head -c 1024 app.tar >between-members.tar

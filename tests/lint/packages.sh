@@ -53,7 +53,7 @@ make_layers()
 	rm lower/usr/lib/objects.a
 	mkdir -p lower/{opt/deleted,srv/hidden,usr/share/now-a-file} upper/{opt,srv,usr/{bin,lib,share}}
 	for file in opt/deleted/a srv/hidden/b usr/bin/{gone,now-text} usr/share/now-a-file/c; do
-		cp bin/v2 lower/$file
+		cp bin/v2 "lower/$file"
 	done
 	touch upper/{opt/.wh.deleted,srv/.wh..wh..opq,usr/bin/{.wh.gone,now-text},usr/share/now-a-file}
 	cp bin/objects.a upper/usr/lib

@@ -17,6 +17,63 @@ static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 	return first_slot + 8 * (s32)reg;
 }
 
+#define SFRAME_COMPACT_BITS		14
+#define SFRAME_COMPACT_WORD		8
+
+/* Distances are in words. */
+union sframe_arm64_compact_rule {
+	struct {
+		u32 cfa_words : SFRAME_COMPACT_BITS;
+		u32 ra_words : SFRAME_COMPACT_BITS;	/* below the CFA */
+		u32 cfa_from_fp : 1;
+		u32 has_record : 1;			/* FP is saved, just below the RA */
+		u32 is_leaf : 1;
+		u32 is_outermost : 1;
+	};
+	u32 word;
+};
+
+static inline bool sframe_arm64_is_near(s64 distance)
+{
+	return distance >= 0 && distance % SFRAME_COMPACT_WORD == 0 &&
+	       distance / SFRAME_COMPACT_WORD < 1 << SFRAME_COMPACT_BITS;
+}
+
+static inline bool sframe_arm64_fits_compact(const struct sframe_rule *rule)
+{
+	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
+
+	if (rule->kind != SFRAME_RULE_STEP)
+		return rule->kind == SFRAME_RULE_OUTERMOST;
+	if ((rule->flags & ~(SFRAME_RULE_RA_SIGNED | SFRAME_RULE_CHECKED)) || rule->cfa_addend ||
+	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
+	    !sframe_arm64_is_near(cfa->offset))
+		return false;
+	if (ra->how == SFRAME_SAME)
+		return cfa->base == SFRAME_AARCH64_SP && fp->how == SFRAME_SAME;
+	if ((cfa->base != SFRAME_AARCH64_SP && cfa->base != SFRAME_AARCH64_FP) ||
+	    ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
+	    !sframe_arm64_is_near(-(s64)ra->offset))
+		return false;
+	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
+					  fp->offset == ra->offset - SFRAME_COMPACT_WORD);
+}
+
+static inline u32 sframe_arm64_compact(const struct sframe_rule *rule)
+{
+	union sframe_arm64_compact_rule compact;
+
+	if (!sframe_arm64_fits_compact(rule))
+		return 0;
+	compact.cfa_words = rule->cfa.offset / SFRAME_COMPACT_WORD;
+	compact.ra_words = -rule->ra.offset / SFRAME_COMPACT_WORD;
+	compact.cfa_from_fp = rule->cfa.base == SFRAME_AARCH64_FP;
+	compact.has_record = rule->fp.how != SFRAME_SAME;
+	compact.is_outermost = rule->kind == SFRAME_RULE_OUTERMOST;
+	compact.is_leaf = rule->kind == SFRAME_RULE_STEP && rule->ra.how == SFRAME_SAME;
+	return compact.word;
+}
+
 #define SFRAME_ARM64_ABI(abi_id) {			\
 	.id = (abi_id),					\
 	.elf_machine = 183,				\
@@ -30,6 +87,7 @@ static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 	.num_index_regs = 0,				\
 	.saved_regs = SFRAME_ARM64_SAVED_REGS,		\
 	.sigframe_offset = sframe_arm64_sigframe_offset,	\
+	.compact = sframe_arm64_compact,		\
 }
 
 #if defined(CONFIG_ARM64) || defined(SFRAME_WALK_ARM64)
@@ -54,84 +112,36 @@ static inline s32 sframe_arm64_sigframe_offset(unsigned int reg)
 	.cfa = { .how = SFRAME_VALUE, .base = SFRAME_AARCH64_SP },		\
 }
 
-#define SFRAME_COMPACT_BITS		14
-#define SFRAME_COMPACT_WORD		8
+#define sframe_compact_rule		sframe_arm64_compact_rule
 
-/* Distances are in words. */
-struct sframe_compact_rule {
-	u32 cfa_words : SFRAME_COMPACT_BITS;
-	u32 ra_words : SFRAME_COMPACT_BITS;	/* below the CFA */
-	u32 cfa_from_fp : 1;
-	u32 has_record : 1;			/* FP is saved, just below the RA */
-	u32 is_leaf : 1;
-	u32 is_outermost : 1;
-};
-
-static inline bool sframe_fits_compact(s64 distance)
-{
-	return distance >= 0 && distance % SFRAME_COMPACT_WORD == 0 &&
-	       distance / SFRAME_COMPACT_WORD < 1 << SFRAME_COMPACT_BITS;
-}
-
-static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
-{
-	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
-
-	if (rule->kind == SFRAME_RULE_OUTERMOST)
-		return true;
-	if ((rule->flags & ~(SFRAME_RULE_RA_SIGNED | SFRAME_RULE_CHECKED)) || rule->cfa_addend ||
-	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
-	    !sframe_fits_compact(cfa->offset))
-		return false;
-	if (ra->how == SFRAME_SAME)
-		return cfa->base == SFRAME_AARCH64_SP && fp->how == SFRAME_SAME;
-	if ((cfa->base != SFRAME_AARCH64_SP && cfa->base != SFRAME_AARCH64_FP) ||
-	    ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
-	    !sframe_fits_compact(-(s64)ra->offset))
-		return false;
-	return fp->how == SFRAME_SAME || (fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA &&
-					  fp->offset == ra->offset - SFRAME_COMPACT_WORD);
-}
-
-static inline void sframe_compact_set(struct sframe_compact_rule *compact,
-				      const struct sframe_rule *rule)
-{
-	compact->cfa_words = rule->cfa.offset / SFRAME_COMPACT_WORD;
-	compact->ra_words = -rule->ra.offset / SFRAME_COMPACT_WORD;
-	compact->cfa_from_fp = rule->cfa.base == SFRAME_AARCH64_FP;
-	compact->has_record = rule->fp.how != SFRAME_SAME;
-	compact->is_outermost = rule->kind == SFRAME_RULE_OUTERMOST;
-	compact->is_leaf = rule->kind == SFRAME_RULE_STEP && rule->ra.how == SFRAME_SAME;
-}
-
-static inline bool sframe_compact_is_outermost(const struct sframe_compact_rule *rule)
+static inline bool sframe_compact_is_outermost(const union sframe_compact_rule *rule)
 {
 	return rule->is_outermost;
 }
 
-static inline bool sframe_compact_is_leaf(const struct sframe_compact_rule *rule)
+static inline bool sframe_compact_is_leaf(const union sframe_compact_rule *rule)
 {
 	return rule->is_leaf;
 }
 
-static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64 sp, u64 fp)
+static inline u64 sframe_compact_cfa(const union sframe_compact_rule *rule, u64 sp, u64 fp)
 {
 	return (rule->cfa_from_fp ? fp : sp) + (u64)rule->cfa_words * SFRAME_COMPACT_WORD;
 }
 
-static inline bool sframe_compact_climbs(const struct sframe_compact_rule *rule, u64 sp, u64 fp,
+static inline bool sframe_compact_climbs(const union sframe_compact_rule *rule, u64 sp, u64 fp,
 					 u64 *cfa)
 {
 	*cfa = sframe_compact_cfa(rule, sp, fp);
 	return *cfa > sp && !rule->is_leaf && !rule->is_outermost;
 }
 
-static inline u64 sframe_compact_ra_slot(const struct sframe_compact_rule *rule, u64 cfa)
+static inline u64 sframe_compact_ra_slot(const union sframe_compact_rule *rule, u64 cfa)
 {
 	return cfa - (u64)rule->ra_words * SFRAME_COMPACT_WORD;
 }
 
-static inline s64 sframe_compact_fp_offset(const struct sframe_compact_rule *rule)
+static inline s64 sframe_compact_fp_offset(const union sframe_compact_rule *rule)
 {
 	return rule->has_record ? -((s64)rule->ra_words + 1) * SFRAME_COMPACT_WORD : 0;
 }

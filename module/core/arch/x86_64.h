@@ -18,6 +18,46 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	return first_slot + 8 * slots[reg];
 }
 
+/* The common rules, small enough for the cache. */
+union sframe_x86_64_compact_rule {
+	struct {
+		u16 cfa_offset;	/* 0: the frame is outermost */
+		s8 fp_offset;	/* 0: FP is unchanged, and so not the CFA's base */
+		u8 cfa_from_fp;	/* also set if it is outermost, so that one test passes most rules */
+	};
+	u32 word;
+};
+
+static inline bool sframe_x86_64_fits_compact(const struct sframe_rule *rule)
+{
+	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
+
+	if (rule->kind != SFRAME_RULE_STEP)
+		return rule->kind == SFRAME_RULE_OUTERMOST;
+	if ((rule->flags & ~SFRAME_RULE_CHECKED) || rule->cfa_addend ||
+	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
+	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
+	    cfa->offset <= 0 || cfa->offset > U16_MAX)
+		return false;
+	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
+	    ra->offset != SFRAME_AMD64_FIXED_RA)
+		return false;
+	if (fp->how == SFRAME_SAME)
+		return cfa->base == SFRAME_AMD64_SP;
+	return fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA && fp->offset &&
+	       fp->offset == (s8)fp->offset;
+}
+
+static inline u32 sframe_x86_64_compact(const struct sframe_rule *rule)
+{
+	union sframe_x86_64_compact_rule compact;
+
+	compact.cfa_offset = (u16)rule->cfa.offset;
+	compact.fp_offset = (s8)rule->fp.offset;
+	compact.cfa_from_fp = rule->cfa.base != SFRAME_AMD64_SP;
+	return sframe_x86_64_fits_compact(rule) ? compact.word : 0;
+}
+
 #define SFRAME_X86_64_ABI {				\
 	.id = SFRAME_ABI_AMD64,				\
 	.elf_machine = 62,				\
@@ -31,6 +71,7 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	.num_index_regs = SFRAME_X86_64_GENERAL_REGS,	\
 	.saved_regs = SFRAME_X86_64_SAVED_REGS,		\
 	.sigframe_offset = sframe_x86_64_sigframe_offset,	\
+	.compact = sframe_x86_64_compact,		\
 }
 
 /* The decoder reads every ABI, but a walker is built for one. */
@@ -104,60 +145,27 @@ static inline s32 sframe_x86_64_sigframe_offset(unsigned int reg)
 	SFRAME_X86_64_UPROBE_STEP(STEP, "\xc2\x80\0", 128, 17, 0), \
 }
 
-/* The common rules, small enough for the cache. */
-struct sframe_compact_rule {
-	u16 cfa_offset;		/* 0: the frame is outermost */
-	s8 fp_offset;		/* 0: FP is unchanged, and so not the CFA's base */
-	u8 cfa_from_fp;		/* also set if it is outermost, so that one test passes most rules */
-};
+#define sframe_compact_rule		sframe_x86_64_compact_rule
 
-static inline bool sframe_rule_is_compact(const struct sframe_rule *rule)
-{
-	const struct sframe_place *cfa = &rule->cfa, *ra = &rule->ra, *fp = &rule->fp;
-
-	if (rule->kind == SFRAME_RULE_OUTERMOST)
-		return true;
-	if ((rule->flags & ~SFRAME_RULE_CHECKED) || rule->cfa_addend ||
-	    sframe_rule_switches_stack(rule) || cfa->how != SFRAME_VALUE ||
-	    (cfa->base != SFRAME_AMD64_SP && cfa->base != SFRAME_AMD64_FP) ||
-	    cfa->offset <= 0 || cfa->offset > U16_MAX)
-		return false;
-	if (ra->how != SFRAME_DEREF || ra->base != SFRAME_BASE_CFA ||
-	    ra->offset != SFRAME_AMD64_FIXED_RA)
-		return false;
-	if (fp->how == SFRAME_SAME)
-		return cfa->base == SFRAME_AMD64_SP;
-	return fp->how == SFRAME_DEREF && fp->base == SFRAME_BASE_CFA && fp->offset &&
-	       fp->offset == (s8)fp->offset;
-}
-
-static inline void sframe_compact_set(struct sframe_compact_rule *compact,
-				      const struct sframe_rule *rule)
-{
-	compact->cfa_offset = (u16)rule->cfa.offset;
-	compact->fp_offset = (s8)rule->fp.offset;
-	compact->cfa_from_fp = rule->cfa.base != SFRAME_AMD64_SP;
-}
-
-static inline bool sframe_compact_is_outermost(const struct sframe_compact_rule *rule)
+static inline bool sframe_compact_is_outermost(const union sframe_compact_rule *rule)
 {
 	return !rule->cfa_offset;
 }
 
 /* Whether the RA is still in its register. */
-static inline bool sframe_compact_is_leaf(const struct sframe_compact_rule *rule)
+static inline bool sframe_compact_is_leaf(const union sframe_compact_rule *rule)
 {
 	(void)rule;
 	return false;
 }
 
-static inline u64 sframe_compact_cfa(const struct sframe_compact_rule *rule, u64 sp, u64 fp)
+static inline u64 sframe_compact_cfa(const union sframe_compact_rule *rule, u64 sp, u64 fp)
 {
 	return (rule->cfa_from_fp ? fp : sp) + rule->cfa_offset;
 }
 
 /* Gives the CFA, if the frame has a caller further up the stack, whose address is in memory. */
-static inline bool sframe_compact_climbs(const struct sframe_compact_rule *rule, u64 sp, u64 fp,
+static inline bool sframe_compact_climbs(const union sframe_compact_rule *rule, u64 sp, u64 fp,
 					 u64 *cfa)
 {
 	if (likely(!rule->cfa_from_fp)) {
@@ -168,14 +176,14 @@ static inline bool sframe_compact_climbs(const struct sframe_compact_rule *rule,
 	return *cfa > sp && rule->fp_offset;
 }
 
-static inline u64 sframe_compact_ra_slot(const struct sframe_compact_rule *rule, u64 cfa)
+static inline u64 sframe_compact_ra_slot(const union sframe_compact_rule *rule, u64 cfa)
 {
 	(void)rule;
 	return cfa + SFRAME_AMD64_FIXED_RA;
 }
 
 /* From the CFA; 0 if FP is unchanged. */
-static inline s64 sframe_compact_fp_offset(const struct sframe_compact_rule *rule)
+static inline s64 sframe_compact_fp_offset(const union sframe_compact_rule *rule)
 {
 	return rule->fp_offset;
 }

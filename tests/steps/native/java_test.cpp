@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <sys/syscall.h>
 
+#include <span>
+
 #include "steps/native/jit_test.hpp"
 
 namespace selftest {

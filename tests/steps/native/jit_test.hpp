@@ -75,7 +75,9 @@ protected:
                 return __builtin_bswap64(walker_->word_at(*last_right + offset));
             };
             misses_[fmt::format("{} in frame {} at {:016x} | {:016x}{:016x}, from {:016x}",
-                                walk.is_called_exact ? "WRONG" : "not exact",
+                                walk.is_called_exact ? "WRONG"
+                                : walk.first_gap     ? "no rule"
+                                                     : "cut",
                                 std::min<std::ptrdiff_t>(last_right - truth.begin(), 9), bytes(-8),
                                 bytes(0), bytes(8),
                                 __builtin_bswap64(walker_->word_at(truth.front())))]++;

@@ -101,15 +101,15 @@ u64 sframe_host_read_or(sframe_host* host, u64 address, u64 fallback) {
     return sframe_host_read(host, address, &word) ? word : fallback;
 }
 
-const sframe_rule* sframe_host_rule(sframe_host* host, u64 address) {
+// No table is replaced here, so the cache need not know which file a rule is from.
+bool sframe_host_view(sframe_host* host, u64 address, sframe_view* view) {
     const selftest::CodeRegion* region = selftest::region_at(host->regions, address);
     const sframe_table* table = region ? tables[region->path].get() : nullptr;
-    return table ? sframe_lookup_offset(table, address - region->start + region->offset) : nullptr;
-}
-
-// No table is replaced here, so the cache need not know where a rule is from.
-u32 sframe_host_file_id(sframe_host*) {
-    return 0;
+    if (table == nullptr) {
+        return false;
+    }
+    const sframe_mapped code{table, region->start, region->end, region->offset - region->start, 0};
+    return sframe_view_set(view, &code, address);
 }
 
 sframe_memory sframe_host_memory(sframe_host* host, u64 address) {

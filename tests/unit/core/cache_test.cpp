@@ -23,7 +23,8 @@ protected:
         sframe_rule rule{};
         rule.kind = SFRAME_RULE_STEP;
         rule.cfa = {std::int32_t(8 * number), SFRAME_AMD64_SP, SFRAME_VALUE};
-        sframe_cache_add(cache_.get(), key(number), &rule, number % 2, fleeting);
+        sframe_cache_add(cache_.get(), key(number), sframe_x86_64_compact(&rule), number % 2,
+                         fleeting);
     }
 
     // The numbers that are there, as their rules give them.

@@ -103,7 +103,7 @@ TEST(Table, RowsWidenWhenTheirRulesDoNotFit) {
         }
         const Verdict verdict = compile_one(function, 2);
         ASSERT_TRUE(verdict.table);
-        EXPECT_EQ(verdict.table->row_bytes, row_bytes);
+        EXPECT_EQ(verdict.table->format.bytes, row_bytes);
         for (std::uint32_t i = 0; i < rows; i++) {
             for (const std::uint32_t offset : {i * distance, (i + 1) * distance - 1}) {
                 ASSERT_EQ(rule_at(verdict, 0x1000 + offset),

@@ -50,6 +50,23 @@ TEST(Load, EachSegmentHasItsOwnOffset) {
     EXPECT_EQ(sframe_lookup_offset(verdict.table.get(), 0x110), nullptr);
 }
 
+TEST(Load, AViewEndsWithItsMappingAndItsSegment) {
+    constexpr std::uint64_t base = 0x7000'0000;
+    const Verdict verdict = Image().load();
+    for (const auto& [start, end] : {std::pair(0x0U, 0x400U), {0x104U, 0x208U}}) {
+        const sframe_mapped code{verdict.table.get(), base + start, base + end, -base, 0};
+        for (const std::uint64_t offset : {0x106, 0x206}) {
+            sframe_view view{};
+            ASSERT_TRUE(sframe_view_set(&view, &code, base + offset));
+            EXPECT_TRUE(sframe_view_has(&view, base + offset));
+            EXPECT_TRUE(view.start >= code.start && view.start + view.size <= code.end);
+            for (std::uint64_t at = view.start; at < view.start + view.size; at++) {
+                EXPECT_EQ(sframe_view_rule(&view, at), sframe_lookup_offset(code.table, at - base));
+            }
+        }
+    }
+}
+
 TEST(Load, RefusesWhatIsNotAProgramForThisMachine) {
     EXPECT_EQ(load_table({}).refusal.error, SFRAME_ERR_NOT_ELF);
     EXPECT_EQ(error_after([](Image& i) { i.header.e_ident[0] = 0; }), SFRAME_ERR_NOT_ELF);

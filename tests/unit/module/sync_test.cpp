@@ -195,12 +195,25 @@ protected:
         }
     }
 
+    // A sample takes all of the range that it is given for one mapping, or for no mapping.
+    static void expect_same_around(const sfu_mapping_list* list, unsigned long at) {
+        sfu_code around{};
+        sfu_mappings_around(list, at, &around);
+        ASSERT_TRUE(around.start <= at && at < around.end);
+        const sfu_code* code = sfu_mappings_at(list, at);
+        ASSERT_TRUE(code ? std::memcmp(code, &around, sizeof(around)) == 0
+                         : !around.file && !sfu_mappings_find(list, around.start, around.end));
+    }
+
     // What a sample would find, in the list or among the rules that earlier samples have cached.
     void sample(const Process& process) {
         for (std::size_t at = 0; at < num_pages; at++) {
             const Page& page = process.pages.at(at);
             const sfu_mapping_list* list = process.space.list;
             const sfu_code* code = list ? sfu_mappings_at(list, at) : nullptr;
+            if (list != nullptr) {
+                expect_same_around(list, at);
+            }
             const sfu_file* expected = page.file && page.file->is_elf ? page.file : nullptr;
             if (code != nullptr) {
                 cache.try_emplace({process.space.tag, at}, *code);

@@ -72,21 +72,21 @@ sframe_host_mapping_at(const struct sframe_host *host, u64 address)
 	return NULL;
 }
 
-static inline const struct sframe_rule *sframe_host_rule(const struct sframe_host *host,
-							 u64 address)
+/* No table is replaced here, so the cache need not know which file a rule is from. */
+static inline bool sframe_host_view(const struct sframe_host *host, u64 address,
+				    struct sframe_view *view)
 {
 	const struct sframe_host_mapping *map = sframe_host_mapping_at(host, address);
+	struct sframe_mapped code;
 
 	if (!map || !map->table)
-		return NULL;
-	return sframe_lookup_offset(map->table, address - map->start + map->offset);
-}
-
-/* No table is replaced here. */
-static inline u32 sframe_host_file_id(const struct sframe_host *host)
-{
-	(void)host;
-	return 0;
+		return false;
+	code.table = map->table;
+	code.start = map->start;
+	code.end = map->end;
+	code.bias = map->offset - map->start;
+	code.file_id = 0;
+	return sframe_view_set(view, &code, address);
 }
 
 static inline enum sframe_memory sframe_host_memory(const struct sframe_host *host, u64 address)

@@ -89,6 +89,7 @@ void mutex_unlock(struct mutex *mutex);
 #define VM_NORESERVE		0x4
 /* These tests have one thread. */
 #define data_race(value)	(value)
+#define max_t(type, a, b)	((type)(a) > (type)(b) ? (type)(a) : (type)(b))
 #define min_t(type, a, b)	((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define max(a, b)		((a) > (b) ? (a) : (b))
 #define size_add(a, b)		((a) > SIZE_MAX - (b) ? SIZE_MAX : (a) + (b))

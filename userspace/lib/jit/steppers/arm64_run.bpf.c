@@ -15,6 +15,11 @@
 #define IS_WIDE			FIELD(31, 1)
 #define MATCHES(mask, bits)	((code & (mask)) == (bits))
 
+static __always_inline int kind_of_access(__u32 base)
+{
+	return base == SP ? ARM64_USES_STACK : ARM64_PLAIN;
+}
+
 static __always_inline __u64 get_or_sp(const struct arm64_run *run, __u32 number)
 {
 	/* Without this, the compiler drops the bound that the verifier needs. */
@@ -110,7 +115,7 @@ int arm64_access_pair(__u32 code)
 		    address == run->registers[FP] - 2 * WORD)
 			return ARM64_MARKS_FRAME;
 	}
-	return RN == SP ? ARM64_USES_STACK : ARM64_PLAIN;
+	return kind_of_access(RN);
 }
 
 int arm64_access_one(__u32 code)
@@ -132,7 +137,7 @@ int arm64_access_one(__u32 code)
 		if (!operation && RN == FP && address && address == run->registers[FP] - 2 * WORD)
 			return ARM64_MARKS_FRAME;
 	}
-	return RN == SP ? ARM64_USES_STACK : ARM64_PLAIN;
+	return kind_of_access(RN);
 }
 
 /* ld1, st1 and their kin, in the form that moves the base afterwards */
@@ -141,9 +146,10 @@ static __always_inline int access_vectors(struct arm64_run *run, __u32 code)
 	/* For each opcode, a digit says how many registers it moves. */
 	const __u64 counts = 0x20213030404;
 	__u64 bytes = (counts >> 4 * FIELD(12, 4) & 0xf) * (WORD << FIELD(30, 1));
+	__u32 index = RM;
 
-	if (RM != ZERO_REGISTER || FIELD(24, 1))
-		bytes = get(run, RM);
+	if (index != ZERO_REGISTER || FIELD(24, 1))
+		bytes = get(run, index);
 	return set_or_sp(run, RN, bytes ? plus(get_or_sp(run, RN), bytes) : 0);
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The rules' explanations, for a terminal and for the manual.
+#include <map>
+
 #include <fmt/core.h>
 
 #include "lint/checks/catalog.hpp"
@@ -9,7 +11,7 @@ namespace sframe::lint {
 namespace {
 
 constexpr std::size_t terminal_width = 78;
-constexpr std::size_t page_width = 100;
+constexpr std::size_t page_width = 120;
 
 std::string wrapped(std::string_view text, std::size_t width, std::string_view indent = "") {
     std::string result;
@@ -50,23 +52,26 @@ std::string rules_page() {
         "<!-- Made from userspace/lib/lint/checks by: sframe-lint --list-rules --format markdown "
         "-->\n"
         "# sframe-lint rules\n\n"
-        "`sframe-lint --explain ID` prints the same text. [lint.md](lint.md) says how to select, "
-        "ignore and\nwaive rules. A defect in a function's structure makes the kernel leave that "
-        "function out; most defects\nin the table's structure make it refuse the file. A cure here "
-        "is "
-        "the general one; a finding's own\nsuits the tools that made the file.\n";
+        "`sframe-lint --explain ID` prints the same text, and [lint.md](lint.md) says how to "
+        "select, "
+        "ignore and\nwaive rules. A cure here is the general one; a finding's own suits the tools "
+        "that made the file.\n[`--fix`](lint.md#repairing-a-binary) also cures the rules that are "
+        "marked *fixable*.\n\nA defect in a function's structure makes the kernel leave that "
+        "function out. Most defects in the table's\nstructure make it refuse the file.\n";
     std::optional<Group> group;
+    std::map<std::string_view, std::string_view> first_with_cure;
     for (const LintRule* rule : all_rules()) {
         if (rule->group != group) {
             group = rule->group;
             page += fmt::format("\n## {}\n", group_title(*group));
         }
-        page += fmt::format(
-            "\n### {}\n\n{}\n{}\n{}", rule->id,
-            wrapped(fmt::format("**{}:** {}.", severity_name(rule->severity), rule->summary),
-                    page_width),
-            wrapped(rule->cause, page_width),
-            wrapped(fmt::format("*Cure:* {}", general_cure(*rule)), page_width));
+        const auto [first, is_new] = first_with_cure.emplace(rule->cure, rule->id);
+        const std::string reference = fmt::format("As for [{0}](#{0}).", first->second);
+        const std::string text =
+            fmt::format("**{}{}:** {}. {} *Cure:* {}", severity_name(rule->severity),
+                        rule->fault == Fault::other ? "" : ", fixable", rule->summary, rule->cause,
+                        is_new || rule->cure.size() < reference.size() ? rule->cure : reference);
+        page += fmt::format("\n### {}\n{}", rule->id, wrapped(text, page_width));
     }
     return page;
 }

@@ -18,13 +18,16 @@ enum stacks_target { STACKS_OF_MARKED, STACKS_OF_CGROUP, STACKS_OF_ALL };
 #define STACKS_ALREADY_BLOCKED	0xfe	/* it has only the address at which the thread waits */
 
 /* The arguments of the module's tracepoint, sframe_walk_done. It is packed to keep keys short. */
+#pragma pack(push, 2)
 struct stack_walk {
 	__u32 file;
 	__u16 first_gap;
 	__u16 last_gap;
 	__u8 end;
 	__u8 blame;
-} __attribute__((__packed__, __aligned__(2)));
+};
+
+#pragma pack(pop)
 
 /*
  * A key is this header, max_depth user addresses and max_kernel_depth kernel addresses.
