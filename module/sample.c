@@ -124,6 +124,9 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 	if (walk.cache)
 		release_cache(cpu);
 
+	/* On its way out of execve() a task has the new registers, and its code is not listed yet. */
+	if (unlikely(walk.first_gap) && host.sp == current->mm->start_stack)
+		return 0;
 	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
 	stored = walk.next - first;
 	this_cpu_add(cpu_state.frames, stored);
@@ -170,9 +173,9 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 		tag = smp_load_acquire(&space->tag);	/* see sfu_space_retag() */
 		list = rcu_dereference_sched(space->list);
 	}
-	if (list && sfu_arch_can_read_user(regs)) {
+	if (list && sfu_arch_can_read_user(regs))
 		stored = walk_stack(regs, space, tag, list, first, room);
-	} else {
+	if (!stored) {
 		if (room)
 			sfu_arch_note_first_caller(false);
 		this_cpu_inc(cpu_state.stock_samples);

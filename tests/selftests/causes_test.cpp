@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Each cause of an inexact stack is brought about, and `sframectl status` must name it.
 #include <elf.h>
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -118,6 +120,22 @@ TEST_F(Causes, DamagedStack) {
     const std::vector<std::uint64_t> junk(64, 0x1234);
     sample_with_stack(junk.data());
     EXPECT_THAT(causes(), testing::MatchesRegex("bad-step: .*/wild-sp.so"));
+}
+
+// The file that exec has closed is released just before the new program's first instruction.
+TEST_F(Causes, NoneForAProgramThatHasYetToRun) {
+    const Daemon daemon;
+    Child child([&] {
+        check(flock(open(path_.c_str(), O_CREAT | O_CLOEXEC, S_IRUSR), LOCK_EX), "flock");
+        raise(SIGSTOP);
+        execute({"true"});
+    });
+    child.wait_until_stopped();
+    Sampler sampler(tracepoint("filelock/flock_lock_inode"), child.pid());
+    check(kill(child.pid(), SIGCONT), "kill");
+    EXPECT_EQ(child.wait(), 0);
+    EXPECT_EQ(sampler.take().size(), 1);
+    EXPECT_EQ(causes(), "");
 }
 
 TEST_F(Causes, DepthLimit) {

@@ -20,11 +20,9 @@ protected:
     }
 
     void add(std::uint32_t number, bool fleeting = false) {
-        sframe_rule rule{};
-        rule.kind = SFRAME_RULE_STEP;
-        rule.cfa = {std::int32_t(8 * number), SFRAME_AMD64_SP, SFRAME_VALUE};
-        sframe_cache_add(cache_.get(), key(number), sframe_x86_64_compact(&rule), number % 2,
-                         fleeting);
+        sframe_compact_rule rule{};
+        rule.cfa_offset = 8 * number;
+        sframe_cache_add(cache_.get(), key(number), rule.word, number % 2, fleeting);
     }
 
     // The numbers that are there, as their rules give them.

@@ -201,7 +201,7 @@ protected:
         sfu_mappings_around(list, at, &around);
         ASSERT_TRUE(around.start <= at && at < around.end);
         const sfu_code* code = sfu_mappings_at(list, at);
-        ASSERT_TRUE(code ? std::memcmp(code, &around, sizeof(around)) == 0
+        ASSERT_TRUE(code ? memcmp(code, &around, sizeof(around)) == 0
                          : !around.file && !sfu_mappings_find(list, around.start, around.end));
     }
 

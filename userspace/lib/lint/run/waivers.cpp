@@ -33,7 +33,7 @@ std::string normal(const std::string& path) {
 template <typename Item>
 void sort_and_unique(std::vector<Item>& items) {
     std::ranges::sort(items);
-    items.erase(std::ranges::unique(items).begin(), items.end());
+    items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
 }  // namespace
@@ -134,9 +134,12 @@ void Waivers::find(const std::vector<Clue>& clues, std::string_view name,
     for (; !name.empty(); name.remove_prefix(1)) {
         std::span<const Clue> range = rest;
         for (std::size_t length = 0; !range.empty() && length < name.size(); ++length) {
-            range = std::ranges::equal_range(
-                range, static_cast<unsigned char>(name[length]), {},
-                [&](const Clue& clue) { return static_cast<unsigned char>(clue.first[length]); });
+            const auto letter = [&](const Clue& clue) {
+                return static_cast<unsigned char>(clue.first[length]);
+            };
+            const auto wanted = static_cast<unsigned char>(name[length]);
+            range = {std::ranges::lower_bound(range, wanted, {}, letter),
+                     std::ranges::upper_bound(range, wanted, {}, letter)};
             take_complete(range, length + 1);
         }
     }
