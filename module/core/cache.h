@@ -14,8 +14,13 @@
 #define SFRAME_CACHE_WAYS	4
 
 struct sframe_cache_entry {
-	union sframe_compact_rule rule;
-	u32 file_id;		/* whose table the rule is from */
+	union {
+		struct {
+			union sframe_compact_rule rule;
+			u32 file_id;	/* whose table the rule is from */
+		};
+		u64 rule_and_file;
+	};
 	u64 key;
 };
 
@@ -45,6 +50,14 @@ static __always_inline bool sframe_cache_find(struct sframe_cache *cache, u64 ke
 	return found;
 }
 
+/* An assignment can become a call of memcpy(), and no call may be made while user access is on. */
+static __always_inline void sframe_cache_copy(struct sframe_cache_entry *to,
+					      const struct sframe_cache_entry *from)
+{
+	to->rule_and_file = from->rule_and_file;
+	to->key = from->key;
+}
+
 /*
  * For a key that is not there. A timer's PC seldom comes again, so what is @fleeting
  * takes only the place of the set's oldest entry.
@@ -56,9 +69,9 @@ sframe_cache_add(struct sframe_cache *cache, u64 key, u32 compact, u32 file_id, 
 	struct sframe_cache_entry *entry = &set[SFRAME_CACHE_WAYS - 1];
 
 	if (likely(!fleeting)) {
-		set[3] = set[2];
-		set[2] = set[1];
-		set[1] = set[0];
+		sframe_cache_copy(&set[3], &set[2]);
+		sframe_cache_copy(&set[2], &set[1]);
+		sframe_cache_copy(&set[1], &set[0]);
 		entry = set;
 	}
 	entry->key = key;

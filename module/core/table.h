@@ -89,7 +89,7 @@ static __always_inline u32 sframe_row_word(const u8 *row)
 {
 	u32 word;
 
-	memcpy(&word, row, sizeof(word));
+	__builtin_memcpy(&word, row, sizeof(word));
 	return sframe_get32(SFRAME_HOST_IS_BIG_ENDIAN, word);
 }
 

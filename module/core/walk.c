@@ -323,13 +323,23 @@ static noinline enum sframe_end step_by_rule(struct sframe_walk *walk, const str
 	return end;
 }
 
-/* A return address that has a rule is code, which saves a look at the page tables. */
+static __always_inline bool bring_into_view(struct sframe_walk *walk, u64 address)
+{
+	return sframe_view_has(&walk->view, address) || sframe_host_view(walk->host, address, &walk->view);
+}
+
+static __always_inline const struct sframe_rule *find_rule(struct sframe_walk *walk, u64 address)
+{
+	return bring_into_view(walk, address) ? sframe_view_rule(&walk->view, address) : NULL;
+}
+
+/* A return address that has a rule is code. The cache says so sooner than the page tables. */
 static __always_inline bool returns_to_code(struct sframe_walk *walk, u64 pc)
 {
 	const union sframe_compact_rule *rule;
 
 	return (walk->cache && sframe_cache_find(walk->cache, pc + walk->cache_tag, &rule)) ||
-	       sframe_host_memory(walk->host, pc) != SFRAME_NOT_CODE;
+	       sframe_host_memory(walk->host, pc) != SFRAME_NOT_CODE || find_rule(walk, pc - 1);
 }
 
 static __always_inline enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
@@ -507,16 +517,6 @@ static noinline bool step_through_view(struct sframe_walk *walk)
 	sframe_host_end(walk->host);
 	close_cursor(walk, &at);
 	return compact;
-}
-
-static __always_inline bool bring_into_view(struct sframe_walk *walk, u64 address)
-{
-	return sframe_view_has(&walk->view, address) || sframe_host_view(walk->host, address, &walk->view);
-}
-
-static __always_inline const struct sframe_rule *find_rule(struct sframe_walk *walk, u64 address)
-{
-	return bring_into_view(walk, address) ? sframe_view_rule(&walk->view, address) : NULL;
 }
 
 /* For a PC that has no rule of its own. */

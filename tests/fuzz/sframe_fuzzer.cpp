@@ -17,6 +17,24 @@ constexpr std::uint64_t section_address = 1 << 20;
 constexpr std::uint64_t code_bytes = 1ULL << 33;
 constexpr std::uint64_t stack_address = 1ULL << 40;
 
+// The compiler may forget where a register is saved, if that is below the stack pointer.
+bool is_compiled_from(const sframe_rule& compiled, sframe_rule source) {
+    for (unsigned i = 0; i < SFRAME_SAVES_MAX_SLOTS; i++) {
+        const unsigned slot = sframe_saves_slot(&source.saves, i);
+        const unsigned kept = sframe_saves_slot(&compiled.saves, i);
+        const std::uint32_t depth = sframe_saves_depth(&source.saves, slot);
+        const bool is_in_memory = sframe_slot_is_in_memory(slot);
+        const bool is_same =
+            kept == slot && (!is_in_memory || sframe_saves_depth(&compiled.saves, slot) == depth);
+        if (!is_same && !(is_in_memory && kept == SFRAME_SLOT_UNCHANGED &&
+                          depth > static_cast<std::uint32_t>(source.cfa.offset))) {
+            return false;
+        }
+    }
+    source.saves = compiled.saves;
+    return std::memcmp(&compiled, &source, sizeof(source)) == 0;
+}
+
 // Each row of each accepted function is what a look-up finds. Returns the rows' addresses.
 std::vector<std::uint64_t> check_rows(const sframe_section& section,
                                       const sframe::Verdict& verdict) {
@@ -44,7 +62,7 @@ std::vector<std::uint64_t> check_rows(const sframe_section& section,
             if (row.start < end) {
                 const sframe_rule* rule =
                     sframe_lookup(verdict.table.get(), function.start + end - 1);
-                require(rule && std::memcmp(rule, &row.rule, sizeof(*rule)) == 0);
+                require(rule && is_compiled_from(*rule, row.rule));
                 require_usable(rule);
                 addresses.push_back(function.start + row.start);
                 end = row.start;
