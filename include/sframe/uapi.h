@@ -175,7 +175,7 @@ struct sframe_region {
 #define SFRAME_IOC_STATUS	_IOR(SFRAME_IOC_TYPE, 0x51, struct sframe_status)
 /* The file with the given id, or the next higher one. ENOENT: there is none. */
 #define SFRAME_IOC_FILE_INFO	_IOWR(SFRAME_IOC_TYPE, 0x52, struct sframe_file_info)
-/* Starts an update of every process. poll(2) gives POLLRDBAND if one was lost since. */
+/* Starts an update of every process. poll(2) gives POLLRDBAND while one is needed. */
 #define SFRAME_IOC_SCAN		_IO(SFRAME_IOC_TYPE, 0x53)
 /*
  * Become the daemon, until this descriptor is closed, and scan. Meanwhile a file with

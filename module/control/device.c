@@ -76,7 +76,8 @@ static __poll_t control_poll(struct file *open_file, poll_table *wait)
 	/* An event either shows below, or finds this task on the queue. */
 	smp_mb();
 	return (sfu_pending_has_news() ? EPOLLIN : 0) | (sfu_spaces_any_sampled() ? EPOLLPRI : 0) |
-	       (sfu_losses_are_new() ? EPOLLRDBAND : 0) | (READ_ONCE(daemon) ? 0 : EPOLLOUT);
+	       (sfu_losses_are_new() || sfu_pending_is_scan_due() ? EPOLLRDBAND : 0) |
+	       (READ_ONCE(daemon) ? 0 : EPOLLOUT);
 }
 
 static int control_open(struct inode *inode, struct file *open_file)

@@ -8,7 +8,8 @@ static bool attached;
 static LIST_HEAD(news);
 static LIST_HEAD(told);
 static u64 num_pending;
-static u64 scans_needed, scans_done;
+static u64 scans_needed;
+static bool is_scan_due;
 static u64 given_up[SFRAME_NR_GIVEN_UP];
 static char last_given_up[SFRAME_NR_GIVEN_UP][SFRAME_PATH_BYTES];
 
@@ -108,6 +109,13 @@ void sfu_pending_need_scan(void)
 {
 	lockdep_assert_held(&sfu_files_lock);
 	scans_needed++;
+	WRITE_ONCE(is_scan_due, true);
+	sfu_wake_daemon();
+}
+
+bool sfu_pending_is_scan_due(void)
+{
+	return READ_ONCE(is_scan_due);
 }
 
 u64 sfu_pending_begin_scan(void)
@@ -119,7 +127,8 @@ u64 sfu_pending_begin_scan(void)
 void sfu_pending_end_scan(u64 number)
 {
 	lockdep_assert_held(&sfu_files_lock);
-	scans_done = max(scans_done, number);
+	if (number == scans_needed)
+		WRITE_ONCE(is_scan_due, false);
 }
 
 void sfu_pending_count_given_up(enum sframe_given_up cause, const char *path)
@@ -136,6 +145,5 @@ void sfu_pending_status(struct sframe_status *status)
 	memcpy(status->given_up, given_up, sizeof(given_up));
 	memcpy(status->last_given_up, last_given_up, sizeof(last_given_up));
 	if (attached)
-		status->flags |= SFRAME_STATUS_DAEMON |
-				 (scans_done != scans_needed ? SFRAME_STATUS_SCAN_DUE : 0);
+		status->flags |= SFRAME_STATUS_DAEMON | (is_scan_due ? SFRAME_STATUS_SCAN_DUE : 0);
 }

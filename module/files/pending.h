@@ -12,6 +12,7 @@
 
 /* These two take no lock. */
 bool sfu_pending_has_news(void);
+bool sfu_pending_is_scan_due(void);
 /* Whether a daemon is attached, and has not answered for @file. */
 bool sfu_pending_is_wanted(const struct sfu_file *file);
 

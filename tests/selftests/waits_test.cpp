@@ -93,6 +93,15 @@ TEST_F(Waits, FirstStackOfAProfiledProgramIsRight) {
     EXPECT_THAT(run({"sframectl", "status"}).output, HasSubstr("profiled programs waited"));
 }
 
+// The processes that already run it must be read again, whoever has supplied its table.
+TEST_F(Waits, StatusWaitEndsAfterARuntimeIsAdded) {
+    const Daemon daemon;
+    daemon.freeze();
+    ASSERT_EQ(run({"sframectl", "add", subject("gaps/like-python")}).status, 0);
+    daemon.thaw();
+    EXPECT_TRUE(eventually([] { return (module_status().flags & SFRAME_STATUS_SCAN_DUE) == 0; }));
+}
+
 TEST_F(Waits, NobodyWaitsForAProfilerOfTheWholeMachine) {
     const IdleDaemon daemon;
     const Sampler everyone(tracepoint("syscalls/sys_enter_getppid"), -1, 0);

@@ -40,7 +40,7 @@ two_exits:
 )");
 // CPython's trampoline, and the same with bti, paciasp and autiasp
 #define BODY "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8"
-constexpr char trampolines[][32] = {
+constexpr char trampolines[][48] = {
     BODY "\xc0\x03\x5f\xd6",
     "\x5f\x24\x03\xd5\x3f\x23\x03\xd5" BODY "\xbf\x23\x03\xd5\xc0\x03\x5f\xd6",
 };

@@ -56,7 +56,6 @@ Answer answer(const Device& device, const StandIn& stand_in, const Generator& ge
     sent.address = table.address;
     sent.digest = table.digest;
     sent.runtime = table.runtime;
-    result.has_runtime = table.runtime.kind != 0;
     try {
         auto verdict = SFRAME_ERR_USER_LIMIT;
         for (; verdict == SFRAME_ERR_USER_LIMIT && !payers.empty(); payers = payers.subspan(1)) {

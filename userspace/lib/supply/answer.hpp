@@ -12,7 +12,6 @@ namespace sframe::supply {
 struct Answer {
     Outcome outcome;
     sframe_error error = SFRAME_ERR_OK;
-    bool has_runtime = false;  // then processes that map the file already need a scan
 };
 
 // Gives the file's table, or throws ChildError.

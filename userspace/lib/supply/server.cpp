@@ -215,10 +215,6 @@ private:
         Answer result = answer(device_, stand_in, generate, backlog_.at(id).users);
         if (result.error == SFRAME_ERR_OK) {
             backlog_.remove(id);
-            if (result.has_runtime) {
-                scans_.request();
-                scan_if_due();
-            }
         } else if (follow_up(stand_in.file, result.error) == Backlog::Sequel::retry) {
             result.outcome.detail += "; it will be tried again";
         }
