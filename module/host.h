@@ -19,8 +19,8 @@ struct sframe_host {
 	struct sfu_space *space;
 	const struct sfu_mapping_list *list;
 	struct sfu_code last_code;	/* the last search's mapping, or gap between mappings */
-	u64 last_page : 62;	/* the number of the page that @last_memory is for */
-	u64 last_memory : 2;	/* enum sframe_memory */
+	u64 jit_page;		/* the number of the last page that was found to hold such code */
+	u64 file_page;
 	struct sfu_arch_bounds bounds;
 };
 
@@ -83,12 +83,19 @@ static __always_inline bool sframe_host_view(struct sframe_host *host, u64 addre
 
 static __always_inline enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address)
 {
-	if (address >> PAGE_SHIFT != host->last_page) {
-		host->last_page = address >> PAGE_SHIFT;
-		host->last_memory = sfu_memory_at(host->space, address,
-						  sfu_host_code_at(host, address)->file);
-	}
-	return host->last_memory;
+	u64 page = address >> PAGE_SHIFT;
+	enum sframe_memory memory;
+
+	if (page == host->jit_page)
+		return SFRAME_JIT_CODE;
+	if (page == host->file_page)
+		return SFRAME_FILE_CODE;
+	memory = sfu_memory_at(host->space, address, sfu_host_code_at(host, address)->file);
+	if (memory == SFRAME_JIT_CODE)
+		host->jit_page = page;
+	else if (memory == SFRAME_FILE_CODE)
+		host->file_page = page;
+	return memory;
 }
 
 static __always_inline u64 sframe_host_register(struct sframe_host *host, unsigned int reg)

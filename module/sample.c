@@ -101,6 +101,8 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 		.sp = user_stack_pointer(regs),
 		.space = space,
 		.list = list,
+		.jit_page = U64_MAX,
+		.file_page = U64_MAX,
 		.bounds = sfu_arch_bounds(),
 	};
 	/* Clearing it first would cost as much as a frame. sframe_walk() sets the rest. */

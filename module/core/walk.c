@@ -333,15 +333,6 @@ static __always_inline const struct sframe_rule *find_rule(struct sframe_walk *w
 	return bring_into_view(walk, address) ? sframe_view_rule(&walk->view, address) : NULL;
 }
 
-/* A return address that has a rule is code. The cache says so sooner than the page tables. */
-static __always_inline bool returns_to_code(struct sframe_walk *walk, u64 pc)
-{
-	const union sframe_compact_rule *rule;
-
-	return (walk->cache && sframe_cache_find(walk->cache, pc + walk->cache_tag, &rule)) ||
-	       sframe_host_memory(walk->host, pc) != SFRAME_NOT_CODE || find_rule(walk, pc - 1);
-}
-
 static __always_inline enum sframe_end step_by_frame_pointer(struct sframe_walk *walk)
 {
 	struct sframe_host *host = walk->host;
@@ -358,7 +349,7 @@ static __always_inline enum sframe_end step_by_frame_pointer(struct sframe_walk 
 	if (!has_record)
 		return SFRAME_END_NO_RULE;
 	pc = sframe_host_strip(host, pc);
-	if (pc && !returns_to_code(walk, pc))
+	if (pc && sframe_host_memory(host, pc) == SFRAME_NOT_CODE)
 		return SFRAME_END_NO_RULE;
 	walk->interrupted = false;
 	walk->sp_is_bound = !SFRAME_ARCH_RECORD_ENDS_FRAME;
