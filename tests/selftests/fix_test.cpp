@@ -140,6 +140,8 @@ TEST_F(Fix, Go) {
         shell(fmt::format("cp {0} {1} && sframe-lint --fix -q {1}", runtime("go-debian"), program))
             .status,
         0);
+    // Go reads the clock often, in the vDSO, which is no file to fix. This gives that a table.
+    ASSERT_EQ(run({"sframectl", "add", subject("stock")}).status, 0);
     expect_exact(program + " leaf", "runtime.goexit");
 }
 
