@@ -61,7 +61,8 @@ void FunctionCheck::correct(const KnownFunction& function, bool is_entry) {
         planted = analyser_.planted_rules({{&function.code, 1},
                                            [](std::uint64_t) { return true; },
                                            given,
-                                           is_entry ? entry_code_ : std::nullopt});
+                                           is_entry ? entry_code_ : std::nullopt,
+                                           &function.rules});
     }
     RuleMap followed;
     RuleMap faults;

@@ -17,6 +17,8 @@ struct Analysis {
     std::function<bool(std::uint64_t)> is_code;
     const RuleMap& known;  // what other sources say
     std::optional<std::uint64_t> entry_point;
+    // If `known` is for one function alone, this also has the rules of those around it.
+    const RuleMap* surroundings = nullptr;
 };
 
 // One function, whose rules leave no gap.

@@ -43,7 +43,10 @@ void mark_root(Graph& graph, BlockId id) {
 
 // A new thread calls the function that it was given, with nothing to come back to.
 bool is_thread_start(const Graph& graph, BlockId id, std::uint64_t address) {
-    if (const sframe_rule* rule = graph.analysis.known.at(address)) {
+    // That code can have an FDE of its own.
+    const Analysis& analysis = graph.analysis;
+    const RuleMap& known = analysis.surroundings ? *analysis.surroundings : analysis.known;
+    if (const sframe_rule* rule = known.at(address)) {
         return rule->kind == SFRAME_RULE_OUTERMOST;
     }
     return id != no_block && graph.tail(graph.blocks[id]).flow == Flow::computed_call &&
