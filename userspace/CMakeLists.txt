@@ -28,7 +28,8 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${SFRAME_WERROR}>:-Werror>)
 if(SFRAME_SANITIZE)
   add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
     -fno-sanitize-recover=all)
-  add_compile_definitions(SFRAME_SANITIZE)
+  # The library's own checks see what the sanitizers cannot, such as the value of an empty optional.
+  add_compile_definitions(SFRAME_SANITIZE _GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -137,6 +137,15 @@ void expect_the_kernels_verdict(const Sample& sample) {
     EXPECT_THAT(format_text(report, {}), testing::Not(HasSubstr("\033")));
 }
 
+TEST(LintFindings, AStaleTableFailsTheGateOnCoverageWithACure) {
+    Sample sample("../../promises/released/unloaded-1.so");
+    sample.add<u8>(sample.section(".text"), 1);
+    sample.options.min_coverage = 90;
+    const FileReport report = sample.check();
+    EXPECT_THAT(rules_of(report, Severity::error), ElementsAre("low-coverage", "stale-table"));
+    EXPECT_THAT(findings_of(report, "low-coverage").at(0).cure(), HasSubstr("--fix"));
+}
+
 TEST(LintFindings, DamageAnywhereNeverPassesWhatTheKernelRefuses) {
     constexpr int rounds = 400;
     constexpr std::size_t hot_bytes = 300;

@@ -188,6 +188,7 @@ private:
             functions = check_table(binary, tables);
         }
         if (report_.status == Status::checked) {
+            await_verdict();
             check_gates(binary, functions);
             advise(binary, functions, report_);
         }
@@ -204,7 +205,7 @@ private:
 
     // They hold whatever else is wrong, since a user may have selected no other rule.
     void check_gates(Binary& binary, const Functions& functions) {
-        if (!report_.coverage || (!binary.is_object() && !verdict().table)) {
+        if (!report_.coverage || (!binary.is_object() && !verdict_.table)) {
             report_.coverage = no_coverage(binary);
         }
         check_min_coverage(*report_.coverage, findings_);
