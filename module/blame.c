@@ -26,7 +26,7 @@ enum sframe_blame sfu_blame(const struct sframe_walk *walk, enum sframe_end end,
 {
 	/* The first code that had no rule is the one to mend, wherever the walk then ended. */
 	u64 address = walk->first_gap ? *walk->first_gap : walk->next[-1];
-	const struct sframe_host *host = walk->host;
+	struct sframe_host *host = walk->host;
 	const struct sfu_code *code;
 
 	*file = NULL;
@@ -34,12 +34,12 @@ enum sframe_blame sfu_blame(const struct sframe_walk *walk, enum sframe_end end,
 		return SFRAME_BLAME_DEPTH;
 	if (end == SFRAME_END_FAULT && !walk->first_gap)
 		return SFRAME_BLAME_UNREADABLE;
-	code = sfu_mappings_at(host->list, address);
-	if (code) {
+	code = sfu_host_code_at(host, address);
+	if (code->file) {
 		*file = code->file;
 		return blame_file(code, address, !walk->first_gap);
 	}
-	if (sfu_memory_at(host->space, address, false) == SFRAME_NOT_CODE)
+	if (sframe_host_memory(host, address) == SFRAME_NOT_CODE)
 		return SFRAME_BLAME_NOT_CODE;
 	*file = runtime_or_program(host);
 	return SFRAME_BLAME_GENERATED;

@@ -24,6 +24,20 @@ struct sframe_host {
 	struct sfu_arch_bounds bounds;
 };
 
+static __always_inline void sfu_host_init(struct sframe_host *host, struct pt_regs *regs,
+					  struct sfu_space *space, const struct sfu_mapping_list *list)
+{
+	host->regs = regs;
+	host->pc = instruction_pointer(regs);
+	host->sp = user_stack_pointer(regs);
+	host->space = space;
+	host->list = list;
+	host->last_code.end = 0;
+	host->jit_page = U64_MAX;
+	host->file_page = U64_MAX;
+	host->bounds = sfu_arch_bounds();
+}
+
 static __always_inline bool sframe_host_begin(struct sframe_host *host, u64 address)
 {
 	/* The later addresses are not known yet, so each read confines its own. */
@@ -59,7 +73,7 @@ static __always_inline u64 sframe_host_read_or(struct sframe_host *host, u64 add
 /* Its file is NULL in a gap. A JIT's frames mostly lie in one, so one search serves them all. */
 static __always_inline const struct sfu_code *sfu_host_code_at(struct sframe_host *host, u64 address)
 {
-	if (address < host->last_code.start || address >= host->last_code.end)
+	if (address >= host->last_code.end || address < host->last_code.start)
 		sfu_mappings_around(host->list, address, &host->last_code);
 	return &host->last_code;
 }

@@ -16,7 +16,7 @@
 #include "events.h"
 
 struct cpu_state {
-	u64 exact_samples;
+	u64 sound_samples[SFRAME_END_DEPTH + 1];	/* each of whose frames had a rule */
 	u64 frames;
 	struct sframe_cache *cache;
 	unsigned long table_epoch;
@@ -61,12 +61,12 @@ static void release_cache(struct cpu_state *cpu)
 	WRITE_ONCE(cpu->cache_busy, false);
 }
 
-/* Where stacks are deep, most samples end so. It is no file's fault, and no news for the daemon. */
-static __always_inline void count_too_deep(struct sfu_space *space)
+/* Where stacks are deep, most end at the limit. That is no file's fault, and no news for the daemon. */
+static __always_inline void count_sound(struct sfu_space *space, enum sframe_end end)
 {
-	this_cpu_inc(cpu_state.ends[SFRAME_END_DEPTH]);
-	this_cpu_inc(cpu_state.blames[SFRAME_BLAME_DEPTH].cut);
-	trace_sframe_walk_done(SFRAME_END_DEPTH, 0, 0, SFRAME_BLAME_DEPTH, 0);
+	this_cpu_inc(cpu_state.sound_samples[end]);
+	if (trace_sframe_walk_done_enabled())
+		trace_sframe_walk_done(end, 0, 0, end == SFRAME_END_DEPTH ? SFRAME_BLAME_DEPTH : 0, 0);
 	sfu_spaces_note_sample(space, true);
 }
 
@@ -95,21 +95,13 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 				      const struct sfu_mapping_list *list, u64 *first, u32 room)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-	struct sframe_host host = {
-		.regs = regs,
-		.pc = instruction_pointer(regs),
-		.sp = user_stack_pointer(regs),
-		.space = space,
-		.list = list,
-		.jit_page = U64_MAX,
-		.file_page = U64_MAX,
-		.bounds = sfu_arch_bounds(),
-	};
-	/* Clearing it first would cost as much as a frame. sframe_walk() sets the rest. */
+	/* To clear these first would cost as much as a frame. sframe_walk() sets the rest. */
+	struct sframe_host host __uninitialized;
 	struct sframe_walk walk __uninitialized;
 	enum sframe_end end;
 	u32 stored;
 
+	sfu_host_init(&host, regs, space, list);
 	walk.at_function_entry = false;
 	if (unlikely(current->utask)) {
 		sfu_probes_real_registers(&host.pc, &host.sp);
@@ -118,7 +110,7 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 	walk.host = &host;
 	walk.cache = claim_cache(cpu);
 	walk.cache_tag = tag;
-	walk.next = first;
+	walk.first = first;
 	walk.limit = first + room;
 	pagefault_disable();
 	end = sframe_walk(&walk);
@@ -126,21 +118,17 @@ static __always_inline u32 walk_stack(struct pt_regs *regs, struct sfu_space *sp
 	if (walk.cache)
 		release_cache(cpu);
 
-	/* On its way out of execve() a task has the new registers, and its code is not listed yet. */
-	if (unlikely(walk.first_gap) && host.sp == current->mm->start_stack)
-		return 0;
-	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
 	stored = walk.next - first;
-	this_cpu_add(cpu_state.frames, stored);
-	if (likely(!walk.first_gap && end == SFRAME_END_OUTERMOST)) {
-		this_cpu_inc(cpu_state.exact_samples);
-		trace_sframe_walk_done(end, 0, 0, 0, 0);
-		sfu_spaces_note_sample(host.space, true);
-	} else if (!walk.first_gap && end == SFRAME_END_DEPTH) {
-		count_too_deep(host.space);
+	if (likely(!walk.first_gap && end <= SFRAME_END_DEPTH)) {
+		count_sound(space, end);
 	} else {
+		/* On its way out of execve() a task has the new registers, and no code is listed yet. */
+		if (walk.first_gap && host.sp == current->mm->start_stack)
+			return 0;
 		count_inexact(&walk, end);
 	}
+	sfu_arch_note_first_caller(walk.first_gap != first || walk.at_function_entry);
+	this_cpu_add(cpu_state.frames, stored);
 	return stored;
 }
 
@@ -189,7 +177,7 @@ u32 sfu_sample(struct pt_regs *regs, u64 *first, u32 room)
 void sfu_sample_status(struct sframe_status *status)
 {
 	unsigned int cpu, end, blame;
-	u64 frames = 0;
+	u64 frames = 0, too_deep = 0;
 
 	for_each_possible_cpu(cpu) {
 		const struct cpu_state *state = per_cpu_ptr(&cpu_state, cpu);
@@ -200,12 +188,15 @@ void sfu_sample_status(struct sframe_status *status)
 			status->blames[blame].guessed += READ_ONCE(state->blames[blame].guessed);
 			status->blames[blame].cut += READ_ONCE(state->blames[blame].cut);
 		}
-		status->exact_samples += READ_ONCE(state->exact_samples);
+		status->exact_samples += READ_ONCE(state->sound_samples[SFRAME_END_OUTERMOST]);
+		too_deep += READ_ONCE(state->sound_samples[SFRAME_END_DEPTH]);
 		status->stock_samples += READ_ONCE(state->stock_samples);
 		frames += READ_ONCE(state->frames);
 		status->fp_frames += READ_ONCE(state->fp_frames);
 	}
 	status->ends[SFRAME_END_OUTERMOST] += status->exact_samples;
+	status->ends[SFRAME_END_DEPTH] += too_deep;
+	status->blames[SFRAME_BLAME_DEPTH].cut += too_deep;
 	for (end = 0; end < SFRAME_NR_ENDS; end++)
 		status->samples += status->ends[end];
 	/* A sample's first frame takes no step. The counts are not read at one moment. */

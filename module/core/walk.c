@@ -466,7 +466,7 @@ static __always_inline enum sframe_end step_through_cache(struct sframe_walk *wa
 	struct cursor at = open_cursor(walk);
 	const union sframe_compact_rule *rule;
 
-	if (!sframe_host_begin(host, at.sp))
+	if (!cache || !knows_sp(walk) || !sframe_host_begin(host, at.sp))
 		return STEPPED;
 	while (at.slot && likely(sframe_cache_find(cache, at.key, &rule)) && climb(host, &at, rule))
 		;
@@ -474,11 +474,11 @@ static __always_inline enum sframe_end step_through_cache(struct sframe_walk *wa
 	close_cursor(walk, &at);
 
 	/* To look again is cheaper than to have the loop say why it stopped. */
-	if (!sframe_cache_find(walk->cache, cache_key(walk), &rule))
+	if (!sframe_cache_find(cache, cache_key(walk), &rule))
 		return MISSED;
 	if (sframe_compact_is_outermost(rule))
 		return SFRAME_END_OUTERMOST;
-	return at.slot ? STEPPED : SFRAME_END_DEPTH;
+	return walk->next == walk->limit ? SFRAME_END_DEPTH : STEPPED;
 }
 
 /*
@@ -693,9 +693,15 @@ static __always_inline enum sframe_end step_from_table(struct sframe_walk *walk,
 
 static __always_inline void start(struct sframe_walk *walk)
 {
-	walk->pc = sframe_host_register(walk->host, SFRAME_ARCH_PC);
-	walk->sp = sframe_host_register(walk->host, SFRAME_ARCH_SP);
-	walk->fp = sframe_host_register(walk->host, SFRAME_ARCH_FP);
+	struct sframe_host *host = walk->host;
+	u64 pc = sframe_host_register(host, SFRAME_ARCH_PC);
+	u64 *first = walk->first;
+
+	*first = pc;
+	walk->next = first + 1;
+	walk->pc = pc;
+	walk->sp = sframe_host_register(host, SFRAME_ARCH_SP);
+	walk->fp = sframe_host_register(host, SFRAME_ARCH_FP);
 	walk->interrupted = true;
 	walk->sp_is_bound = false;
 	walk->tracks_saves = false;
@@ -704,7 +710,6 @@ static __always_inline void start(struct sframe_walk *walk)
 	walk->first_gap = NULL;
 	walk->sigframe = 0;
 	walk->descents = 0;
-	*walk->next++ = walk->pc;
 }
 
 /*
@@ -715,7 +720,6 @@ static noinline enum sframe_end walk_again(struct sframe_walk *walk, const u64 *
 {
 	enum sframe_end end;
 
-	walk->next = walk->first;
 	start(walk);
 	walk->tracks_saves = true;
 	reset_saves(walk);
@@ -731,28 +735,22 @@ enum sframe_end sframe_walk(struct sframe_walk *walk)
 	bool has_walked_again = false;
 	enum sframe_end end;
 
-	walk->first = walk->next;
-	if (walk->next >= walk->limit) {
-		walk->fp_frames = 0;
-		walk->first_gap = NULL;
-		return SFRAME_END_DEPTH;
-	}
 	start(walk);
 	walk->view.start = 0;
 	walk->view.size = 0;
 	if (!SFRAME_ARCH_CALL_BYTES && walk->cache)
 		step_from_cached_leaf(walk);
 
-	do {
-		end = walk->cache && knows_sp(walk) ? step_through_cache(walk) : STEPPED;
-		if (end < STEPPED)
-			break;
+	end = step_through_cache(walk);
+	while (unlikely(end >= STEPPED)) {
 		end = step_from_table(walk, end == MISSED);
 		/* The second time it goes on to the end, so no frame is walked over three times. */
 		if (unlikely(end == SFRAME_END_REGISTER)) {
 			end = walk_again(walk, has_walked_again ? walk->limit : walk->next);
 			has_walked_again = true;
 		}
-	} while (end == STEPPED);
+		if (end == STEPPED)
+			end = step_through_cache(walk);
+	}
 	return end;
 }

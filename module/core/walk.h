@@ -49,11 +49,11 @@ struct sframe_walk {
 	struct sframe_cache *cache;	/* may be NULL */
 	u64 cache_tag;			/* names this set of mappings; see cache.h */
 	bool at_function_entry;		/* known from a probe; used if there is no rule */
-	u64 *next;			/* where the next address goes; the walk moves it */
-	u64 *limit;
+	u64 *first;			/* where the addresses go */
+	u64 *limit;			/* leaves room for at least one */
 
 	/* Results */
-	u64 *first;			/* where @next began */
+	u64 *next;			/* just past the last address */
 	u32 fp_frames;			/* frames that came from the frame pointer */
 	const u64 *first_gap;		/* the first stored address with no rule, or NULL */
 	const u64 *last_gap;

@@ -21,7 +21,7 @@ public:
     }
 
     sframe_end walk(std::size_t depth = max_depth) {
-        walk_.next = frames_.data();
+        walk_.first = frames_.data();
         walk_.limit = frames_.data() + depth;
         return sframe_walk(&walk_);
     }

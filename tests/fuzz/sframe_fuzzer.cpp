@@ -78,7 +78,7 @@ std::vector<std::uint64_t> walk_with(sframe_host& host, sframe_cache* cache, std
     walk.host = &host;
     walk.cache = cache;
     walk.cache_tag = tag;
-    walk.next = chain.data();
+    walk.first = chain.data();
     walk.limit = chain.data() + chain.size();
     const sframe_end end = sframe_walk(&walk);
     require(end < SFRAME_NR_ENDS && walk.next <= walk.limit);

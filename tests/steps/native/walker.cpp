@@ -210,7 +210,7 @@ Walk NativeWalker::walk(const user_regs_struct& registers) {
     walk.host = host_.get();
     walk.cache = &host_->cache;
     walk.cache_tag = 1;
-    walk.next = frames.data();
+    walk.first = frames.data();
     walk.limit = frames.data() + frames.size();
     const sframe_end end = sframe_walk(&walk);
     return {{frames.data(), walk.next},

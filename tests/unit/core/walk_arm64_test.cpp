@@ -95,7 +95,7 @@ protected:
         walk.host = &host;
         walk.cache = use;
         walk.cache_tag = 1;
-        walk.next = chain.data();
+        walk.first = chain.data();
         walk.limit = chain.data() + chain.size();
         const sframe_end why = sframe_walk(&walk);
         chain.resize(walk.next - chain.data());

@@ -109,7 +109,7 @@ protected:
         walk.host = &host;
         walk.cache = use;
         walk.cache_tag = tag;
-        walk.next = chain.data();
+        walk.first = chain.data();
         walk.limit = chain.data() + limit;
         const sframe_end why = sframe_walk(&walk);
         first_gap = walk.first_gap != nullptr ? *walk.first_gap : 0;
@@ -160,7 +160,6 @@ TEST_F(Walk, SaysWhyItEnded) {
     EXPECT_EQ(end, SFRAME_END_OUTERMOST);
     EXPECT_EQ(from(leaf, three, 2).size(), 2);
     EXPECT_EQ(end, SFRAME_END_DEPTH);
-    EXPECT_TRUE(from(leaf, three, 0).empty());
     EXPECT_EQ(from(uncovered, {}).size(), 1);
     EXPECT_EQ(end, SFRAME_END_NO_RULE);
     EXPECT_EQ(from(leaf, {{0, leaf + 8}}).size(), 2);
