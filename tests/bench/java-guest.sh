@@ -18,7 +18,7 @@ daemon=$!
 sframectl add /runtimes/java/bin/java /runtimes/java/lib/server/libjvm.so >/dev/null
 sframectl status --wait >/dev/null
 ours=$(sample_cost)
-perf script -F ip,sym -i /tmp/perf.data | tail -n 8 | grep -q JavaMain
+sframectl status | grep -E '^Stacks +(100|99)\..% exact' >/dev/null
 kill "$daemon"
 wait "$daemon"
 awk -v ours="$ours" -v theirs="$theirs" 'BEGIN {

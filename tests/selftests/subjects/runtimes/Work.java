@@ -18,6 +18,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.IntToLongFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.spi.ToolProvider;
 
@@ -90,28 +91,35 @@ public class Work {
         }
     }
 
-    // Each copy of the class is compiled, and then unloaded, so addresses are used again.
-    static void churn() throws Exception {
+    // Each copy of a class is compiled by itself.
+    static Class<?> copyOf(String name) throws Exception {
         byte[] code;
-        try (InputStream file = Work.class.getResourceAsStream("Work$Chain.class")) {
+        try (InputStream file = Work.class.getResourceAsStream(name + ".class")) {
             code = file.readAllBytes();
         }
+        return new ClassLoader() {
+            Class<?> define() { return defineClass(null, code, 0, code.length); }
+        }.define();
+    }
+
+    // The copies are unloaded, so addresses are used again.
+    static void churn() throws Exception {
         for (int round = 1; goesOn(); round++) {
-            Class<?> copy = new ClassLoader() {
-                Class<?> define() { return defineClass(null, code, 0, code.length); }
-            }.define();
-            ((Runnable) copy.getConstructor().newInstance()).run();
+            ((Runnable) copyOf("Work$Chain").getConstructor().newInstance()).run();
             if (round % 4 == 0) {
                 System.gc();
             }
         }
     }
 
-    // The least time that one yield took, of many at that depth.
-    static long timeYields(int depth, int batches) {
-        if (depth > 0) {
-            return timeYields(depth - 1, batches);
+    public record Link(IntToLongFunction next) implements IntToLongFunction {
+        public long applyAsLong(int batches) {
+            return next.applyAsLong(batches);
         }
+    }
+
+    // The least time that one yield took, of many.
+    static long timeYields(int batches) {
         long least = Long.MAX_VALUE;
         for (int batch = 0; batch < batches; batch++) {
             long start = System.nanoTime();
@@ -123,11 +131,16 @@ public class Work {
         return least;
     }
 
-    static void time() {
-        for (int round = 0; round < 100; round++) {
-            timeYields(28, 1);
+    // Each frame is of another method, as in a real stack.
+    static void time() throws Exception {
+        IntToLongFunction chain = Work::timeYields;
+        for (int depth = 0; depth < 27; depth++) {
+            chain = (IntToLongFunction) copyOf("Work$Link").getConstructors()[0].newInstance(chain);
         }
-        System.out.println(timeYields(28, 100));
+        for (int round = 0; round < 500; round++) {
+            chain.applyAsLong(round < 100 ? 1 : 0);
+        }
+        System.out.println(chain.applyAsLong(100));
     }
 
     static void compile() throws Exception {

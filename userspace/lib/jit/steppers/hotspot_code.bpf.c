@@ -30,7 +30,7 @@ struct layout {
 	__u64 method_name;	/* the address of "nmethod", once that has been seen */
 	struct heap heaps[MAX_HEAPS];
 	__u64 fields[HOTSPOT_NR_ENTRIES];	/* an offset, or the address of a static one */
-	__u8 header[HEADER_BYTES + WORD];	/* of the last block */
+	__u64 header[HEADER_BYTES / WORD];	/* of the last block */
 };
 
 STEPPER_STORE(hotspot_layout, struct layout, CACHED_LAYOUTS)
@@ -99,29 +99,36 @@ int hotspot_read_layout(void)
 	return true;
 }
 
-/* Gives the address of the block, or 0. */
-__u64 hotspot_find_block(__u64 address, __u64 low, __u64 segment_map, __u64 shift)
+/* Gives the number of the block's first segment, or -1. One read mostly serves all the hops. */
+__s64 hotspot_find_block(__u64 segment, __u64 segment_map)
 {
-	__u64 segment = (address - low) >> shift % 64;
+	__u64 words[2], low = 0, high = 0, first = ~0ULL;
 	__u8 distance;
 	int hops;
 
 	for (hops = 0; hops < MAX_HOPS; hops++) {
-		if (!read_user(&distance, 1, segment_map + segment) || distance == FREE_SEGMENT)
+		if (segment < first) {
+			first = segment < sizeof(words) ? 0 : segment + 1 - sizeof(words);
+			if (!read_user(words, sizeof(words), segment_map + first))
+				break;
+			/* Linux 5.10 allows no variable index into the stack. */
+			low = words[0];
+			high = words[1];
+		}
+		distance = (segment - first < WORD ? low : high) >> (segment - first) % WORD * 8;
+		if (distance == FREE_SEGMENT)
 			break;
 		if (!distance)
-			return low + (segment << shift % 64);
+			return segment;
 		segment -= distance;
 	}
-	return 0;
+	return -1;
 }
 
+/* The field is in the low bits. None crosses a word, and BPF would load a misaligned one by bytes. */
 static __always_inline __u64 header_word(const struct layout *layout, __u64 offset)
 {
-	__u64 word;
-
-	__builtin_memcpy(&word, &layout->header[offset % HEADER_BYTES], sizeof(word));
-	return word;
+	return layout->header[offset % HEADER_BYTES / WORD] >> offset % WORD * 8;
 }
 
 static __always_inline int kind_by_name(struct layout *layout, __u64 address)
@@ -173,7 +180,8 @@ int hotspot_find_code(void)
 	const struct stepper_state *state = stepper_state(0);
 	struct layout *layout = state ? layout_of(state) : 0;
 	struct hotspot_code *code = hotspot_code(0);
-	__u64 address, block = 0;
+	__u64 address, shift;
+	__s64 segment;
 	int i;
 
 	if (!layout || !code)
@@ -193,8 +201,12 @@ int hotspot_find_code(void)
 	for (i = 0; i < MAX_HEAPS; i++) {
 		const struct heap *heap = &layout->heaps[i];
 
-		if (address >= heap->low && address < heap->high)
-			block = hotspot_find_block(address, heap->low, heap->segment_map, heap->shift);
+		if (address < heap->low || address >= heap->high)
+			continue;
+		shift = heap->shift % 64;
+		segment = hotspot_find_block((address - heap->low) >> shift, heap->segment_map);
+		if (segment >= 0)
+			return read_blob(state, layout, heap->low + (segment << shift), code);
 	}
-	return block ? read_blob(state, layout, block, code) : CODE_UNKNOWN;
+	return CODE_UNKNOWN;
 }
