@@ -456,6 +456,7 @@ static __always_inline void close_cursor(struct sframe_walk *walk, const struct 
 	walk->fp = at->fp;
 	walk->next = at->limit + at->slot;
 	walk->interrupted = false;
+	walk->sp_is_bound = false;
 }
 
 /* Nearly all frames take this loop. */
@@ -466,7 +467,12 @@ static __always_inline enum sframe_end step_through_cache(struct sframe_walk *wa
 	struct cursor at = open_cursor(walk);
 	const union sframe_compact_rule *rule;
 
-	if (!cache || !knows_sp(walk) || !sframe_host_begin(host, at.sp))
+	if (!cache)
+		return STEPPED;
+	if (!knows_sp(walk) && sframe_cache_find(cache, at.key, &rule) &&
+	    !sframe_compact_recover_sp(rule, at.fp, &at.sp))
+		return STEPPED;
+	if (!sframe_host_begin(host, at.sp))
 		return STEPPED;
 	while (at.slot && likely(sframe_cache_find(cache, at.key, &rule)) && climb(host, &at, rule))
 		;
@@ -501,7 +507,7 @@ static noinline bool step_through_view(struct sframe_walk *walk)
 			break;
 		rule = sframe_cache_add(walk->cache, at.key, compact, walk->view.file_id, is_fleeting);
 		is_fleeting = false;
-		if (unlikely(!at.slot || !climb(walk->host, &at, rule)))
+		if (unlikely(!at.slot || !knows_sp(walk) || !climb(walk->host, &at, rule)))
 			break;
 		address = at.key - at.tag - 1;
 	} while (sframe_view_has(&walk->view, address) && !sframe_cache_find(walk->cache, at.key, &rule));

@@ -146,6 +146,17 @@ static inline s64 sframe_compact_fp_offset(const union sframe_compact_rule *rule
 	return rule->has_record ? -((s64)rule->ra_words + 1) * SFRAME_COMPACT_WORD : 0;
 }
 
+/* After a step that gave only FP, and a lower bound for SP. FP leads to the frame's record, if any. */
+static inline bool sframe_compact_recover_sp(const union sframe_compact_rule *rule, u64 fp, u64 *sp)
+{
+	u64 bound = *sp;
+
+	if (rule->cfa_from_fp)
+		return true;
+	*sp = fp - sframe_compact_fp_offset(rule) - (u64)rule->cfa_words * SFRAME_COMPACT_WORD;
+	return rule->has_record && (s64)(*sp - bound) >= 0;
+}
+
 #endif /* CONFIG_ARM64 || SFRAME_WALK_ARM64 */
 
 #endif /* SFRAME_CORE_ARCH_ARM64_H */

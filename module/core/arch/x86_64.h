@@ -176,6 +176,9 @@ static inline bool sframe_compact_climbs(const union sframe_compact_rule *rule, 
 	return *cfa > sp && rule->fp_offset;
 }
 
+/* Every step gives SP here. */
+#define sframe_compact_recover_sp(rule, fp, sp)	true
+
 static inline u64 sframe_compact_ra_slot(const union sframe_compact_rule *rule, u64 cfa)
 {
 	(void)rule;
