@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <regex>
 
 #include "profile_fixture.hpp"
 
@@ -75,8 +76,16 @@ TEST_F(Profile, GivesTheSameAccountAsStatus) {
     const auto share_after = [&](const std::string& label) {
         return std::stod(stacks.messages.substr(stacks.messages.find(label) + label.size()));
     };
-    EXPECT_GE(share_after("sframectl: stacks: "), 99);
-    EXPECT_GE(share_after("\nStacks "), 99);
+    double unreadable = 0;
+#ifdef __aarch64__
+    // After a fork, a stack page is unmapped while it is copied. The emulator spends long there.
+    std::smatch match;
+    if (std::regex_search(stacks.messages, match, std::regex("([0-9.]+)% cut by stack memory"))) {
+        unreadable = std::stod(match[1]);
+    }
+#endif
+    EXPECT_GE(share_after("sframectl: stacks: ") + unreadable, 99);
+    EXPECT_GE(share_after("\nStacks ") + unreadable, 99);
     EXPECT_THAT(stacks.messages, HasSubstr("of the profile was left to the kernel's walker"));
 }
 

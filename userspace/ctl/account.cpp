@@ -97,7 +97,7 @@ std::vector<Blame> blames_of_no_file(const sframe_status& module) {
           "bpftrace's ustack(N) is a limit too"},
          counts_of(module.blames[SFRAME_BLAME_DEPTH])},
         {"stack memory that could not be read",
-         {"stack-unreadable", "it was swapped out or not yet paged in, and a sample cannot wait"},
+         {"stack-unreadable", "it was swapped out or being copied, and a sample cannot wait"},
          counts_of(module.blames[SFRAME_BLAME_UNREADABLE])},
         {"an address that holds no code",
          {"not-code", "the program jumped astray, or its code was being replaced"},
