@@ -29,6 +29,7 @@ struct Example {
     Code instructions;
     const Arch& arch = x86_64();
     std::string augmentation = "zR";
+    std::uint8_t aarch64_return_column = 30;
 
     Code word(std::uint32_t value) const {
         const auto bytes = std::bit_cast<std::array<std::uint8_t, 4>>(
@@ -49,8 +50,9 @@ struct Example {
                          8,
                          DW_CFA_offset | 16,
                          1};
-        const Code aarch64{4,  minus_8, 30, 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_CFA_def_cfa,
-                           31, 0};
+        const Code aarch64{
+            4,  minus_8, aarch64_return_column, 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_CFA_def_cfa,
+            31, 0};
         const Code cie = entry(word(0) + Code{1} + Code(augmentation.begin(), augmentation.end()) +
                                Code{0} + (&arch == &x86_64() ? amd64 : aarch64));
         const std::uint64_t start_field = section_address + cie.size() + 8;
@@ -239,6 +241,16 @@ TEST(Cfi, Aarch64SignsTheReturnAddressInEitherByteOrder) {
         EXPECT_EQ(reading.rows[2].fp.offset, -16);
         EXPECT_EQ(reading.rows[2].ra.offset, -8);
     }
+}
+
+TEST(Cfi, AReturnColumnWithNoRuleNamesTheRegister) {
+    const Code code{DW_CFA_advance_loc | 1, DW_CFA_offset | 15, 1, DW_CFA_advance_loc | 1,
+                    DW_CFA_restore | 15};
+    const Reading reading = read(Example{code, arm64(false), "zR", 15});
+    ASSERT_EQ(reading.rows.size(), 3);
+    EXPECT_THAT(reading.rows[0].ra, testing::FieldsAre(0, 15, How::value));
+    EXPECT_THAT(reading.rows[1].ra, testing::FieldsAre(-8, SFRAME_BASE_CFA, How::deref));
+    EXPECT_EQ(reading.rows[2].ra, reading.rows[0].ra);
 }
 
 TEST(Cfi, BadInstructionsKeepTheRowsBeforeThem) {

@@ -122,7 +122,7 @@ TEST_F(Arm64Idioms, GetTheRulesOfTheirTrueCfi) {
           "cases_that_only_a_table_reaches", "call_that_does_not_return",
           "endless_function_after_it", "veneer_after_data", "frame_under_one_rule",
           "epilogue_with_no_cfi", "return_address_in_the_callers_frame",
-          "resolver_whose_cfi_forgets_the_plt", "outlined_prologue"}) {
+          "resolver_whose_cfi_forgets_the_plt", "outlined_prologue", "another_return_column"}) {
         SCOPED_TRACE(name);
         expect_rules_of_true_cfi(name);
     }

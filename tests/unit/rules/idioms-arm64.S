@@ -69,6 +69,16 @@ BEGIN(return_address_in_a_register)
 	ret	x15
 END(return_address_in_a_register)
 
+/* A return column holds for the whole function, and so also before the copy. */
+BEGIN(another_return_column)
+	WRONG(.cfi_startproc; .cfi_return_column x15)
+	nop
+	mov	x15, x30;			CFI(.cfi_register x30, x15)
+	bl	.Lleaf
+	ret	x15
+	WRONG(.cfi_endproc)
+END(another_return_column)
+
 BEGIN(return_address_in_the_callers_frame)
 	stp	x28, x30, [sp, #16];		CFI(.cfi_offset x30, 24)
 	eor	x30, x0, x1

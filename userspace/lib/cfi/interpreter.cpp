@@ -62,6 +62,10 @@ const Row* RowReader::next() {
     row.start = start;
     row.end = location_;
     row.signal = signal_;
+    // Assembly can name any register as the return column. "Same" would mean the link register.
+    if (row.ra.how == How::same && cie_->ra_register != frame_.input().arch.abi.ra) {
+        row.ra = in_register(cie_->ra_register, 0);
+    }
     return &row;
 }
 

@@ -65,6 +65,11 @@ private:
             }
             return;
         }
+        // CFI that names another register as its return column does so from the function's start.
+        if (rule.ra.how == SFRAME_VALUE && Frame::at_entry().judge(rule).cfa == Truth::right &&
+            attempt(entry_, Frame::at_entry(), Needs::evidence)) {
+            return;
+        }
         // The cold part of a function starts with its frame, and its first rule says so.
         const std::optional<Frame> given = Frame::from_rule(rule);
         if (given && !attempt(entry_, *given, Needs::consistency) &&

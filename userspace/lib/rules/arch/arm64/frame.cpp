@@ -300,7 +300,8 @@ Truth Frame::judge_place(const sframe_place& place, Kind content, std::optional<
     if (!is_in_frame(place)) {
         const bool is_held =
             place.how == SFRAME_VALUE && place.base < sp && registers_[place.base].kind == content;
-        return is_held ? Truth::right : Truth::unknown;
+        const bool is_elsewhere = place.how == SFRAME_VALUE && content == return_address && is_home;
+        return is_held ? Truth::right : is_elsewhere ? Truth::wrong : Truth::unknown;
     }
     // A slot that has been popped can still hold its value, but the caller's frame never did.
     if (!slot) {
