@@ -46,9 +46,9 @@ sframe_selftest(verdicts_test ONE_CPU SOURCES verdicts_test.cpp DEBUG stacks ARM
 sframe_selftest(profilers_test ONE_CPU SOURCES profilers_test.cpp ARM64
   GUEST --program perf --program bpftrace)
 sframe_selftest(faults_test COST 100 SOURCES faults_test.cpp KERNELS DEBUG memory)
-sframe_selftest(soak_test RACES DEBUG daemon SOURCES soak_test.cpp)
+sframe_selftest(soak_test RACES DEBUG hooks SOURCES soak_test.cpp)
 if(SFRAME_CTL)
-  sframe_selftest(machine_test HOOKS DEBUG daemon SOURCES machine_test.cpp ARM64 ARM64_16K
+  sframe_selftest(machine_test HOOKS DEBUG hooks SOURCES machine_test.cpp ARM64 ARM64_16K
     NEEDS subject_v1_shapes subject_v1_hop_so)
   # On arm64 a step takes so long that, by the host's clock, the vDSO would read the time for ever.
   sframe_selftest(add_test ONE_CPU SOURCES add_test.cpp causes_test.cpp status_test.cpp DEBUG stacks
