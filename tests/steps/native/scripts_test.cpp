@@ -37,6 +37,10 @@ TEST_F(Scripts, NodeWithItsLowerTiers) {
     expect_exact({"node", "--no-opt", "--no-sparkplug", scripts_ + "mix.js"});
 }
 
+TEST_F(Scripts, NodeWithAValueThatLooksLikeAReturnAddress) {
+    expect_exact({"node", "--no-opt", "--no-sparkplug", scripts_ + "lookalike.js"});
+}
+
 TEST_F(Scripts, Yjit) {
     expect_exact({"ruby", "--yjit", scripts_ + "mix.rb"});
 }

@@ -8,6 +8,7 @@
 
 #define MAX_FRAME_BYTES	(1 << 20)
 #define MAX_PUSHED	8
+#define OBJECT_TAG	1
 
 /* A step's note for the next */
 enum {
@@ -34,6 +35,22 @@ static __always_inline bool has_marker(__u64 fp)
 	__u64 marker = read_word(fp - WORD);
 
 	return marker & 1 || marker - 1 < 0xff;
+}
+
+/*
+ * The bytes before an object can look like a call. But its tagged pointer leads to a map, and
+ * that to the map of maps, which is its own.
+ */
+int v8_is_return_address(__u64 word)
+{
+	__u64 map;
+
+	if (!x86_callee_before(word))
+		return false;
+	if (word % WORD != OBJECT_TAG)
+		return true;
+	map = read_word(read_word(word - OBJECT_TAG) - OBJECT_TAG);
+	return !map || read_word(map - OBJECT_TAG) != map;
 }
 
 /* A callee removes its arguments, and can move its return address to do so. */
@@ -74,7 +91,7 @@ static __always_inline int step_before_call(struct stepper_state *state, struct 
 {
 	__u64 sp = run->registers[RSP], top = read_word(sp);
 
-	if (sp != state->frame.sp || !x86_callee_before(top))
+	if (sp != state->frame.sp || !v8_is_return_address(top))
 		return step_by_frame_pointer(state);
 	if (!run->address)
 		return STEP_UNSURE;
@@ -118,7 +135,7 @@ int step_v8(void)
 	case X86_JUMPS:
 		/* Code with no frame has its return address on top whenever it jumps. */
 		top = x86_load(run->registers[RSP]);
-		if (x86_callee_before(top))
+		if (v8_is_return_address(top))
 			return v8_step_to(top, run->registers[RBP]);
 		return run->registers[RSP] == state->frame.sp && !run->has_popped_fp ?
 		       step_by_frame_pointer(state) : STEP_UNSURE;
