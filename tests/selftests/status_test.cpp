@@ -78,6 +78,10 @@ TEST_F(Status, WaitsForTheDaemon) {
 TEST_F(Status, WaitsForADaemonThatIsStarting) {
     reload_module();
     const Child daemon({"sh", "-c", "sleep 1; exec $0 $1 2>/dev/null", "sframectl", "serve"});
+    ASSERT_TRUE(eventually([&] {
+        return read_file("/proc/" + std::to_string(daemon.pid()) + "/cmdline").find("serve") !=
+               std::string::npos;
+    }));
     EXPECT_EQ(
         run({"sframectl", "status", "--wait", "--timeout", "600", "--json", "-o", report_path_})
             .status,

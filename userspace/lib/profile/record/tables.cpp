@@ -101,15 +101,17 @@ Fd let_children_wait_for_tables() {
 
 bool wait_for_starting_daemon(const Device& device, const Interrupts& interrupts,
                               std::chrono::duration<double> patience) {
-    // Until a shell's child has called exec, nothing shows what it will run.
-    constexpr std::chrono::milliseconds time_to_exec(500);
-    const auto start = std::chrono::steady_clock::now();
+    // Before a shell's child calls exec, and during each exec, nothing shows what it will run.
+    const auto time_to_exec =
+        std::min<std::chrono::duration<double>>(std::chrono::milliseconds(500), patience);
+    auto last_sign = std::chrono::steady_clock::now();
     return wait_until(
         [&] {
-            return has_daemon(device.status()) ||
-                   (std::chrono::steady_clock::now() - start >=
-                        std::min<std::chrono::duration<double>>(time_to_exec, patience) &&
-                    std::ranges::none_of(ids_in("/proc"), is_about_to_serve));
+            const auto now = std::chrono::steady_clock::now();
+            if (std::ranges::any_of(ids_in("/proc"), is_about_to_serve)) {
+                last_sign = std::chrono::steady_clock::now();
+            }
+            return has_daemon(device.status()) || now - last_sign >= time_to_exec;
         },
         interrupts, patience);
 }
