@@ -2,6 +2,7 @@
 // Code that differs from its file loses the file's rules, however it came to differ.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 
 #include <algorithm>
 
@@ -51,9 +52,15 @@ protected:
                 library.offset_of("hop") - middle};
     }
 
+    // Some kernels let only a tracer write to read-only memory.
     void write_through_proc(std::uint64_t offset, std::string_view bytes) const {
-        const sframe::Fd memory(check(open("/proc/self/mem", O_RDWR), "open"));
-        check(pwrite(memory.get(), bytes.data(), bytes.size(), library.base() + offset), "pwrite");
+        in_child([&] {
+            check(ptrace(PTRACE_SEIZE, getppid(), nullptr, nullptr), "PTRACE_SEIZE");
+            const std::string name = "/proc/" + std::to_string(getppid()) + "/mem";
+            const sframe::Fd memory(check(open(name.c_str(), O_RDWR), "open"));
+            check(pwrite(memory.get(), bytes.data(), bytes.size(), library.base() + offset),
+                  "pwrite");
+        });
     }
 
     void protect(int protection) const {
