@@ -121,7 +121,8 @@ TEST_F(Languages, PythonWithPerfTrampolines) {
 
 TEST_F(Languages, NodesFirstRun) {
     REQUIRE(has_program("node"), "node");
-    // The daemon has never seen node.
+    // The daemon has never seen node. In an emulator on a busy host, its table takes a minute.
+    set_parameter("max_wait_ms", 600'000);
     const PerfRun run = record("node --perf-basic-prof --no-turbo-inlining " + runtime("spin.js"));
     EXPECT_GE(json::parse(run.status_json)["waits"], 1);
     expect_no_junk(run);
@@ -146,7 +147,10 @@ TEST_F(Languages, PhpsJit) {
     const std::string php =
         "php -n -dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.jit_buffer_size=16M "
         "-dopcache.file_update_protection=0 ";
-    expect_jit_exact(php + "-v", for_a_while(php + runtime("mix.php")));
+    // Stacks are cut while it compiles. With a fixed amount of work, the host's load cannot raise
+    // that share.
+    expect_jit_exact(php + "-v",
+                     fmt::format("sh -c 'cd /tmp; {}{} 1500000'", php, runtime("mix.php")));
 }
 
 TEST_F(Languages, RegularExpressionJitIsNotTakenForPhps) {
