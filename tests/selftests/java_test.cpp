@@ -93,7 +93,10 @@ TEST_P(EachJava, PerfGetsEveryFrameWithAndWithoutFramePointers) {
             "{} {} -XX:-Inline -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Spin", java(),
             flag));
         expect_exact(run, flag);
-        const std::vector<std::string> stacks = run.names("int Spin.inner");
+        std::vector<std::string> stacks = run.names("int Spin.inner");
+        // At a few instructions the stepper is unsure. Such a stack is short, and counted as cut.
+        EXPECT_LE(std::erase(stacks, "int Spin.inner() "),
+                  nlohmann::json::parse(run.status_json)["stacks"]["cut"].get<std::size_t>());
         ASSERT_GE(stacks.size(), 20);
         for (const std::string& stack : stacks) {
             ASSERT_TRUE(std::regex_search(stack, whole)) << stack;
