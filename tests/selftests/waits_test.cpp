@@ -152,6 +152,20 @@ TEST_F(Waits, EndAtTheLimitAndOnlyOnceForAFile) {
     EXPECT_EQ(module_status().waits, status.waits);
 }
 
+TEST_F(Waits, BeginAgainWithANewDaemon) {
+    const std::vector<std::string> program = new_program();
+    let_files_age();
+    {
+        set_parameter("max_wait_ms", 50);
+        const IdleDaemon daemon;
+        ASSERT_EQ(Profiled(program).wait(), 1);
+    }
+    set_parameter("max_wait_ms", an_hour_in_ms);
+    const IdleDaemon daemon;
+    const Profiled again(program);
+    EXPECT_TRUE(someone_waits());
+}
+
 TEST_F(Waits, EndWhenTheDaemonDies) {
     std::optional<IdleDaemon> daemon(std::in_place);
     Profiled program(new_program());
