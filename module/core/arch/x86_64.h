@@ -177,7 +177,14 @@ static inline bool sframe_compact_climbs(const union sframe_compact_rule *rule, 
 }
 
 /* Every step gives SP here. */
-#define sframe_compact_recover_sp(rule, fp, sp)	true
+static inline bool sframe_compact_recover_sp(const union sframe_compact_rule *rule, u64 fp,
+					     const u64 *sp)
+{
+	(void)rule;
+	(void)fp;
+	(void)sp;
+	return true;
+}
 
 static inline u64 sframe_compact_ra_slot(const union sframe_compact_rule *rule, u64 cfa)
 {
