@@ -104,6 +104,9 @@ TEST_F(Serve, SecondDaemonStandsByAndTakesOver) {
 }
 
 TEST_F(Serve, TakesTurnsWithAProfiler) {
+    if (!exists("/sys/kernel/btf/vmlinux")) {
+        GTEST_SKIP() << "the kernel lacks BTF, which the profiler needs";
+    }
     const auto has_daemon = [] { return (module_status().flags & SFRAME_STATUS_DAEMON) != 0; };
     std::optional<Daemon> before(std::in_place);
     const std::string log = directory / "log";
