@@ -8,6 +8,7 @@
 #define MAX_HEAPS	3
 #define MAX_HOPS	64
 #define FREE_SEGMENT	0xff
+#define IS_LAST_HOP	0x100
 #define HEADER_BYTES	128
 #define CACHED_LAYOUTS	16
 
@@ -99,28 +100,43 @@ int hotspot_read_layout(void)
 	return true;
 }
 
-/* Gives the number of the block's first segment, or -1. One read mostly serves all the hops. */
+/* Linux 5.10 allows no variable index into the stack, so the bytes come as two words. */
+static __always_inline __u8 byte_of(__u64 low, __u64 high, __u64 index)
+{
+	return (index < WORD ? low : high) >> index % WORD * 8;
+}
+
+/*
+ * Gives how far to go back, or -1. With IS_LAST_HOP, the same read has shown that the block
+ * starts there. Inlined, it would be verified again for each hop.
+ */
+__attribute__((__noinline__)) int hotspot_hop(__u64 segment, __u64 segment_map)
+{
+	__u64 words[2], index = segment < sizeof(words) ? segment : sizeof(words) - 1;
+	__u8 distance;
+
+	if (!read_user(words, sizeof(words), segment_map + segment - index))
+		return -1;
+	distance = byte_of(words[0], words[1], index);
+	if (distance == FREE_SEGMENT)
+		return -1;
+	if (distance > index || byte_of(words[0], words[1], index - distance))
+		return distance;
+	return distance | IS_LAST_HOP;
+}
+
+/* Gives the number of the block's first segment, or -1. */
 __s64 hotspot_find_block(__u64 segment, __u64 segment_map)
 {
-	__u64 words[2], low = 0, high = 0, first = ~0ULL;
-	__u8 distance;
-	int hops;
+	int hops, hop;
 
 	for (hops = 0; hops < MAX_HOPS; hops++) {
-		if (segment < first) {
-			first = segment < sizeof(words) ? 0 : segment + 1 - sizeof(words);
-			if (!read_user(words, sizeof(words), segment_map + first))
-				break;
-			/* Linux 5.10 allows no variable index into the stack. */
-			low = words[0];
-			high = words[1];
-		}
-		distance = (segment - first < WORD ? low : high) >> (segment - first) % WORD * 8;
-		if (distance == FREE_SEGMENT)
+		hop = hotspot_hop(segment, segment_map);
+		if (hop < 0)
 			break;
-		if (!distance)
+		segment -= (__u8)hop;
+		if (hop & IS_LAST_HOP)
 			return segment;
-		segment -= distance;
 	}
 	return -1;
 }
