@@ -91,7 +91,8 @@ function(sframe_debug_guest guest part)
     RUN ${options} ${ARGN} ${subjects} --timeout 2700 --memory 1024
     --add "${SELFTESTS}/run_kselftest.sh=/selftests/run_kselftest.sh"
     --add "${SELFTESTS}/settings=/selftests/settings"
-    -- env SFRAME_MUTANTS=300 GTEST_FILTER=-Mappings.ProcessWithThousands*:Memory.Bystander*
+    -- env SFRAME_MUTANTS=300 SFRAME_PATIENCE_SECONDS=600
+    GTEST_FILTER=-Mappings.ProcessWithThousands*:Memory.Bystander*
     /selftests/run_kselftest.sh ${tests})
 endfunction()
 
