@@ -110,7 +110,7 @@ static __always_inline __u8 byte_of(__u64 low, __u64 high, __u64 index)
  * Gives how far to go back, or -1. With IS_LAST_HOP, the same read has shown that the block
  * starts there. Inlined, it would be verified again for each hop.
  */
-__attribute__((__noinline__)) int hotspot_hop(__u64 segment, __u64 segment_map)
+__noinline int hotspot_hop(__u64 segment, __u64 segment_map)
 {
 	__u64 words[2], index = segment < sizeof(words) ? segment : sizeof(words) - 1;
 	__u8 distance;

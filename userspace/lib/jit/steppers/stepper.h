@@ -40,6 +40,9 @@ static __always_inline bool read_user(void *to, __u32 size, __u64 address)
 
 #else
 
+/* It matters only to the verifier. */
+#define __noinline
+
 #define STEPPER_STORE(name, element, count)			\
 struct {							\
 	element items[count];					\
