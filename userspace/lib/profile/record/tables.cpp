@@ -107,11 +107,14 @@ bool wait_for_starting_daemon(const Device& device, const Interrupts& interrupts
     auto last_sign = std::chrono::steady_clock::now();
     return wait_until(
         [&] {
+            if (has_daemon(device.status())) {
+                return true;
+            }
             const auto now = std::chrono::steady_clock::now();
             if (std::ranges::any_of(ids_in("/proc"), is_about_to_serve)) {
                 last_sign = std::chrono::steady_clock::now();
             }
-            return has_daemon(device.status()) || now - last_sign >= time_to_exec;
+            return now - last_sign >= time_to_exec;
         },
         interrupts, patience);
 }
