@@ -280,6 +280,22 @@ TEST_F(Contexts, EventsOwnDepthLimit) {
     }
 }
 
+// The two halves of a callchain share one limit, and the kernel's comes first.
+TEST_F(Contexts, KernelFramesCanLeaveNoRoom) {
+    const sframe_status before = module_status();
+    // Unlike a system call's own tracepoint, this one has kernel frames.
+    perf_event_attr event = tracepoint("raw_syscalls/sys_exit");
+    event.exclude_callchain_kernel = 0;
+    event.sample_max_stack = 1;
+    Sampler sampler(event);
+    library.hop()([](void*) { Oracle::trigger(); }, nullptr);
+
+    const auto kernel_address = testing::Gt(std::uint64_t{1} << 63);
+    EXPECT_THAT(sampler.take_last(), testing::ElementsAre(kernel_address));
+    EXPECT_EQ(module_status().samples, before.samples);
+    EXPECT_GT(module_status().stock_samples, before.stock_samples);
+}
+
 TEST_F(Contexts, SystemsDepthLimit) {
     const std::string limit = "/proc/sys/kernel/perf_event_max_stack";
     const std::string old_limit = read_file(limit);
