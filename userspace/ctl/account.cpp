@@ -41,6 +41,18 @@ Cause why_no_rule(const sframe_file_info& file, const sframe_status& module) {
     return {"no-rule", "no rule was found for some of its code; 'sframectl gen' lists that"};
 }
 
+// A runtime can make its generated code writable in place of executable, in a call from that code.
+Cause why_bad_step(const sframe_file_info& file) {
+    if (file.runtime.kind != RUNTIME_NONE && file.runtime.kind != RUNTIME_PACKED) {
+        return {"bad-step",
+                "a rule led to no caller; a few such stacks are usual in a runtime, whose "
+                "generated code may not be executable while it compiles"};
+    }
+    return {"bad-step",
+            "a rule led to no caller, as on a damaged stack or at the base of an unknown one; "
+            "'sframe-lint' finds wrong rules"};
+}
+
 Cause why_no_stepper(const sframe_file_info& runtime) {
     // Code that keeps frame pointers is mostly guessed, and code that does not is mostly cut.
     const sframe_inexact& stacks = runtime.blames[SFRAME_BLAME_GENERATED];
@@ -118,9 +130,7 @@ Cause cause_of(sframe_blame blame, const sframe_file_info& file, const sframe_st
                     "the process has changed that code, or made it writable; 'sframectl serve' "
                     "gives unchanged functions their rules back"};
         case SFRAME_BLAME_BAD_STEP:
-            return {"bad-step",
-                    "a rule led to no caller, as on a damaged stack or at the base of an unknown "
-                    "one; 'sframe-lint' finds wrong rules"};
+            return why_bad_step(file);
         default:
             return why_generated(file, module);
     }

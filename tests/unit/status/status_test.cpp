@@ -128,6 +128,15 @@ TEST(Status, CauseFollowsTheRuntimeAndTheFilesState) {
     EXPECT_EQ(blames[1].cause.id, "not-code");
 }
 
+TEST(Status, BadStepFromARuntimeIsNotPutDownToItsRules) {
+    sframe_file_info file{};
+    const auto text = [&] { return std::string(cause_of(SFRAME_BLAME_BAD_STEP, file, {}).text); };
+    EXPECT_THAT(text(), HasSubstr("wrong rules"));
+    file.runtime = {RUNTIME_PHP, 1, 0, 0, {}};
+    EXPECT_THAT(text(), HasSubstr("while it compiles"));
+    EXPECT_THAT(text(), Not(HasSubstr("wrong rules")));
+}
+
 TEST(Status, NamesARuntimeThatHasNoStepper) {
     Status status = example();
     add_file(status, "/opt/new/libjvm.so", SFRAME_ERR_NO_SEGMENT).runtime = {
