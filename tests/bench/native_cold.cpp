@@ -38,18 +38,27 @@ using Callers = std::array<std::uint64_t, cold_depth>;
     }
 }
 
-// The median, in nanoseconds.
-double time_after(const auto& prepare, const auto& walk) {
-    std::vector<double> times(cold_rounds);
-    for (double& time : times) {
-        prepare();
-        __builtin_ia32_mfence();
-        const auto start = std::chrono::steady_clock::now();
-        walk();
-        time = (std::chrono::steady_clock::now() - start) / std::chrono::nanoseconds(1);
+double nanoseconds_after(const auto& prepare, const auto& walk) {
+    prepare();
+    __builtin_ia32_mfence();
+    const auto start = std::chrono::steady_clock::now();
+    walk();
+    return (std::chrono::steady_clock::now() - start) / std::chrono::nanoseconds(1);
+}
+
+// The median time of each walk. They take turns, since the memory's speed follows the host's load.
+template <typename... Walks>
+std::array<double, sizeof...(Walks)> times_after(const auto& prepare, const Walks&... walks) {
+    std::vector<std::array<double, sizeof...(Walks)>> rounds(cold_rounds);
+    for (auto& round : rounds) {
+        round = {nanoseconds_after(prepare, walks)...};
     }
-    std::ranges::sort(times);
-    return times[times.size() / 2];
+    std::array<double, sizeof...(Walks)> medians{};
+    for (std::size_t i = 0; i < medians.size(); i++) {
+        std::ranges::sort(rounds, {}, [i](const auto& round) { return round[i]; });
+        medians[i] = rounds[cold_rounds / 2][i];
+    }
+    return medians;
 }
 
 struct Scene {
@@ -81,12 +90,14 @@ void time_walks(void* argument) {
         walker->forget_rules();
         flush_all();
     };
-    const double clock = time_after(nothing, nothing);
+    const double clock = times_after(nothing, nothing).front();
     const auto row = [&](std::string_view state, const auto& prepare,
                          std::string_view target = "report") {
-        const double ours = time_after(prepare, [&] { walker->walk(cold_depth); }) - clock;
-        const double theirs =
-            time_after(prepare, [&] { walk_frame_pointers(record, callers); }) - clock;
+        auto [ours, theirs] = times_after(
+            prepare, [&] { walker->walk(cold_depth); },
+            [&] { walk_frame_pointers(record, callers); });
+        ours -= clock;
+        theirs -= clock;
         require(std::ranges::equal(walker->chain(), callers), "both walks find the same callers");
         report(fmt::format("20 frames natively, {}", state), "a bare frame-pointer loop", ours,
                theirs, "ns", times(ours, theirs), target);
