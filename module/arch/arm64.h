@@ -64,6 +64,11 @@ fault:
 	return fallback;
 }
 
+/* The kernel reads user memory with unprivileged loads, and no prefetch has such a form. */
+static __always_inline void sfu_arch_prefetch(u64 address)
+{
+}
+
 /* A signature fills the bits that no address uses, except the one that marks the kernel's half. */
 static __always_inline u64 sfu_arch_strip_return(u64 address)
 {

@@ -62,6 +62,12 @@ static __always_inline u64 sfu_arch_load_or(u64 address, u64 fallback)
 	return fallback;
 }
 
+/* With user access on, for an address that is confined or lies in the guard page. */
+static __always_inline void sfu_arch_prefetch(u64 address)
+{
+	__builtin_prefetch((const void *)address);
+}
+
 static __always_inline u64 sfu_arch_strip_return(u64 address)
 {
 	return address;

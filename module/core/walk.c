@@ -18,6 +18,12 @@
 
 #define MIN_PAGE_BYTES	4096
 
+/*
+ * Between two samples, the outer frames and their rules both leave the CPU's caches. Each read
+ * depends on the last, so the stack is fetched this far ahead while the walk waits for a rule.
+ */
+#define PREFETCH_BYTES	128
+
 static const struct sframe_rule function_entry_rule = SFRAME_ARCH_ENTRY_RULE;
 
 static bool read_word(struct sframe_walk *walk, u64 address, u64 *word)
@@ -435,6 +441,7 @@ static __always_inline bool climb(struct sframe_host *host, struct cursor *at,
 
 	if (unlikely(!sframe_compact_climbs(rule, at->sp, at->fp, &cfa)))
 		return false;
+	sframe_host_prefetch(host, sframe_compact_ra_slot(rule, cfa), PREFETCH_BYTES);
 	caller = sframe_host_read_or(host, sframe_compact_ra_slot(rule, cfa), 0);
 	caller = sframe_host_strip(host, caller);
 	if (unlikely(!caller))

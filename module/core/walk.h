@@ -12,6 +12,8 @@
  *	reads from any address, or fails.
  *   sframe_host_read_or(host, address, fallback)
  *	the same, but gives the word or else the fallback.
+ *   sframe_host_prefetch(host, address, distance)
+ *	hints that what lies a constant distance, less than a page, above any address is read soon.
  *   sframe_host_view(host, address, &view)
  *	calls sframe_view_set() for the code at a run-time address, or fails if that has no table.
  *   sframe_host_memory(host, address)

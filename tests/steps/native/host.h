@@ -9,6 +9,7 @@ bool sframe_host_begin(struct sframe_host *host, u64 address);
 void sframe_host_end(struct sframe_host *host);
 bool sframe_host_read(struct sframe_host *host, u64 address, u64 *word);
 u64 sframe_host_read_or(struct sframe_host *host, u64 address, u64 fallback);
+void sframe_host_prefetch(struct sframe_host *host, u64 address, u64 distance);
 bool sframe_host_view(struct sframe_host *host, u64 address, struct sframe_view *view);
 enum sframe_memory sframe_host_memory(struct sframe_host *host, u64 address);
 u64 sframe_host_register(struct sframe_host *host, unsigned int reg);

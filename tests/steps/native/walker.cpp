@@ -101,6 +101,9 @@ u64 sframe_host_read_or(sframe_host* host, u64 address, u64 fallback) {
     return sframe_host_read(host, address, &word) ? word : fallback;
 }
 
+// The stack is in another process.
+void sframe_host_prefetch(sframe_host*, u64, u64) {}
+
 // No table is replaced here, so the cache need not know which file a rule is from.
 bool sframe_host_view(sframe_host* host, u64 address, sframe_view* view) {
     const selftest::CodeRegion* region = selftest::region_at(host->regions, address);

@@ -60,6 +60,14 @@ static inline u64 sframe_host_read_or(const struct sframe_host *host, u64 addres
 	return sframe_host_read(host, address, &word) ? word : fallback;
 }
 
+static inline void sframe_host_prefetch(const struct sframe_host *host, u64 address, u64 distance)
+{
+	u64 offset = address - host->stack_address + distance;
+
+	if (offset < host->stack_size)
+		__builtin_prefetch(host->stack + offset);
+}
+
 static inline const struct sframe_host_mapping *
 sframe_host_mapping_at(const struct sframe_host *host, u64 address)
 {
