@@ -60,12 +60,10 @@ static inline u64 sframe_host_read_or(const struct sframe_host *host, u64 addres
 	return sframe_host_read(host, address, &word) ? word : fallback;
 }
 
+/* A prefetch cannot fault, so it needs no test of the stack's bounds. */
 static inline void sframe_host_prefetch(const struct sframe_host *host, u64 address, u64 distance)
 {
-	u64 offset = address - host->stack_address + distance;
-
-	if (offset < host->stack_size)
-		__builtin_prefetch(host->stack + offset);
+	__builtin_prefetch((const void *)((size_t)host->stack + address - host->stack_address + distance));
 }
 
 static inline const struct sframe_host_mapping *
