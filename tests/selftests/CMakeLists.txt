@@ -48,13 +48,14 @@ sframe_selftest(profilers_test ONE_CPU SOURCES profilers_test.cpp ARM64
 sframe_selftest(faults_test COST 100 SOURCES faults_test.cpp KERNELS DEBUG memory)
 sframe_selftest(soak_test RACES DEBUG hooks SOURCES soak_test.cpp)
 if(SFRAME_CTL)
-  sframe_selftest(machine_test HOOKS DEBUG hooks SOURCES machine_test.cpp ARM64 ARM64_16K
+  sframe_selftest(machine_test HOOKS DEBUG serving SOURCES machine_test.cpp ARM64 ARM64_16K
     NEEDS subject_v1_shapes subject_v1_hop_so)
   # On arm64 a step takes so long that, by the host's clock, the vDSO would read the time for ever.
   sframe_selftest(add_test ONE_CPU SOURCES add_test.cpp causes_test.cpp status_test.cpp DEBUG stacks
     ARM64 ARM64_16K ARM64_GUEST --icount)
-  sframe_selftest(serve_test RACES DEBUG daemon SOURCES serve_test.cpp daemon_test.cpp invisible_test.cpp
-    waits_test.cpp LIBRARIES sframe_elf GUEST ${large} ARM64)
+  sframe_selftest(serve_test RACES DEBUG serving SOURCES serve_test.cpp daemon_test.cpp
+    LIBRARIES sframe_elf GUEST ${large} ARM64)
+  sframe_selftest(effects_test RACES DEBUG effects SOURCES invisible_test.cpp waits_test.cpp ARM64)
   sframe_selftest(tables_test RACES DEBUG memory SOURCES missing_test.cpp moved_test.cpp patched_test.cpp
     GUEST ${large} ARM64)
   set(workloads go-debian-cgo go-current-cgo steps/glibc steps/frames)
@@ -104,7 +105,8 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 sframe_debug_guest(hooks races --parallel)
-sframe_debug_guest(daemon races --parallel)
+sframe_debug_guest(effects races --parallel)
+sframe_debug_guest(serving debug --parallel)
 sframe_debug_guest(stacks debug --no-aslr)
 sframe_debug_guest(memory debug --no-aslr)
 
