@@ -72,9 +72,7 @@ static __always_inline u64 sframe_host_read_or(struct sframe_host *host, u64 add
 
 static __always_inline void sframe_host_prefetch(struct sframe_host *host, u64 address, u64 distance)
 {
-	/* Its timing would show what the kernel has mapped, so it too is confined. */
-	if (likely(sfu_arch_confine(&host->bounds, &address)))
-		sfu_arch_prefetch(address + distance);
+	sfu_arch_prefetch(&host->bounds, address, distance);
 }
 
 /* Its file is NULL in a gap. A JIT's frames mostly lie in one, so one search serves them all. */

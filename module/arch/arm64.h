@@ -65,7 +65,8 @@ fault:
 }
 
 /* The kernel reads user memory with unprivileged loads, and no prefetch has such a form. */
-static __always_inline void sfu_arch_prefetch(u64 address)
+static __always_inline void sfu_arch_prefetch(const struct sfu_arch_bounds *bounds, u64 address,
+					      u64 distance)
 {
 }
 

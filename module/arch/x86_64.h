@@ -62,10 +62,15 @@ static __always_inline u64 sfu_arch_load_or(u64 address, u64 fallback)
 	return fallback;
 }
 
-/* With user access on, for an address that is confined or lies in the guard page. */
-static __always_inline void sfu_arch_prefetch(u64 address)
+/*
+ * With user access on. A prefetch's timing would show what the kernel has mapped, so it is
+ * confined as a read is. @distance is less than the guard page's size.
+ */
+static __always_inline void sfu_arch_prefetch(const struct sfu_arch_bounds *bounds, u64 address,
+					      u64 distance)
 {
-	__builtin_prefetch((const void *)address);
+	sfu_arch_confine(bounds, &address);
+	__builtin_prefetch((const void *)(address + distance));
 }
 
 static __always_inline u64 sfu_arch_strip_return(u64 address)
