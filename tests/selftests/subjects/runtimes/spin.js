@@ -11,6 +11,7 @@ function descend(depth) {
     return depth === 0 ? inner() : descend(depth - 1) + 1;
 }
 
-for (const end = Date.now() + 2000; Date.now() < end;) {
+// V8 compiles a function after so many calls, which a slow host might not make in a given time.
+for (let round = 0; round < 1500; round++) {
     descend(20);
 }
