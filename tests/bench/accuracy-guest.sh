@@ -138,7 +138,7 @@ measure_complete()
 
 measure_right()
 {
-	local samples judged identical
+	local samples judged identical target
 
 	printf 'program\tagainst\tsamples that it completes\tidentical\tall samples\ttarget\n'
 	start_module
@@ -146,7 +146,10 @@ measure_right()
 		workload "$name"
 		read -r samples judged identical < <(same-sample $SAME_SAMPLE_HZ "${command[@]}" \
 			2> >(grep -v '^+' >&2))
-		report "$name" libdw "$judged" "$identical" "$samples" $RIGHT_TARGET
+		# At the end of a throw, libgcc overwrites the return address that its CFI names, and libdw
+		# believes that. The stepping tests judge those instructions by a shadow stack.
+		[ "$name" = throws ] && target='' || target=$RIGHT_TARGET
+		report "$name" libdw "$judged" "$identical" "$samples" "$target"
 	done
 	stop_module
 }
