@@ -94,9 +94,21 @@ TEST_P(EachJava, PerfGetsEveryFrameWithAndWithoutFramePointers) {
             flag));
         expect_exact(run, flag);
         std::vector<std::string> stacks = run.names("int Spin.inner");
+        const auto verdicts = nlohmann::json::parse(run.status_json)["stacks"];
         // At a few instructions the stepper is unsure. Such a stack is short, and counted as cut.
-        EXPECT_LE(std::erase(stacks, "int Spin.inner() "),
-                  nlohmann::json::parse(run.status_json)["stacks"]["cut"].get<std::size_t>());
+        const std::string innermost = "int Spin.inner() ";
+        EXPECT_LE(std::erase(stacks, innermost), verdicts["cut"].get<std::size_t>());
+#ifdef __aarch64__
+        // With a frame pointer it is guessed. perf then adds LR, which is left from the last call.
+        std::size_t with_lr = 0;
+        for (std::string& stack : stacks) {
+            if (stack.starts_with(innermost + innermost)) {
+                stack.erase(0, innermost.size());
+                with_lr++;
+            }
+        }
+        EXPECT_LE(with_lr, verdicts["guessed"].get<std::size_t>());
+#endif
         ASSERT_GE(stacks.size(), 20);
         for (const std::string& stack : stacks) {
             ASSERT_TRUE(std::regex_search(stack, whole)) << stack;
