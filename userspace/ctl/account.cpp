@@ -43,7 +43,7 @@ Cause why_no_rule(const sframe_file_info& file, const sframe_status& module) {
 
 // A runtime can make its generated code writable in place of executable, in a call from that code.
 Cause why_bad_step(const sframe_file_info& file) {
-    if (file.runtime.kind != RUNTIME_NONE && file.runtime.kind != RUNTIME_PACKED) {
+    if (jit::is_runtime(file.runtime)) {
         return {"bad-step",
                 "a rule led to no caller; a few such stacks are usual in a runtime, whose "
                 "generated code may not be executable while it compiles"};

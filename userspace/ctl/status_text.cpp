@@ -9,7 +9,6 @@
 #include "ctl/account.hpp"
 #include "ctl/status.hpp"
 #include "jit/recognise.hpp"
-#include "jit/steppers/runtimes.h"
 
 namespace sframe::ctl {
 namespace {
@@ -34,8 +33,8 @@ std::string steppers(const Status& status) {
     }
     std::size_t unknown = 0;
     for (const sframe_file_info& file : status.files) {
-        if (file.runtime.kind != RUNTIME_NONE && file.runtime.kind != RUNTIME_PACKED &&
-            file.runtime.has_stepper == 0 && unknown++ < max_unknown) {
+        if (jit::is_runtime(file.runtime) && file.runtime.has_stepper == 0 &&
+            unknown++ < max_unknown) {
             text +=
                 line("Steppers", fmt::format("none for this build of {}: {}",
                                              jit::name_of(file.runtime), printable(path_of(file))));

@@ -75,6 +75,10 @@ sframe_runtime recognise(const ElfFile& elf) {
     return runtime;
 }
 
+bool is_runtime(const sframe_runtime& runtime) {
+    return runtime.kind != RUNTIME_NONE && runtime.kind != RUNTIME_PACKED;
+}
+
 std::string name_of(const sframe_runtime& runtime) {
     for (const Known& candidate : known) {
         if (candidate.kind == runtime.kind) {

@@ -12,6 +12,8 @@ namespace sframe::jit {
 
 // Its kind is 0 if there is none.
 sframe_runtime recognise(const ElfFile& elf);
+// A packed file has a kind too, but is no runtime.
+bool is_runtime(const sframe_runtime& runtime);
 // Such as "HotSpot 21".
 std::string name_of(const sframe_runtime& runtime);
 
